@@ -1,0 +1,1 @@
+weft_includes += include_directories('include')
