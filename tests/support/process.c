@@ -1,0 +1,66 @@
+#include "support/process.h"
+
+#include "support/test.h"
+
+#include <dirent.h>
+#include <malloc.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static int count_entries(const char *path)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return -1;
+    int count = 0;
+    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
+        count += entry->d_name[0] != '.';
+    closedir(folder);
+    return count;
+}
+
+int thread_count(void)
+{
+    return count_entries("/proc/self/task");
+}
+
+int descriptor_count(void)
+{
+    return count_entries("/proc/self/fd");
+}
+
+long context_switches(void)
+{
+    struct rusage all, mine;
+    getrusage(RUSAGE_SELF, &all);
+    getrusage(RUSAGE_THREAD, &mine);
+    return all.ru_nvcsw - mine.ru_nvcsw;
+}
+
+size_t heap_in_use(void)
+{
+#if defined(__GLIBC__) && !SANITIZED
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+#else
+    return 0;
+#endif
+}
+
+void capture_begin(capture *self)
+{
+    self->file = tmpfile();
+    assert_non_null(self->file);
+    self->saved = dup(STDERR_FILENO);
+    dup2(fileno(self->file), STDERR_FILENO);
+}
+
+const char *capture_end(capture *self)
+{
+    dup2(self->saved, STDERR_FILENO);
+    close(self->saved);
+    rewind(self->file);
+    self->text[fread(self->text, 1, sizeof self->text - 1, self->file)] = '\0';
+    fclose(self->file);
+    return self->text;
+}

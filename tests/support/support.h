@@ -1,0 +1,9 @@
+/* Everything that a test file needs. */
+#ifndef TESTS_SUPPORT_SUPPORT_H
+#define TESTS_SUPPORT_SUPPORT_H
+
+#include "support/latch.h"
+#include "support/process.h"
+#include "support/test.h"
+
+#endif
