@@ -1,0 +1,102 @@
+/** @file
+ * The work-stealing pool, joins and scopes.
+ *
+ * While it waits in a join, a scope or a parallel call, the caller runs the unstarted parts of that
+ * work and nothing else, whether or not it is a worker. So the call finishes even if no worker is
+ * free, and you may hold a lock across it. Parts run in any order and on any thread, so one must
+ * never wait for another. A running task may go on forking after weft_shutdown().
+ */
+#ifndef WEFT_FORKJOIN_H
+#define WEFT_FORKJOIN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <weft/executor.h>
+#include <weft/policy.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/** The settings of a fork-join pool. A field left at zero selects the default. */
+typedef struct {
+    /** Names the pool in dumps, metrics and traces. */
+    const char *name;
+    /** How many workers run at once; weft_limits::core_size. Default: weft_cpu_count(). */
+    int parallelism;
+    /** The most extra threads that may stand in for blocked workers. Default: 256. */
+    int max_spares;
+    /** A worker takes the tasks that it submitted oldest first, rather than newest first. */
+    bool fifo;
+    /** The most tasks from outside the pool that may wait. Default: unbounded. */
+    size_t queue_capacity;
+    /** How workers are made. */
+    weft_thread_factory threads;
+    /** What happens at `queue_capacity`. */
+    weft_rejection rejection;
+    /** Like the counters, hooks see submitted tasks but not joins or forks. */
+    weft_hooks hooks;
+} weft_forkjoin_config;
+
+/** Makes a fork-join pool. `config` is copied, and NULL selects every default.
+ * @return The pool, for you to weft_close(); or NULL with WEFT_INVALID or WEFT_NO_RESOURCES. */
+weft_executor *weft_forkjoin_new(const weft_forkjoin_config *config);
+
+/** Returns the process's shared fork-join pool, which is made on first use and again after fork().
+ * Shutting it down or closing it has no effect. */
+weft_executor *weft_common_pool(void);
+
+/** Runs `a(a_arg)` and `b(b_arg)`, in parallel if a worker is free, and returns when both have.
+ * Both run even if one fails. It uses the caller's fork-join pool, or else the common pool. The
+ * join itself cannot fail, and on a worker it allocates nothing.
+ * @return The outcome of `a` if that is not 0, else the outcome of `b`. */
+int weft_join(weft_fn a, void *a_arg, weft_fn b, void *b_arg);
+
+/** Tells a recursion whether to split. False means that idle workers have enough to take already,
+ * so plain calls will do. */
+bool weft_should_fork(void);
+
+/** A group of any number of child tasks, usually kept on the stack of the thread that joins it.
+ * A failure, a refusal or weft_scope_cancel() drops the children that have not started. */
+typedef struct {
+    void *opaque[16]; /**< Private. */
+} weft_scope;
+
+/** Opens a scope, which has to be ended with weft_scope_join().
+ *
+ * `ex` is any executor that is not ordered, or NULL for the pool that weft_join() would use. On an
+ * ordered executor nothing runs and the join gives WEFT_UNSUPPORTED. Likewise it gives
+ * WEFT_SHUTDOWN if the scope is begun from outside an executor that has shut down. */
+void weft_scope_begin(weft_scope *scope, weft_executor *ex);
+
+/** Adds the child `fn(arg)`. Children may add more children to the same scope. */
+void weft_scope_fork(weft_scope *scope, weft_fn fn, void *arg);
+
+/** Adds a child. Unlike a submission this always takes the task: its `release` has run by the time
+ * that weft_scope_join() returns, whether or not the child did. */
+void weft_scope_fork_task(weft_scope *scope, const weft_task *task);
+
+/** Drops the children that have not started, without waiting for those that have. */
+void weft_scope_cancel(weft_scope *scope);
+
+/** Tells a running child that the scope has been cancelled or has failed, so it may stop early. */
+bool weft_scope_cancelled(const weft_scope *scope);
+
+/** Waits until every child has run or been dropped, and ends the scope.
+ * @return 0, the first failure or refusal, or WEFT_CANCELLED. */
+int weft_scope_join(weft_scope *scope);
+
+/** Announces that this fork-join worker is about to block, so that a spare can take its place
+ * until weft_blocking_end(). At `max_spares` it simply blocks. Does nothing on other threads. */
+void weft_blocking_begin(void);
+
+/** Ends what weft_blocking_begin() began. */
+void weft_blocking_end(void);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif
