@@ -1,3 +1,6 @@
 # A folder adds a test program like this:
 #   test('name', executable('name', sources, dependencies: test_dep), kwargs: test_options)
+# Tests that are slow or need outside checkers add `suite: 'ci'`, and run only when asked for.
+add_test_setup('quick', exclude_suites: 'ci', is_default: true)
+
 subdir('support')

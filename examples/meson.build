@@ -1,0 +1,5 @@
+# Each example is one program, build/examples/NAME.
+example_dep = declare_dependency(
+  compile_args: '-D_GNU_SOURCE',
+  dependencies: [weft_dep, jemalloc_dep],
+)
