@@ -9,7 +9,7 @@ support_base_dep = declare_dependency(
 support_dep = declare_dependency(
   link_with: static_library(
     'support',
-    files('latch.c', 'main.c', 'process.c'),
+    files('crowd.c', 'fixtures.c', 'latch.c', 'main.c', 'process.c'),
     dependencies: support_base_dep,
   ),
   dependencies: support_base_dep,

@@ -2,6 +2,8 @@
 #ifndef TESTS_SUPPORT_SUPPORT_H
 #define TESTS_SUPPORT_SUPPORT_H
 
+#include "support/crowd.h"
+#include "support/fixtures.h"
 #include "support/latch.h"
 #include "support/process.h"
 #include "support/test.h"

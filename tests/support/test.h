@@ -21,15 +21,20 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* 1 under ASan or TSan, which replace the allocator and slow everything down. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define SANITIZED 1
-#elif defined(__has_feature)
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define SANITIZED 1
+/* The sanitizers replace the allocator and slow everything down. */
+#ifdef __has_feature
+#define CLANG_FEATURE(name) __has_feature(name)
+#else
+#define CLANG_FEATURE(name) 0
 #endif
+#if defined(__SANITIZE_THREAD__) || CLANG_FEATURE(thread_sanitizer)
+#define THREAD_SANITIZED 1
+#else
+#define THREAD_SANITIZED 0
 #endif
-#ifndef SANITIZED
+#if defined(__SANITIZE_ADDRESS__) || CLANG_FEATURE(address_sanitizer) || THREAD_SANITIZED
+#define SANITIZED 1
+#else
 #define SANITIZED 0
 #endif
 
