@@ -3,4 +3,7 @@
 # Tests that are slow or need outside checkers add `suite: 'ci'`, and run only when asked for.
 add_test_setup('quick', exclude_suites: 'ci', is_default: true)
 
+python = find_program('python3')
+
 subdir('support')
+subdir('manual')

@@ -1,0 +1,2 @@
+project('consumer', 'c')
+executable('hello', 'hello.c', dependencies: dependency('weft'))
