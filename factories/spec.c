@@ -9,6 +9,7 @@
 
 #define SPACES " \t\n\v\f\r"
 #define SEPARATORS SPACES ",;"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 /* In the order of recipe_kind. */
 static const char *const kind_names[] = {"fixed",     "single",        "cached", "pool",
@@ -18,8 +19,13 @@ static const char *const kind_names[] = {"fixed",     "single",        "cached",
 
 static const char *read_text(weft__spec *spec, spec_word value, const char **field)
 {
+    /* Each of these would end up in the name, where the writer cannot have meant it to. */
     if (memchr(value.text, '=', value.length))
         return "text without a second =";
+    if (value.text[0] == '"' || value.text[0] == '\'')
+        return "one word, without quotes around it";
+    if (memmem(value.text, value.length, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)))
+        return "text without a no-break space";
     char *copy = memcpy(spec->names + spec->names_used, value.text, value.length);
     copy[value.length] = '\0';
     spec->names_used += value.length + 1;

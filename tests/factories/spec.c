@@ -226,7 +226,14 @@ TEST(spec_with_a_key_that_lacks_its_value_is_refused)
     assert_refused("fixed name= threads=2", "name", "no value");
     assert_refused("fixed name =\nthreads = 2", "name", "no value");
     assert_refused("fixed queue=1,024", "024", "no value");
+}
+
+TEST(spec_does_not_take_stray_punctuation_into_a_name)
+{
     assert_refused("fixed name=io:threads=2", "name=io:threads=2");
+    assert_refused("fixed name=\"io\"", "name=", "quotes");
+    assert_refused("fixed thread-name='disk io'", "thread-name=", "quotes");
+    assert_refused("fixed name =\xc2\xa0io", "name=", "no-break space");
 }
 
 TEST(spec_with_a_wrong_value_is_refused_with_what_would_do)
