@@ -1,0 +1,30 @@
+/* GLib's GThreadPool, with threads of its own. */
+#include "tests/bench/shapes/tasks.h"
+
+#include <glib.h>
+
+static GThreadPool *pool;
+
+static void run(void *arg, void *unused)
+{
+    (void)unused;
+    ((pool_task *)arg)->fn(arg);
+}
+
+void pool_open(void)
+{
+    pool =
+        g_thread_pool_new(run, NULL, bench_is("kind", "single") ? 1 : bench_workers(), TRUE, NULL);
+    CHECK(pool);
+}
+
+void pool_close(void)
+{
+    g_thread_pool_free(pool, FALSE, TRUE);
+}
+
+void pool_execute(pool_task *task, size_t index)
+{
+    (void)index;
+    CHECK(g_thread_pool_push(pool, task, NULL));
+}

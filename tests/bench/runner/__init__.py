@@ -1,0 +1,1 @@
+"""Builds the drivers, runs the workloads, and reports on them."""

@@ -1,0 +1,28 @@
+/* What a pool supplies to the shapes in tasks.c. */
+#ifndef WEFT_BENCH_TASKS_H
+#define WEFT_BENCH_TASKS_H
+
+#include "tests/bench/shapes/harness.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define FUTURE_SLOTS 1024
+
+/* One pointer says everything, so a pool that takes only one needs no allocation of ours. */
+typedef struct {
+    work_fn fn; /* called with the task itself */
+} pool_task;
+
+void pool_open(void); /* of the `kind` asked for, with that many `workers` */
+void pool_close(void);
+/* `index` picks a priority or a serial queue, where there are several. */
+void pool_execute(pool_task *task, size_t index);
+void pool_submit(pool_task *task, size_t slot);
+int pool_join(size_t slot);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,177 @@
+/* The driver for forkjoin/: shapes/forks.h on a fork-join pool, or on the `common` one. */
+#include "tests/bench/shapes/forks.h"
+#include "tests/bench/weft/driver.h"
+
+#include <weft/forkjoin.h>
+#include <weft/parallel.h>
+
+weft_executor *layer_executor(weft_hooks hooks)
+{
+    if (bench_is("kind", "fixed"))
+        return weft_pool_new(&(weft_pool_config){.core_size = bench_workers(), .hooks = hooks});
+    return weft_forkjoin_new(
+        &(weft_forkjoin_config){.parallelism = bench_workers(), .hooks = hooks});
+}
+
+static weft_executor *pool; /* NULL: the common pool, which the caller joins from outside */
+static bool lazy;
+
+void forks_open(void)
+{
+    pool = bench_option("common") ? NULL : executor_open();
+    lazy = bench_option("lazy");
+}
+
+void forks_close(void)
+{
+    weft_close(pool);
+}
+
+void fork_enter(work_fn fn, void *arg)
+{
+    MUST((pool ? weft_invoke(pool, fn, arg) : fn(arg)) == 0);
+}
+
+void fork_join(work_fn a, void *a_arg, work_fn b, void *b_arg)
+{
+    CHECK(weft_join(a, a_arg, b, b_arg) == 0);
+}
+
+bool fork_spawn(work_fn fn)
+{
+    MUST(weft_execute(pool, fn, NULL) == 0);
+    return true;
+}
+
+void fork_scope(work_fn fn, size_t count)
+{
+    weft_scope scope;
+    weft_scope_begin(&scope, pool);
+    for (size_t i = 0; i < count; i++)
+        weft_scope_fork(&scope, fn, NULL);
+    MUST(weft_scope_join(&scope) == 0);
+}
+
+/* Replaces n with fib(n). */
+static int fib(void *arg)
+{
+    long *n = arg;
+    if (*n < 2)
+        return 0;
+    long a = *n - 1, b = *n - 2;
+    weft_join(fib, &a, fib, &b);
+    *n = a + b;
+    return 0;
+}
+
+static int lazy_fib_task(void *arg);
+
+static long lazy_fib(long n)
+{
+    if (n < 2)
+        return n;
+    if (!weft_should_fork())
+        return lazy_fib(n - 1) + lazy_fib(n - 2);
+    long a = n - 1, b = n - 2;
+    weft_join(lazy_fib_task, &a, lazy_fib_task, &b);
+    return a + b;
+}
+
+static int lazy_fib_task(void *arg)
+{
+    long *n = arg;
+    *n = lazy_fib(*n);
+    return 0;
+}
+
+long fork_fib(int n)
+{
+    long value = n;
+    (lazy ? lazy_fib_task : fib)(&value);
+    return value;
+}
+
+typedef struct {
+    board at;
+    long solutions;
+} search;
+
+static int queens(void *arg)
+{
+    search *self = arg;
+    if (!self->at.candidates) {
+        self->solutions = self->at.columns == self->at.all;
+        return 0;
+    }
+    search place = {board_place(self->at), 0}, skip = {board_skip(self->at), 0};
+    weft_join(queens, &place, queens, &skip);
+    self->solutions = place.solutions + skip.solutions;
+    return 0;
+}
+
+long fork_queens(int size)
+{
+    search root = {board_empty(size), 0};
+    queens(&root);
+    return root.solutions;
+}
+
+void parallel_for(size_t count, range_fn fn, void *arg)
+{
+    MUST(weft_parallel_for(pool, 0, count, 0, fn, arg) == 0);
+}
+
+typedef struct {
+    const float *values;
+    sum_fn fn;
+} summation;
+
+static int fold(size_t begin, size_t end, void *accumulator, void *arg)
+{
+    const summation *sum = arg;
+    *(double *)accumulator += sum->fn(sum->values, begin, end);
+    return 0;
+}
+
+static void combine(void *left, const void *right, void *arg)
+{
+    (void)arg;
+    *(double *)left += *(const double *)right;
+}
+
+double parallel_sum(const float *values, size_t count, sum_fn fn)
+{
+    static const double zero = 0;
+    static const weft_reducer adding = {sizeof(double), &zero, fold, combine};
+    double sum = 0;
+    MUST(weft_parallel_reduce(pool, 0, count, 0, &adding, &(summation){values, fn}, &sum) == 0);
+    return sum;
+}
+
+void parallel_sort(void *base, size_t count, size_t size, compare_fn compare)
+{
+    MUST(weft_parallel_sort(pool, base, count, size, compare, NULL) == 0);
+}
+
+static int block_briefly(void *count)
+{
+    for (size_t i = 0; i < (size_t)count; i++) {
+        weft_blocking_begin();
+        tally_add();
+        weft_blocking_end();
+    }
+    return 0;
+}
+
+static void invoke_blocker(weft_executor *ex, size_t batch)
+{
+    MUST(weft_invoke(ex, block_briefly, (void *)batch) == 0);
+}
+
+/* A blocking section that turns out not to block. */
+SHAPE(blocking)
+{
+    forks_open();
+    time_batches(pool, invoke_blocker, true);
+    forks_close();
+}
