@@ -55,7 +55,7 @@ $(call objects,peers/tbb-conda peers/dispatch peers/taskflow): CPPFLAGS += -isys
 NATIVE := weft-executor weft-scheduled weft-event weft-forkjoin serial rayon openmp glib libevent \
     libuv tbb tbb-conda dispatch taskflow
 $(addprefix $(OUT)/,$(NATIVE)): $(HARNESS)
-	$(LINKER) -pthread -o $@ $^ $(JEMALLOC) $(LIBS)
+	$(LINKER) $(LDFLAGS) -pthread -o $@ $^ $(JEMALLOC) $(LIBS)
 
 $(OUT)/objects/%.o: %.c Makefile
 	@mkdir -p $(@D)
