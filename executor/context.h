@@ -1,0 +1,88 @@
+/* What the calling thread is in the middle of, as two chains that run from the innermost out.
+ *
+ * A runner is a thread's stay inside an executor: a worker's life, a serial executor's turn, one
+ * pass of a loop, or a visit by a thread that runs callbacks there. While an executor has a
+ * runner it cannot terminate. A frame is one job being run. */
+#ifndef WEFT_CONTEXT_H
+#define WEFT_CONTEXT_H
+
+#include "executor/job.h"
+#include "executor/os/process.h"
+#include "executor/sync/list.h"
+#include "executor/sync/spin.h"
+
+typedef struct weft__runner {
+    weft__link link; /* in its executor's list, under that executor's lock */
+    struct weft__runner *outer;
+    weft_executor *executor;
+    bool serves;             /* takes the executor's jobs; otherwise it is a visitor */
+    const char *thread_name; /* of a worker; NULL for other runners */
+
+    /* Written by the runner's thread alone, and read by anyone under the executor's lock. */
+    _Atomic uint64_t started, completed, failed;
+    _Atomic(weft_fn) task_fn; /* NULL between tasks */
+    _Atomic(const char *) task_name;
+} weft__runner;
+
+typedef struct weft__frame {
+    weft__job job;
+    struct weft__frame *outer;
+    weft_executor *executor;                 /* what weft_current() gives; may be NULL */
+    bool inherits;                           /* is interrupted when its outer frame is */
+    struct weft__interrupt_fd *interrupt_fd; /* made on first use */
+} weft__frame;
+
+typedef struct {
+    weft__frame *frame;
+    weft__runner *runner;
+    weft__spinner spinner; /* for every wait but a worker's wait for work */
+} weft__context;
+
+extern WEFT__HIDDEN WEFT__THREAD_LOCAL weft__context weft__self;
+
+/* The calling thread's innermost runner in that executor, or NULL. */
+weft__runner *weft__runner_in(const weft_executor *ex);
+
+/* The same, passing over visits. */
+weft__runner *weft__server_in(const weft_executor *ex);
+
+void weft__interrupt_fd_close(weft__frame *frame);
+
+/* The frame's job is set already. */
+static inline void weft__frame_enter(weft__frame *frame, weft_executor *ex, bool inherits)
+{
+    frame->outer = weft__self.frame;
+    frame->executor = ex;
+    frame->inherits = inherits;
+    frame->interrupt_fd = NULL;
+    weft__self.frame = frame;
+}
+
+static inline void weft__frame_leave(weft__frame *frame)
+{
+    weft__self.frame = frame->outer;
+    if (frame->interrupt_fd)
+        weft__interrupt_fd_close(frame);
+}
+
+/* ---- Blocking. Every wait of the library's but a worker's wait for work is one of these. */
+
+typedef struct {
+    bool (*ready)(void *context); /* the condition: see sync/watch.h for the ordering it needs */
+    void *context;
+    const void *key, *second_key; /* announced when it may have become true; one may be NULL */
+    weft_ns deadline;
+    bool interruptible;
+    bool patient; /* sleep at once: spinning would not pay */
+} weft__condition;
+
+/* 0 once it holds, else WEFT_TIMEOUT or WEFT_INTERRUPTED. Does not set the last error. */
+int weft__await(const weft__condition *condition);
+
+/* Wakes the task of a future that has just been marked as interrupted. */
+void weft__announce_interrupt(const weft_future *future);
+
+/* Wakes every task of an executor that has just been marked as stopped. */
+void weft__announce_stop(const weft_executor *ex);
+
+#endif

@@ -1,0 +1,137 @@
+/* A crew: an executor with threads of its own. It starts, parks, wakes and retires its workers,
+ * and gets their jobs from its kind's work source.
+ *
+ * A worker is busy, searching (polling for work, or just woken) or sleeping. A wake-up costs as
+ * much as hundreds of tasks, so nobody is woken while a worker searches; the searcher that takes
+ * a job passes the search on if there is more to do. One sleeper, the timekeeper, wakes by itself
+ * when the next job falls due.
+ *
+ * No wake-up is lost, because the source's lock puts these in some order:
+ *   submitter: lock -> add the job -> read the census -> unlock
+ *   worker:    change the census -> pass through that lock -> look for a job
+ *
+ * No job is stranded, because none is queued while the crew is UNSTAFFED, and its last worker sets
+ * that flag before a final look for work, in the same way. */
+#ifndef WEFT_CREW_CREW_H
+#define WEFT_CREW_CREW_H
+
+#include <stdalign.h>
+#include <weft/pool.h>
+
+#include "executor/executor.h"
+#include "executor/os/thread.h"
+
+enum {
+    WEFT__MOST_THREADS = 32767
+}; /* for core_size and max_size; as many again may be spares */
+
+/* The census is three counts in one word. `workers` includes those that are still starting. */
+#define WEFT__ONE_SEARCHING UINT64_C(1)
+#define WEFT__ONE_SLEEPING (UINT64_C(1) << 16)
+#define WEFT__ONE_WORKER (UINT64_C(1) << 32)
+#define weft__searching(census) ((int)((census)&0xFFFF))
+#define weft__sleeping(census) ((int)((census) >> 16 & 0xFFFF))
+#define weft__workers(census) ((int)((census) >> 32))
+#define weft__busy(census)                                                                         \
+    (weft__workers(census) - weft__searching(census) - weft__sleeping(census))
+
+typedef struct weft__crew weft__crew;
+
+typedef struct weft__worker {
+    weft__runner runner;
+    weft__frame frame; /* of its outermost job: here, so that it survives pthread_exit */
+    weft__crew *crew;
+    void *local; /* for the kind's own use */
+    int number;
+    bool vacant; /* is counted in the crew's vacancies */
+    weft__spinner spinner;
+    bool replaces; /* its thread takes over from `predecessor`, which died */
+    pthread_t predecessor;
+
+    /* Under the executor's lock: */
+    bool *confirmed; /* the starter's flag, until the thread is known to exist */
+    weft__link sleeper;
+    _Atomic uint32_t asleep; /* its futex word; also read without the lock */
+
+    char name[];
+} weft__worker;
+
+struct weft__crew {
+    alignas(WEFT__CACHE_LINE) weft_executor executor;
+
+    alignas(WEFT__CACHE_LINE) _Atomic uint64_t census;
+    _Atomic weft_ns alarm; /* when the timekeeper wakes, or WEFT_FOREVER; set under the lock */
+    /* For GROW_FIRST: workers that want a job, less jobs that are queued or about to be. */
+    _Atomic int64_t vacancies;
+
+    /* Under the executor's lock: */
+    alignas(WEFT__CACHE_LINE) weft_limits limits; /* but the capacity is the work source's */
+    int spares;                                   /* added to both sizes */
+    int live, largest;                            /* workers whose threads are known to exist */
+    int fresh;            /* workers, hired without a job, that have yet to look for one */
+    int last_number;      /* given to a thread */
+    weft__link *sleepers; /* the warmest first, so that cold ones time out */
+    weft__worker *timekeeper;
+    bool has_leaver; /* each thread that leaves joins the one before; close joins the last */
+    pthread_t leaver;
+
+    /* Fixed when it is made: */
+    weft_thread_factory factory; /* with its own copy of the name, and no `cpus` */
+    weft__thread_traits traits;
+};
+
+typedef struct {
+    const weft__kind *kind;
+    size_t size; /* of the kind's struct, which begins with its weft__crew */
+    uint32_t flags;
+    const char *name;
+    weft_limits limits;
+    const weft_thread_factory *threads;
+    const weft_rejection *rejection;
+    const weft_hooks *hooks;
+} weft__crew_config;
+
+/* Checks the config and makes a crew with no worker; the rest of the kind's struct is zeroed.
+ * NULL, with the last error set. */
+weft__crew *weft__crew_new(const weft__crew_config *config);
+
+static inline weft__crew *weft__crew_of(weft_executor *ex)
+{
+    return weft__container(ex, weft__crew, executor);
+}
+
+/* The worker that the calling thread is, of any crew; or NULL. */
+weft__worker *weft__this_worker(void);
+
+/* Whether a job that is due at `due` calls for weft__summon. A source that adds a job without a
+ * lock must do so with seq_cst first, and be sure that the executor outlives the call. */
+static inline bool weft__needs_worker(weft__crew *crew, weft_ns due)
+{
+    uint64_t census = weft__load(&crew->census, seq_cst);
+    return weft__searching(census) == 0 &&
+           (weft__sleeping(census) > 0 || (weft__flags_of(&crew->executor) & WEFT__BELOW_CORE)) &&
+           due < weft__load(&crew->alarm, seq_cst);
+}
+
+/* Wakes a worker, or failing that starts one if the crew is below its core size. No lock is held.
+ * It may call the thread factory. */
+void weft__summon(weft__crew *crew, weft_ns due);
+
+/* Ends the section in which a source added a job. Once the lock is free the job may run and close
+ * the executor, so the caller must not touch either again. */
+static inline void weft__unlock_and_summon(weft__crew *crew, weft__mutex *lock, weft_ns due)
+{
+    if (weft__likely(!weft__needs_worker(crew, due))) {
+        weft__unlock(lock);
+        return;
+    }
+    weft__retain(&crew->executor);
+    weft__unlock(lock);
+    weft__summon(crew, due);
+    weft__release(&crew->executor);
+}
+
+/* Raises or lowers both sizes, unseen by weft_get_limits. It starts no worker. */
+void weft__add_spares(weft__crew *crew, int count);
+
+#endif

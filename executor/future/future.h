@@ -1,0 +1,277 @@
+/* The future. Timers, stages and promises are futures with a little more attached.
+ *
+ *   pending --start--> started --settle--> settled       rewind: started -> pending, for timers
+ *      \-----------------cancel-------------/
+ *
+ * Whoever moves a future out of pending is the one that settles it. Cancelling a started future
+ * only records a reason, which then stands in for its outcome.
+ *
+ * A hold is a user's reference, or that of something which will look at the outcome. A pin only
+ * keeps the memory. The future has ended once it is settled and has no hold: its release callback
+ * runs then, and it is freed when it has no pin either. Nobody takes a hold on an ended future.
+ * All of this is one word, so that a step and its consequences are one atomic operation.
+ *
+ * LOCKED is a spin lock for a few instructions. It guards `listeners`, and keeps the state from
+ * changing. It is taken after any other lock, and nothing is taken under it. */
+#ifndef WEFT_FUTURE_FUTURE_H
+#define WEFT_FUTURE_FUTURE_H
+
+#include <weft/future.h>
+
+#include "executor/error.h"
+#include "executor/job.h"
+#include "executor/os/memory.h"
+#include "executor/os/process.h"
+#include "executor/sync/list.h"
+#include "executor/sync/watch.h"
+
+/* ---- The word: flags, then the reason, the pins and the holds. */
+#define WEFT__STARTED (UINT64_C(1) << 0)
+#define WEFT__SETTLED (UINT64_C(1) << 1)
+#define WEFT__LOCKED (UINT64_C(1) << 2)
+#define WEFT__INTERRUPTED (UINT64_C(1) << 3)
+#define WEFT__LISTENED (UINT64_C(1) << 4) /* has had a listener */
+#define WEFT__POSTED (UINT64_C(1) << 5)   /* follow-on work that has gone to its executor */
+#define WEFT__RICH (UINT64_C(1) << 6)     /* is a weft__rich_future */
+#define WEFT__RELEASES (UINT64_C(1) << 7) /* has a release callback, and a pin until it has run */
+#define WEFT__REASON_SHIFT 8              /* the error that cancelled it, less WEFT_INVALID; or 0 */
+#define WEFT__REASON (UINT64_C(15) << WEFT__REASON_SHIFT)
+#define WEFT__PIN (UINT64_C(1) << 12)
+#define WEFT__HOLD (UINT64_C(1) << 32)
+
+struct weft_future {
+    _Atomic uint64_t word;
+    int outcome; /* written by whoever started it, and published by SETTLED */
+    uint32_t generation;
+    weft_fn fn;
+    void *arg;
+    /* Where it is queued and counted; NULL if it is no task. While the future is unsettled that
+     * executor cannot terminate, so it may be retained under LOCKED. */
+    weft_executor *executor;
+    weft__link *listeners;
+    union { /* for the work source to find it by, under that source's lock */
+        void *place;
+        uint64_t mark;
+    };
+};
+
+/* What sets a kind of future apart. Any member may be NULL or false. No lock is held in a call. */
+typedef struct {
+    /* A cancel has succeeded; the future is pinned. `settled`: it had not started, and its
+     * listeners are about to fire. */
+    void (*cancelled)(weft_future *future, bool settled);
+    /* Its task has run. True: the kind has rewound it, and keeps the job's pin. */
+    bool (*run_again)(weft_future *future, int outcome);
+    /* Stands in for weft__help_task, for a thread that waits without limit. */
+    int (*help)(weft_future *future, weft_ns *retry_at);
+    /* Called under LOCKED while it is pending: an unsettled future that it waits for, or NULL. */
+    weft_future *(*blocker)(weft_future *future);
+    void (*destroy)(weft_future *future); /* stands in for weft__free */
+    bool settled_by_hand;                 /* cancelling fixes its outcome, but does not settle it */
+    bool timed;                           /* no rejection policy may run it early */
+    bool periodic;                        /* every failure is reported */
+} weft__future_kind;
+
+typedef struct {
+    weft_future future;
+    const weft__future_kind *kind; /* never NULL */
+    void (*release)(void *arg);
+    const char *name;
+    int priority;
+    uint32_t extra; /* for the kind's own use */
+} weft__rich_future;
+
+/* ---- Making one. `counts` is so many WEFT__HOLD plus so many WEFT__PIN. */
+
+static inline void weft__future_init(weft_future *future, weft_executor *executor, weft_fn fn,
+                                     void *arg, uint64_t counts)
+{
+    *future = (weft_future){
+        .word = counts, .generation = weft__generation, .fn = fn, .arg = arg, .executor = executor};
+}
+
+static inline void weft__rich_future_init(weft__rich_future *rich, const weft__future_kind *kind,
+                                          weft_executor *executor, const weft_task *task,
+                                          uint64_t counts)
+{
+    counts += WEFT__RICH + (task->release ? WEFT__RELEASES + WEFT__PIN : 0);
+    weft__future_init(&rich->future, executor, task->fn, task->arg, counts);
+    rich->kind = kind;
+    rich->release = task->release;
+    rich->name = task->name;
+    rich->priority = task->priority;
+    rich->extra = 0;
+}
+
+extern WEFT__HIDDEN const weft__future_kind weft__task_kind; /* nothing is special */
+
+/* ---- Reading one. */
+
+static inline weft__rich_future *weft__rich(weft_future *future)
+{
+    return weft__container(future, weft__rich_future, future);
+}
+
+static inline const weft__future_kind *weft__kind_of(weft_future *future, uint64_t word)
+{
+    return word & WEFT__RICH ? weft__rich(future)->kind : &weft__task_kind;
+}
+
+static inline uint64_t weft__word_of(const weft_future *future)
+{
+    return weft__load(&future->word, seq_cst);
+}
+
+static inline bool weft__is_settled(const weft_future *future)
+{
+    return weft__word_of(future) & WEFT__SETTLED;
+}
+
+/* The error that cancelled it, or 0. */
+static inline int weft__reason_in(uint64_t word)
+{
+    return word & WEFT__REASON ? WEFT_INVALID + (int)((word & WEFT__REASON) >> WEFT__REASON_SHIFT)
+                               : 0;
+}
+
+/* Of a future that the caller has seen settled. */
+static inline int weft__outcome_of(const weft_future *future)
+{
+    int reason = weft__reason_in(weft__load(&future->word, relaxed));
+    return reason ? reason : future->outcome;
+}
+
+/* 0, or the refusal for a NULL or inherited handle. */
+static inline int weft__check_future(const weft_future *future, const char *field)
+{
+    if (weft__unlikely(!future)) {
+        weft__refuse_null(field);
+        return WEFT_INVALID;
+    }
+    return weft__unlikely(future->generation != weft__generation) ? weft__refuse(WEFT_FORKED) : 0;
+}
+
+/* The task of a call or of a future, as its user gave it. */
+weft_task weft__task_of(const weft__job *job);
+
+/* ---- Holds and pins. */
+
+static inline bool weft__has_ended(uint64_t word)
+{
+    return (word & WEFT__SETTLED) && word < WEFT__HOLD;
+}
+
+/* Releases or frees a future whose word has just gone from `before` to an ended `after`. */
+void weft__future_end(weft_future *future, uint64_t before, uint64_t after);
+
+static inline void weft__future_keep(weft_future *future, uint64_t counts)
+{
+    weft__fetch_add(&future->word, counts, relaxed);
+}
+
+/* This may free the future. Giving up a hold may run its release callback; a pin never does. */
+static inline void weft__future_let_go(weft_future *future, uint64_t counts)
+{
+    uint64_t before = weft__fetch_sub(&future->word, counts, acq_rel);
+    if (weft__has_ended(before - counts))
+        weft__future_end(future, before, before - counts);
+}
+
+/* ---- Changing state. The caller has a hold or a pin, unless it started the future. */
+
+/* Waits until LOCKED is clear, and returns the word. */
+uint64_t weft__future_await_unlocked(weft_future *future);
+
+static inline uint64_t weft__unlocked_word(weft_future *future, uint64_t word)
+{
+    return weft__unlikely(word & WEFT__LOCKED) ? weft__future_await_unlocked(future) : word;
+}
+
+/* Returns the word as it was. */
+static inline uint64_t weft__future_lock(weft_future *future)
+{
+    uint64_t word = weft__load(&future->word, relaxed);
+    do
+        word = weft__unlocked_word(future, word);
+    while (!weft__compare_exchange(&future->word, &word, word | WEFT__LOCKED, acquire));
+    return word;
+}
+
+/* Adds `change` in the same step, and returns the word as it was. */
+static inline uint64_t weft__future_unlock(weft_future *future, uint64_t change)
+{
+    return weft__fetch_add(&future->word, change - WEFT__LOCKED, seq_cst);
+}
+
+/* False: it has been cancelled, or someone else has started it. */
+static inline bool weft__future_start(weft_future *future)
+{
+    uint64_t word = weft__load(&future->word, acquire);
+    do {
+        word = weft__unlocked_word(future, word);
+        if (word & (WEFT__STARTED | WEFT__SETTLED))
+            return false;
+    } while (!weft__compare_exchange(&future->word, &word, word | WEFT__STARTED, acq_rel));
+    return true;
+}
+
+/* Makes a started future pending again. False: it has been cancelled, so settle it. */
+bool weft__future_rewind(weft_future *future);
+
+/* Settles a started future and gives up one pin, which may free it. Returns its listeners, for
+ * the caller to fire. */
+static inline weft__link *weft__future_settle(weft_future *future, int outcome)
+{
+    future->outcome = outcome;
+    uint64_t before = weft__load(&future->word, relaxed), after;
+    do {
+        before = weft__unlocked_word(future, before);
+        after = (before | WEFT__SETTLED) - (before & WEFT__LISTENED ? 0 : WEFT__PIN);
+    } while (!weft__compare_exchange(&future->word, &before, after, seq_cst));
+    weft__announce(future);
+
+    weft__link *listeners = before & WEFT__LISTENED ? future->listeners : NULL;
+    if (weft__has_ended(after))
+        weft__future_end(future, before, after);
+    if (before & WEFT__LISTENED)
+        weft__future_let_go(future, WEFT__PIN);
+    return listeners;
+}
+
+typedef enum {
+    WEFT__SPARE_STARTED, /* fail if it has started */
+    WEFT__LET_FINISH,
+    WEFT__INTERRUPT,
+} weft__cancel_mode;
+
+/* weft_future_cancel, with any of Weft's errors but WEFT_INVALID as the outcome. */
+bool weft__future_cancel(weft_future *future, int reason, weft__cancel_mode mode);
+
+/* ---- Listeners: what happens once a future has settled. */
+
+typedef struct weft__listener {
+    weft__link link;
+    /* Called once, with no lock held. If it settles a future it returns that one's listeners,
+     * which is how a chain of any length settles without recursion. */
+    weft__link *(*fire)(struct weft__listener *listener);
+} weft__listener;
+
+/* The caller keeps the future pinned or held until the listener has fired or been removed.
+ * False: it has settled, and the listener was not added. */
+bool weft__listen(weft_future *future, weft__listener *listener);
+
+/* False: it has settled, so the listener has fired or is about to. */
+bool weft__unlisten(weft_future *future, weft__listener *listener);
+
+void weft__fire_all(weft__link *listeners);
+
+static inline void weft__fire(weft__link *listeners)
+{
+    if (listeners)
+        weft__fire_all(listeners);
+}
+
+/* Fires the listeners that this thread would get to only after the present one returns. */
+void weft__fire_postponed(void);
+
+#endif

@@ -1,0 +1,74 @@
+#include "executor/sync/spin.h"
+
+#include "executor/os/atomic.h"
+#include "executor/os/clock.h"
+#include "executor/os/futex.h"
+
+enum {
+    BRIEF_POLLS = 12,
+    /* Each poll takes a cache line from the thread that is about to write it. */
+    PAUSES_PER_POLL = 4,
+    /* With this penalty, long spins cost a slow trickle of work under 1% of its CPU time. */
+    MOST_SKIPS = 255,
+    /* After a yield has given a whole time slice to a stranger. */
+    CROWDED_SKIPS = 4095,
+};
+
+/* A little more than a wake-up, or two threads that both sleep could never both get to spin. */
+#define LONG_SPIN (60 * WEFT_MICROSECOND)
+#define LOST_SLICE (700 * WEFT_MICROSECOND)
+
+static bool poll_briefly(bool (*ready)(void *context), void *context)
+{
+    for (int poll = 0; poll < BRIEF_POLLS; poll++) {
+        for (int i = 0; i < PAUSES_PER_POLL; i++)
+            weft__pause();
+        if (ready(context))
+            return true;
+    }
+    return false;
+}
+
+bool weft__spin(weft__spinner *spinner, bool (*ready)(void *context), void *context,
+                weft_ns deadline)
+{
+    if (poll_briefly(ready, context))
+        return true;
+    if (spinner->skips > 0) {
+        spinner->skips--;
+        return false;
+    }
+
+    weft_ns start = weft__clock(), now = start;
+    bool found = false;
+    while (!found && now - start < LONG_SPIN && now < deadline) {
+        weft__yield();
+        found = ready(context) || poll_briefly(ready, context);
+        now = weft__clock();
+    }
+
+    if (now - start > LOST_SLICE)
+        spinner->penalty = CROWDED_SKIPS;
+    else if (found)
+        spinner->penalty = 0;
+    else
+        spinner->penalty = (uint16_t)((spinner->penalty * 4 + 3) & MOST_SKIPS);
+    spinner->skips = spinner->penalty;
+    return found;
+}
+
+void weft__back_off(unsigned round)
+{
+    enum {
+        PAUSES = 64,
+        YIELDS = 8
+    };
+    if (round < PAUSES) {
+        weft__pause();
+    } else if (round < PAUSES + YIELDS) {
+        weft__yield();
+    } else { /* the other thread may have a lower priority, which a yield would never let run */
+        _Atomic uint32_t nothing = 0;
+        weft__futex_wait(&nothing, 0, weft__deadline(50 * WEFT_MICROSECOND));
+    }
+}

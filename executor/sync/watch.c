@@ -1,0 +1,83 @@
+#include "executor/sync/watch.h"
+
+#include <string.h>
+
+enum {
+    SLEEPING = 1,
+    ONE_RING = 2
+};
+
+weft__bucket weft__buckets[1 << WEFT__BUCKET_BITS];
+
+/* The watchers, and any holder of a lock, were left behind in the parent. */
+WEFT__AFTER_FORK(forget_watches)
+{
+    memset(weft__buckets, 0, sizeof weft__buckets);
+}
+
+void weft__watch_begin(weft__watch *watch)
+{
+    weft__bucket *bucket = weft__bucket_of(watch->key);
+    weft__lock(&bucket->lock);
+    weft__list_append(&bucket->watches, &watch->link);
+    weft__store_before_unlock(&bucket->count, weft__load(&bucket->count, relaxed) + 1);
+    weft__unlock(&bucket->lock);
+}
+
+void weft__watch_end(weft__watch *watch)
+{
+    weft__bucket *bucket = weft__bucket_of(watch->key);
+    weft__lock(&bucket->lock);
+    weft__list_remove(&bucket->watches, &watch->link);
+    weft__store(&bucket->count, weft__load(&bucket->count, relaxed) - 1, relaxed);
+    weft__unlock(&bucket->lock);
+}
+
+bool weft__bell_await(weft__bell *bell, uint32_t seen, weft_ns deadline)
+{
+    uint32_t asleep = seen | SLEEPING;
+    if (!weft__compare_exchange(bell, &seen, asleep, seq_cst))
+        return true;
+    return weft__futex_wait(bell, asleep, deadline);
+}
+
+/* Returns whether the bell's thread has to be woken. */
+static bool ring(weft__bell *bell)
+{
+    uint32_t before = weft__load(bell, relaxed);
+    while (!weft__compare_exchange(bell, &before, (before + ONE_RING) & ~(uint32_t)SLEEPING,
+                                   seq_cst)) {
+    }
+    return before & SLEEPING;
+}
+
+void weft__announce_to(const void *key, unsigned most)
+{
+    /* The first few are woken after unlocking, since each goes straight for the lock. */
+    enum {
+        MOST_DEFERRED = 8
+    };
+    weft__bell *deferred[MOST_DEFERRED];
+    size_t deferred_count = 0;
+
+    weft__bucket *bucket = weft__bucket_of(key);
+    weft__lock(&bucket->lock);
+    for (weft__link *link = bucket->watches; link && most > 0;
+         link = weft__list_next(bucket->watches, link)) {
+        weft__watch *watch = weft__container(link, weft__watch, link);
+        if (watch->key != key)
+            continue;
+        most--;
+        if (!watch->bell) {
+            watch->notify(watch->context);
+        } else if (ring(watch->bell)) {
+            if (deferred_count < MOST_DEFERRED)
+                deferred[deferred_count++] = watch->bell;
+            else
+                weft__futex_wake(watch->bell);
+        }
+    }
+    weft__unlock(&bucket->lock);
+    for (size_t i = 0; i < deferred_count; i++)
+        weft__futex_wake(deferred[i]);
+}

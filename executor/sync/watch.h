@@ -1,0 +1,69 @@
+/* Waiting for a condition, without a lock or a list in the object that it concerns.
+ *
+ * A key is an address that names a condition. A watch asks to be told when that key is announced.
+ * Watches live in one table for the whole process, so announcing a key that nobody watches is one
+ * load, and is safe after the object at that address has been freed. Being told is only a hint:
+ * the watcher tests the condition itself.
+ *
+ * No wake-up is lost, because each side writes and then reads:
+ *   announcer: make the condition true -> read the table
+ *   watcher:   enter the table         -> read the condition
+ * All four must be seq_cst, or the condition be guarded by a lock. */
+#ifndef WEFT_SYNC_WATCH_H
+#define WEFT_SYNC_WATCH_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <weft/time.h>
+
+#include "executor/os/atomic.h"
+#include "executor/os/process.h"
+#include "executor/sync/list.h"
+#include "executor/sync/lock.h"
+
+/* What a thread sleeps on: twice the number of rings, plus one while it sleeps. Starts at 0. */
+typedef _Atomic uint32_t weft__bell;
+
+typedef struct weft__watch {
+    weft__link link;
+    const void *key;
+    weft__bell *bell;              /* rung by an announcement; if NULL... */
+    void (*notify)(void *context); /* ...this is called instead, under the table's lock */
+    void *context;
+} weft__watch;
+
+void weft__watch_begin(weft__watch *watch);
+void weft__watch_end(weft__watch *watch); /* afterwards nothing rings or notifies */
+
+/* Read the bell, test the condition, then sleep unless it has rung since. False: timed out. */
+bool weft__bell_await(weft__bell *bell, uint32_t seen, weft_ns deadline);
+
+/* ---- Announcing. */
+
+typedef struct {
+    weft__mutex lock;
+    _Atomic uint32_t count; /* of `watches`; written under the lock */
+    weft__link *watches;    /* oldest first */
+} weft__bucket;
+
+enum {
+    WEFT__BUCKET_BITS = 9
+};
+extern WEFT__HIDDEN weft__bucket weft__buckets[1 << WEFT__BUCKET_BITS];
+
+static inline weft__bucket *weft__bucket_of(const void *key)
+{
+    const uint64_t golden_ratio = UINT64_C(0x9E3779B97F4A7C15);
+    return &weft__buckets[((uintptr_t)key * golden_ratio) >> (64 - WEFT__BUCKET_BITS)];
+}
+
+/* Tells up to `most` watches, oldest first. */
+void weft__announce_to(const void *key, unsigned most);
+
+static inline void weft__announce(const void *key)
+{
+    if (weft__unlikely(weft__load(&weft__bucket_of(key)->count, seq_cst) != 0))
+        weft__announce_to(key, UINT32_MAX);
+}
+
+#endif
