@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -19,8 +20,18 @@ static int count_entries(const char *path)
     return count;
 }
 
+static void *return_at_once(void *arg)
+{
+    return arg;
+}
+
 int thread_count(void)
 {
+    /* TSan starts a thread of its own along with the program's first, so get that over with. */
+    pthread_t first;
+    if (THREAD_SANITIZED && count_entries("/proc/self/task") == 1 &&
+        pthread_create(&first, NULL, return_at_once, NULL) == 0)
+        pthread_join(first, NULL);
     return count_entries("/proc/self/task");
 }
 

@@ -1,0 +1,481 @@
+/* Stages, all and any, promises and completion sets. */
+#include "support/support.h"
+
+/* A promise with its future, and a probe that counts its release. */
+typedef struct {
+    weft_promise *promise;
+    weft_future *future;
+    probe arg;
+} pending;
+
+static void promise_each(pending *all, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        all[i] = (pending){0};
+        all[i].promise = weft_promise_new(&all[i].arg, probe_release, &all[i].future);
+        assert_non_null(all[i].promise);
+    }
+}
+
+/* Lets go of settled promises, and checks that nothing else holds them. */
+static void release_each(pending *all, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        weft_future_release(all[i].future);
+        assert_dropped(&all[i].arg);
+    }
+}
+
+/* ---- Promises */
+
+TEST(promise_settles_its_future_with_any_outcome)
+{
+    pending p[2];
+    promise_each(p, 2);
+    assert_equal(weft_future_poll(p[0].future), WEFT_FUTURE_PENDING);
+    assert_ptr_equal(weft_future_arg(p[0].future), &p[0].arg);
+    weft_promise_settle(p[0].promise, 0);
+    weft_promise_settle(p[1].promise, TASK_ERROR);
+    assert_equal(weft_future_poll(p[0].future), WEFT_FUTURE_SUCCEEDED);
+    assert_equal(weft_future_poll(p[1].future), WEFT_FUTURE_FAILED);
+    assert_equal(weft_future_join(p[1].future), TASK_ERROR);
+    assert_untouched(&p[0].arg);
+    release_each(p, 2);
+}
+
+TEST(promise_keeps_its_arg_until_it_is_settled)
+{
+    pending p;
+    promise_each(&p, 1);
+    weft_future_release(p.future);
+    assert_untouched(&p.arg);
+    weft_promise_settle(p.promise, 0);
+    assert_dropped(&p.arg);
+}
+
+static void count_call(void *a_latch)
+{
+    latch_signal(a_latch);
+}
+
+TEST(cancel_fixes_a_promises_outcome_and_tells_its_owner_once)
+{
+    for (int told_late = 0; told_late < 2; told_late++) {
+        pending p;
+        latch told = {0};
+        promise_each(&p, 1);
+        if (!told_late)
+            weft_promise_on_cancel(p.promise, count_call, &told);
+        assert_true(weft_future_cancel(p.future, false));
+        assert_false(weft_future_cancel(p.future, true));
+        if (told_late)
+            weft_promise_on_cancel(p.promise, count_call, &told);
+        assert_equal(weft_future_wait(p.future, 0, NULL), WEFT_TIMEOUT);
+        weft_promise_settle(p.promise, TASK_ERROR);
+        assert_equal(weft_future_poll(p.future), WEFT_FUTURE_CANCELLED);
+        assert_equal(weft_future_join(p.future), WEFT_CANCELLED);
+        assert_equal(latch_count(&told), 1);
+        release_each(&p, 1);
+    }
+}
+
+static int settle_promise(void *a_promise)
+{
+    weft_promise_settle(a_promise, 0);
+    return 0;
+}
+
+static void settle_on_cancel(void *a_promise)
+{
+    settle_promise(a_promise);
+}
+
+TEST(cancel_callback_may_settle_the_promise)
+{
+    pending p;
+    promise_each(&p, 1);
+    weft_promise_on_cancel(p.promise, settle_on_cancel, p.promise);
+    assert_true(weft_future_cancel(p.future, false));
+    assert_equal(weft_future_poll(p.future), WEFT_FUTURE_CANCELLED);
+    release_each(&p, 1);
+}
+
+TEST(settle_against_cancel_and_attach)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    for (int i = 0; i < 100 * RACE_ROUNDS; i++) {
+        pending p;
+        latch told = {0};
+        probe stage = {0};
+        promise_each(&p, 1);
+        weft_promise_on_cancel(p.promise, count_call, &told);
+        assert_ok(weft_execute(pool, settle_promise, p.promise));
+        (void)weft_future_wait(p.future, i % 16 * 50, NULL);
+        weft_future *next = then(p.future, stage_of(&stage, NULL));
+        bool cancelled = weft_future_cancel(p.future, false);
+        assert_equal(finish(next), cancelled ? WEFT_CANCELLED : 0);
+        assert_between(latch_count(&told), 0, cancelled);
+        release_each(&p, 1);
+        check_probe(&stage, !cancelled, 1, __FILE__, __LINE__);
+    }
+    weft_close(pool);
+}
+
+/* ---- Stages */
+
+TEST(stage_runs_on_the_thread_that_settles_or_attaches)
+{
+    pending p;
+    probe early[3] = {0}, late = {.outcome = TASK_ERROR};
+    promise_each(&p, 1);
+    for (size_t i = 0; i < COUNT_OF(early); i++)
+        weft_future_release(then(p.future, stage_of(&early[i], NULL)));
+    helper settler;
+    helper_start(&settler, settle_promise, p.promise);
+    helper_join(&settler);
+    for (size_t i = 0; i < COUNT_OF(early); i++) {
+        assert_ran(&early[i]);
+        assert_true(pthread_equal(early[i].thread, settler.thread));
+    }
+    weft_future *next = then(p.future, stage_of(&late, NULL));
+    assert_true(ran_here(&late));
+    assert_ptr_equal(weft_future_arg(next), &late);
+    assert_equal(finish(next), TASK_ERROR);
+    release_each(&p, 1);
+}
+
+static int read_source(weft_future *source, void *an_outcome)
+{
+    return weft_future_wait(source, 0, an_outcome);
+}
+
+TEST(failure_skips_stages_until_one_that_always_runs)
+{
+    for (int cancel = 0; cancel < 2; cancel++) {
+        pending p;
+        probe skipped = {0};
+        int expected = cancel ? WEFT_CANCELLED : TASK_ERROR, seen = 0;
+        promise_each(&p, 1);
+        weft_future *middle = then(p.future, stage_of(&skipped, NULL));
+        weft_future *last =
+            then(middle, (weft_stage){.fn = read_source, .arg = &seen, .always = true});
+        if (cancel)
+            weft_future_cancel(p.future, false);
+        weft_promise_settle(p.promise, TASK_ERROR);
+        assert_ok(finish(last));
+        assert_equal(seen, expected);
+        assert_equal(finish(middle), expected);
+        assert_dropped(&skipped);
+        release_each(&p, 1);
+    }
+}
+
+TEST(source_keeps_its_arg_for_a_stage_that_runs_later)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    pending p;
+    gate hold = {0};
+    probe stage = {.gate = &hold};
+    promise_each(&p, 1);
+    weft_future *next = then(p.future, stage_of(&stage, pool));
+    weft_future_release(p.future);
+    weft_promise_settle(p.promise, 0);
+    assert_true(gate_await(&hold, 1));
+    assert_untouched(&p.arg);
+    gate_open(&hold);
+    assert_ok(weft_future_join(next));
+    assert_dropped(&p.arg);
+    weft_future_release(next);
+    weft_close(pool);
+}
+
+TEST(cancelled_stage_settles_at_once_and_leaves_its_source_alone)
+{
+    pending p;
+    probe stage = {0};
+    promise_each(&p, 1);
+    weft_future *next = then(p.future, stage_of(&stage, NULL));
+    assert_true(weft_future_cancel(next, true));
+    assert_equal(finish(next), WEFT_CANCELLED);
+    assert_dropped(&stage);
+    weft_promise_settle(p.promise, 0);
+    assert_ok(weft_future_join(p.future));
+    assert_dropped(&stage);
+    release_each(&p, 1);
+}
+
+TEST(stage_on_a_pool_is_cancelled_as_a_task_is)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    pending p;
+    probe running = {.sleeps = true}, queued = {0};
+    promise_each(&p, 1);
+    weft_promise_settle(p.promise, 0);
+    weft_future *first = then(p.future, stage_of(&running, pool));
+    weft_future *second = then(p.future, stage_of(&queued, pool));
+    assert_true(latch_await(&running.runs, 1));
+    assert_true(weft_future_cancel(second, false));
+    assert_equal(finish(second), WEFT_CANCELLED);
+    assert_true(weft_future_cancel(first, true));
+    assert_equal(finish(first), WEFT_CANCELLED);
+    drain(pool);
+    assert_counts(pool, .completed = 1, .dropped = 1);
+    weft_close(pool);
+    assert_dropped(&queued);
+    release_each(&p, 1);
+}
+
+TEST(stage_follows_a_task_however_it_is_dropped)
+{
+    weft_executor *pool = pool_with(.core_size = 1, .queue_capacity = 1,
+                                    .rejection.policy = WEFT_REJECT_DISCARD_OLDEST);
+    gate hold = {0};
+    int seen[2] = {0};
+    occupy(pool, 1, &hold);
+    for (size_t i = 0; i < COUNT_OF(seen); i++) {
+        weft_future *future = submit(pool, idle_task, NULL);
+        weft_stage observer = {.fn = read_source, .arg = &seen[i], .always = true};
+        assert_ok(weft_future_then(future, &observer, NULL));
+        weft_future_release(future);
+    }
+    weft_shutdown_now(pool, NULL, NULL);
+    assert_equal(seen[0], WEFT_REJECTED);
+    assert_equal(seen[1], WEFT_CANCELLED);
+    gate_open(&hold);
+    weft_close(pool);
+}
+
+TEST(stage_failure_that_nobody_would_see_is_reported)
+{
+    hook_log log = {0};
+    weft_executor *pool = pool_with(.core_size = 1, .hooks = hooks_of(&log));
+    pending p;
+    probe pooled = {.outcome = TASK_ERROR}, in_place = {.outcome = OTHER_ERROR};
+    promise_each(&p, 1);
+    weft_future_release(then(p.future, stage_of(&pooled, pool)));
+    weft_future_release(then(p.future, stage_of(&in_place, NULL)));
+    capture errors;
+    capture_begin(&errors);
+    weft_promise_settle(p.promise, 0);
+    weft_close(pool);
+    assert_contains(capture_end(&errors), "8");
+    assert_equal(latch_count(&log.failures), 1);
+    assert_equal(log.last_failure, TASK_ERROR);
+    release_each(&p, 1);
+}
+
+static int attach_and_join(weft_future *source, void *a_probe)
+{
+    weft_stage stage = stage_of(a_probe, NULL);
+    weft_future *inner = NULL;
+    int status = weft_future_then(source, &stage, &inner);
+    if (status == 0)
+        status = weft_future_join(inner);
+    weft_future_release(inner);
+    return status;
+}
+
+TEST(stage_may_attach_and_wait_for_another)
+{
+    pending p;
+    probe inner = {.outcome = TASK_ERROR};
+    promise_each(&p, 1);
+    weft_future *outer = then(p.future, (weft_stage){.fn = attach_and_join, .arg = &inner});
+    weft_promise_settle(p.promise, 0);
+    assert_equal(finish(outer), TASK_ERROR);
+    release_each(&p, 1);
+}
+
+/* ---- All and any */
+
+TEST(all_waits_for_every_input_and_reports_in_input_order)
+{
+    pending p[3];
+    promise_each(p, 3);
+    weft_future *all = NULL;
+    weft_promise_settle(p[2].promise, OTHER_ERROR);
+    weft_future *inputs[] = {p[0].future, p[1].future, p[2].future, p[0].future};
+    assert_ok(weft_future_all(inputs, 4, &all));
+    weft_promise_settle(p[1].promise, TASK_ERROR);
+    assert_equal(weft_future_poll(all), WEFT_FUTURE_PENDING);
+    weft_promise_settle(p[0].promise, 0);
+    assert_equal(finish(all), TASK_ERROR);
+    release_each(p, 3);
+}
+
+TEST(all_of_nothing_succeeds_and_any_of_nothing_is_invalid)
+{
+    weft_future *all = NULL, *any = NULL;
+    assert_ok(weft_future_all(NULL, 0, &all));
+    assert_equal(weft_future_poll(all), WEFT_FUTURE_SUCCEEDED);
+    assert_invalid(weft_future_any(&all, 0, &any), "count", "0");
+    weft_future_release(all);
+}
+
+TEST(any_copies_the_first_to_settle_and_lets_go_of_the_rest)
+{
+    pending p[3];
+    promise_each(p, 3);
+    weft_future *any = NULL, *again = NULL, *inputs[] = {p[0].future, p[1].future, p[2].future};
+    assert_ok(weft_future_any(inputs, 3, &any));
+    weft_promise_settle(p[1].promise, TASK_ERROR);
+    assert_ok(weft_future_any(inputs, 3, &again));
+    assert_equal(finish(again), TASK_ERROR);
+    weft_promise_settle(p[0].promise, 0);
+    weft_promise_settle(p[2].promise, 0);
+    assert_equal(weft_future_poll(p[2].future), WEFT_FUTURE_SUCCEEDED);
+    release_each(&p[0], 1);
+    release_each(&p[2], 1);
+    weft_future_release(p[1].future);
+    assert_untouched(&p[1].arg);
+    assert_ptr_equal(weft_future_arg(any), p[1].future);
+    assert_equal(finish(any), TASK_ERROR);
+    assert_dropped(&p[1].arg);
+}
+
+TEST(cancelling_all_or_any_leaves_the_inputs_alone)
+{
+    pending p[2];
+    promise_each(p, 2);
+    weft_future *derived[2], *inputs[] = {p[0].future, p[1].future};
+    assert_ok(weft_future_all(inputs, 2, &derived[0]));
+    assert_ok(weft_future_any(inputs, 2, &derived[1]));
+    for (size_t i = 0; i < 2; i++) {
+        assert_true(weft_future_cancel(derived[i], true));
+        assert_equal(finish(derived[i]), WEFT_CANCELLED);
+    }
+    for (size_t i = 0; i < 2; i++) {
+        weft_promise_settle(p[i].promise, 0);
+        assert_ok(weft_future_join(p[i].future));
+    }
+    release_each(p, 2);
+}
+
+TEST(combining_against_settling_and_cancelling)
+{
+    weft_executor *pool = pool_with(.core_size = 2);
+    for (int i = 0; i < 40 * RACE_ROUNDS; i++) {
+        probe tasks[3] = {0}, stage = {0};
+        weft_future *inputs[3], *derived[3];
+        for (size_t n = 0; n < 3; n++)
+            inputs[n] = submit_probe(pool, &tasks[n]);
+        assert_ok(weft_future_all(inputs, 3, &derived[0]));
+        assert_ok(weft_future_any(inputs, 3, &derived[1]));
+        derived[2] = then(inputs[2], stage_of(&stage, i % 2 ? pool : NULL));
+        for (int n = 0; n < 3; n++) {
+            weft_future_release(inputs[n]);
+            bool cancelled = i % 4 == n && weft_future_cancel(derived[n], true);
+            assert_equal(finish(derived[n]), cancelled ? WEFT_CANCELLED : 0);
+        }
+        for (size_t n = 0; n < 3; n++)
+            assert_ran(&tasks[n]);
+        assert_true(latch_await(&stage.releases, 1));
+    }
+    weft_close(pool);
+}
+
+/* ---- Completion sets */
+
+static void assert_takes(weft_completions *set, weft_future *expected)
+{
+    weft_future *taken = NULL;
+    assert_ok(weft_completions_take(set, 0, &taken));
+    assert_ptr_equal(taken, expected);
+    weft_future_release(taken);
+}
+
+TEST(completions_come_once_each_in_the_order_of_settling)
+{
+    weft_completions *set = weft_completions_new();
+    weft_future *taken = NULL;
+    pending p[3];
+    promise_each(p, 3);
+    weft_promise_settle(p[1].promise, 0);
+    for (size_t i = 0; i < 3; i++)
+        assert_ok(weft_completions_add(set, p[i].future));
+    assert_takes(set, p[1].future);
+    assert_equal(weft_completions_take(set, 0, &taken), WEFT_TIMEOUT);
+    weft_promise_settle(p[2].promise, TASK_ERROR);
+    weft_promise_settle(p[0].promise, 0);
+    assert_takes(set, p[2].future);
+    assert_takes(set, p[0].future);
+    assert_equal(weft_completions_take(set, MOMENT, &taken), WEFT_TIMEOUT);
+    release_each(p, 3);
+    weft_completions_free(set);
+}
+
+TEST(cancelled_task_completes_without_waiting_for_a_worker)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    weft_completions *set = weft_completions_new();
+    gate hold = {0};
+    occupy(pool, 1, &hold);
+    weft_future *future = submit(pool, idle_task, NULL);
+    assert_ok(weft_completions_add(set, future));
+    weft_future_cancel(future, false);
+    assert_takes(set, future);
+    weft_future_release(future);
+    weft_completions_free(set);
+    gate_open(&hold);
+    weft_close(pool);
+}
+
+TEST(freeing_a_set_neither_cancels_nor_waits)
+{
+    weft_completions *set = weft_completions_new();
+    pending p[2];
+    promise_each(p, 2);
+    for (size_t i = 0; i < 2; i++)
+        assert_ok(weft_completions_add(set, p[i].future));
+    weft_promise_settle(p[0].promise, 0);
+    weft_completions_free(set);
+    weft_promise_settle(p[1].promise, 0);
+    assert_ok(weft_future_join(p[1].future));
+    release_each(p, 2);
+}
+
+enum {
+    TAKES_EACH = 300
+};
+
+static int take_a_share(void *set)
+{
+    int status = 0;
+    for (int i = 0; i < TAKES_EACH && status == 0; i++) {
+        weft_future *taken = NULL;
+        status = weft_completions_take(set, WEFT_FOREVER, &taken);
+        weft_future_release(taken);
+    }
+    return status;
+}
+
+static void add_tasks(weft_completions *set, weft_executor *pool, int count, latch *releases)
+{
+    for (int i = 0; i < count; i++) {
+        submission call = {pool, {.fn = idle_task, .arg = releases, .release = count_call}, NULL};
+        assert_ok(submitting_task(&call));
+        assert_ok(weft_completions_add(set, call.future));
+        weft_future_release(call.future);
+    }
+}
+
+TEST(settling_against_taking_and_freeing)
+{
+    weft_executor *pool = pool_with(.core_size = 2);
+    weft_completions *set = weft_completions_new();
+    latch releases = {0};
+    helper takers[3];
+    for (size_t i = 0; i < COUNT_OF(takers); i++)
+        helper_start(&takers[i], take_a_share, set);
+    add_tasks(set, pool, 3 * TAKES_EACH, &releases);
+    for (size_t i = 0; i < COUNT_OF(takers); i++)
+        assert_ok(helper_join(&takers[i]));
+    weft_completions_free(set);
+    for (int i = 0; i < 500; i++) {
+        set = weft_completions_new();
+        add_tasks(set, pool, 4, &releases);
+        weft_completions_free(set);
+    }
+    weft_close(pool);
+    assert_equal(latch_count(&releases), 3 * TAKES_EACH + 500 * 4);
+}

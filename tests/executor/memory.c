@@ -1,0 +1,224 @@
+/* What things cost in memory and stack, and that the memory goes back. Under a sanitizer the sizes
+ * read as 0, and what is left is a smaller run of the same calls. */
+#include "support/support.h"
+
+enum {
+    BURST = SANITIZED ? 5000 : 100000,
+    CHAIN = SANITIZED ? 20000 : 1000000,
+    SMALL_STACK = 64 << 10,
+    KEPT = 256 << 10 /* what an executor may keep at hand for the next burst */
+};
+
+static long growth_since(size_t before)
+{
+    return (long)(heap_in_use() - before);
+}
+
+#define assert_grew_at_most(before, bytes) assert_between(growth_since(before), INT32_MIN, bytes)
+
+TEST(queued_task_is_small_and_its_memory_goes_back)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    weft_executor *executors[] = {pool, pool_with(.core_size = 1, .queue = WEFT_QUEUE_PRIORITY),
+                                  weft_serial_new(pool)};
+    for (size_t i = 0; i < COUNT_OF(executors); i++) {
+        gate hold = {0};
+        occupy(executors[i], 1, &hold);
+        size_t before = heap_in_use();
+        for (int task = 0; task < BURST; task++)
+            assert_ok(weft_execute(executors[i], idle_task, NULL));
+        if (executors[i] == pool)
+            assert_grew_at_most(before, 32 * BURST);
+        gate_open(&hold);
+        drain(executors[i]);
+        assert_eventually(growth_since(before) <= KEPT);
+    }
+    for (size_t i = 0; i < COUNT_OF(executors); i++)
+        weft_close(executors[i]);
+}
+
+TEST(future_is_small_and_its_memory_goes_back)
+{
+    static weft_future *futures[BURST];
+    weft_executor *pool = pool_with(.core_size = 1);
+    size_t before = heap_in_use();
+    for (int i = 0; i < BURST; i++)
+        futures[i] = submit(pool, idle_task, NULL);
+    drain(pool);
+    assert_grew_at_most(before, 96 * BURST + KEPT);
+    for (int i = 0; i < BURST; i++)
+        weft_future_release(futures[i]);
+    assert_eventually(growth_since(before) <= KEPT);
+    weft_close(pool);
+}
+
+TEST(cancelled_tasks_do_not_pile_up_behind_a_stuck_worker)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    weft_executor *executors[] = {
+        pool_with(.core_size = 1, .queue_capacity = 8),
+        pool_with(.core_size = 1, .queue_capacity = 8, .queue = WEFT_QUEUE_ARRAY),
+        pool_with(.core_size = 1, .queue_capacity = 8, .queue = WEFT_QUEUE_PRIORITY),
+        weft_serial_new(pool)};
+    for (size_t i = 0; i < COUNT_OF(executors); i++) {
+        gate hold = {0};
+        set_capacity(executors[i], 8);
+        occupy(executors[i], 1, &hold);
+        assert_ok(weft_execute(executors[i], idle_task, NULL));
+        size_t before = heap_in_use();
+        for (int task = 0; task < BURST; task++) {
+            weft_future *future = submit(executors[i], idle_task, NULL);
+            weft_future_cancel(future, false);
+            weft_future_release(future);
+        }
+        assert_grew_at_most(before, KEPT);
+        gate_open(&hold);
+        weft_close(executors[i]);
+    }
+    weft_close(pool);
+}
+
+TEST(idle_serial_executor_is_small)
+{
+    static weft_executor *serials[BURST];
+    weft_executor *pool = pool_with(.core_size = 1);
+    size_t before = heap_in_use();
+    for (int i = 0; i < BURST; i++) {
+        serials[i] = weft_serial_new(pool);
+        assert_ok(weft_execute(serials[i], idle_task, NULL));
+    }
+    drain(pool);
+    assert_grew_at_most(before, 256 * BURST + KEPT);
+    for (int i = 0; i < BURST; i++)
+        weft_close(serials[i]);
+    assert_eventually(growth_since(before) <= KEPT);
+    weft_close(pool);
+}
+
+static int count_stage(weft_future *source, void *a_latch)
+{
+    (void)source;
+    return count_task(a_latch);
+}
+
+TEST(long_lived_future_keeps_nothing_of_those_that_came_and_went)
+{
+    weft_future *inputs[2];
+    weft_promise *lasting = weft_promise_new(NULL, NULL, &inputs[0]);
+    latch runs = {0};
+    size_t before = heap_in_use();
+    for (int i = 0; i < BURST; i++) {
+        weft_future *any = NULL, *all = NULL;
+        weft_promise *brief = weft_promise_new(NULL, NULL, &inputs[1]);
+        weft_future *stage = then(inputs[0], (weft_stage){.fn = count_stage, .arg = &runs});
+        weft_completions *set = weft_completions_new();
+        assert_ok(weft_completions_add(set, inputs[0]));
+        assert_ok(weft_future_any(inputs, 2, &any));
+        assert_ok(weft_future_all(inputs, 2, &all));
+        weft_promise_settle(brief, 0);
+        assert_ok(finish(any));
+        assert_true(weft_future_cancel(all, false) && weft_future_cancel(stage, false));
+        weft_future_release(all);
+        weft_future_release(stage);
+        weft_future_release(inputs[1]);
+        weft_completions_free(set);
+    }
+    assert_grew_at_most(before, KEPT);
+    weft_promise_settle(lasting, 0);
+    weft_future_release(inputs[0]);
+    assert_equal(latch_count(&runs), 0);
+}
+
+/* ---- Long chains */
+
+typedef struct {
+    int length;
+    enum {
+        STAGES,
+        ALLS,
+        ANYS
+    } links;
+    weft_executor *run_on;
+    int head_outcome;
+    bool cancels_tail;
+    latch runs;
+} chain;
+
+static int add_link(chain *self, weft_future *tail, weft_future **next)
+{
+    weft_stage stage = {.fn = count_stage, .arg = &self->runs, .run_on = self->run_on};
+    if (self->links == STAGES)
+        return weft_future_then(tail, &stage, next);
+    return self->links == ALLS ? weft_future_all(&tail, 1, next) : weft_future_any(&tail, 1, next);
+}
+
+static int build_and_settle(void *a_chain)
+{
+    chain *self = a_chain;
+    weft_future *tail = NULL;
+    weft_promise *head = weft_promise_new(NULL, NULL, &tail);
+    for (int i = 0; i < self->length; i++) {
+        weft_future *next = NULL;
+        if (add_link(self, tail, &next) != 0)
+            return OTHER_ERROR;
+        weft_future_release(tail);
+        tail = next;
+    }
+    if (self->cancels_tail)
+        weft_future_cancel(tail, false);
+    weft_promise_settle(head, self->head_outcome);
+    int outcome = weft_future_join(tail);
+    weft_future_release(tail);
+    return outcome;
+}
+
+static int on_small_stack(chain *self)
+{
+    size_t before = heap_in_use();
+    weft_executor *pool = pool_with(.core_size = 1, .threads.stack_size = SMALL_STACK);
+    int outcome = weft_invoke(pool, build_and_settle, self);
+    weft_close(pool);
+    assert_eventually(growth_since(before) <= KEPT);
+    return outcome;
+}
+
+TEST(million_stages_settle_and_are_freed_on_a_small_stack)
+{
+    chain stages = {.length = CHAIN};
+    assert_ok(on_small_stack(&stages));
+    assert_equal(latch_count(&stages.runs), CHAIN);
+}
+
+TEST(no_kind_of_chain_recurses)
+{
+    weft_executor *direct = weft_direct_new(), *closed = weft_direct_new();
+    weft_executor *serial = weft_serial_new(direct);
+    weft_shutdown(closed);
+    enum {
+        LONG = 20000
+    };
+    assert_equal(on_small_stack(&(chain){LONG, .head_outcome = TASK_ERROR}), TASK_ERROR);
+    assert_equal(on_small_stack(&(chain){LONG, .cancels_tail = true}), WEFT_CANCELLED);
+    assert_equal(on_small_stack(&(chain){LONG, .run_on = closed}), WEFT_SHUTDOWN);
+    assert_ok(on_small_stack(&(chain){LONG, .run_on = direct}));
+    assert_ok(on_small_stack(&(chain){LONG, .run_on = serial}));
+    assert_ok(on_small_stack(&(chain){LONG, .links = ALLS}));
+    assert_ok(on_small_stack(&(chain){LONG, .links = ANYS}));
+    weft_close(serial);
+    weft_close(closed);
+    weft_close(direct);
+}
+
+TEST(workers_that_come_and_go_leave_nothing_behind)
+{
+    weft_executor *pool = pool_with(.max_size = 1, .keep_alive = WEFT_NO_WAIT);
+    size_t before = 0;
+    for (int i = 0; i < 8 * RACE_ROUNDS; i++) {
+        assert_ok(finish(submit(pool, idle_task, NULL)));
+        assert_eventually(stats_of(pool).pool_size == 0);
+        if (i == RACE_ROUNDS)
+            before = heap_in_use();
+    }
+    assert_eventually(growth_since(before) <= 16 << 10);
+    weft_close(pool);
+}

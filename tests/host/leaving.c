@@ -1,0 +1,265 @@
+/* Leaving from awkward places: exit, pthread_exit, and close from inside a callback. */
+#include "contract/kinds.h"
+#include "host/child.h"
+
+#include <stdlib.h>
+
+static int exit_with_a_stuck_task(void *a_kind)
+{
+    static gate never;
+    static probe stuck = {.gate = &never};
+    open_kind(a_kind);
+    weft_future_release(start_on_kind(&stuck));
+    exit(TASK_ERROR);
+}
+
+static int exit_process(void *unused)
+{
+    (void)unused;
+    exit(TASK_ERROR);
+}
+
+static int exit_from_a_task(void *a_kind)
+{
+    return weft_invoke(open_kind(a_kind), exit_process, NULL);
+}
+
+/* TSan cannot start threads in a child, and sleeps for a second at exit. */
+CONTRACT(exit_waits_for_no_task, !SANITIZED)
+{
+    assert_equal(in_child(exit_with_a_stuck_task, (void *)(uintptr_t)kind), TASK_ERROR);
+    assert_equal(in_child(exit_from_a_task, (void *)(uintptr_t)kind), TASK_ERROR);
+}
+
+static int exit_thread(void *a_probe)
+{
+    probe_task(a_probe);
+    pthread_exit(NULL);
+}
+
+static weft_task deadly(probe *task)
+{
+    return (weft_task){.fn = exit_thread, .arg = task, .release = probe_release};
+}
+
+static void count_exit(int number, void *exits)
+{
+    (void)number;
+    latch_signal(exits);
+}
+
+CONTRACT(worker_that_dies_fails_its_task_and_is_replaced, kind->threads && kind->hooks)
+{
+    hook_log log = {0};
+    latch exits = {0};
+    weft_executor *ex = open_kind_with(kind, .hooks = hooks_of(&log),
+                                       .threads = {.on_exit = count_exit, .ctx = &exits});
+    probe awaited = {0}, plain = {0};
+    submission call = {.ex = ex, .task = deadly(&awaited)};
+    assert_ok(submitting_task(&call));
+    assert_equal(weft_future_join(call.future), WEFT_THREAD_DIED);
+    assert_equal(weft_future_poll(call.future), WEFT_FUTURE_FAILED);
+    weft_future_release(call.future);
+    call.task = deadly(&plain);
+    assert_ok(weft_submit_task(ex, &call.task, NULL));
+    assert_ran(&awaited);
+    assert_ran(&plain);
+    assert_true(latch_await(&exits, 2));
+    drain(ex);
+    assert_counts(ex, .completed = 2, .failed = 2);
+    assert_equal(latch_count(&log.failures), 1);
+    assert_equal(log.last_failure, WEFT_THREAD_DIED);
+
+    gate hold = {0};
+    occupy(ex, kind->width, &hold);
+    gate_open(&hold);
+    close_kind();
+}
+
+CONTRACT(backlog_runs_though_every_worker_dies_after_shutdown, kind->queues && !kind->driven)
+{
+    weft_executor *ex = open_kind(kind);
+    gate hold = {0};
+    probe dying[2 * MAX_WIDTH] = {0}, last = {0};
+    submission calls[2 * MAX_WIDTH];
+    for (int i = 0; i < 2 * kind->width; i++) {
+        dying[i].gate = &hold;
+        calls[i] = (submission){.ex = ex, .task = deadly(&dying[i])};
+        assert_ok(submitting_task(&calls[i]));
+    }
+    execute_probe(ex, &last);
+    weft_shutdown(ex);
+    gate_open(&hold);
+    assert_ok(weft_await_termination(ex, PATIENCE));
+    for (int i = 0; i < 2 * kind->width; i++)
+        assert_equal(finish(calls[i].future), WEFT_THREAD_DIED);
+    assert_ran(&last);
+    close_kind();
+}
+
+/* ---- Closing from inside */
+
+/* Counts the closes that have returned. */
+static void close_inside(void *closes)
+{
+    close_kind_from_callback();
+    latch_signal(closes);
+}
+
+static int closing_task(void *closes)
+{
+    close_inside(closes);
+    return 0;
+}
+
+static int closing_stage(weft_future *source, void *closes)
+{
+    (void)source;
+    return closing_task(closes);
+}
+
+/* Waits for the close, and then for the executor to free itself and end its threads. */
+static void assert_winds_up(latch *closes, int threads)
+{
+    assert_true(latch_await(closes, 1));
+    close_kind();
+    assert_eventually(thread_count() <= threads);
+}
+
+CONTRACT(task_may_close_its_executor_and_the_backlog_still_runs, true)
+{
+    int threads = thread_count();
+    weft_executor *ex = open_kind(kind);
+    latch closes = {0};
+    gate hold = {0};
+    probe behind = {0};
+    if (kind->queues)
+        occupy(ex, kind->width, &hold);
+    weft_future *future = submit(ex, closing_task, &closes);
+    if (kind->queues)
+        execute_probe(ex, &behind);
+    gate_open(&hold);
+    assert_ok(finish(future));
+    assert_winds_up(&closes, threads);
+    if (kind->queues)
+        assert_ran(&behind);
+}
+
+CONTRACT(release_may_close_the_executor, true)
+{
+    int threads = thread_count();
+    latch closes = {0};
+    weft_task task = {.fn = idle_task, .arg = &closes, .release = close_inside};
+    assert_ok(weft_submit_task(open_kind(kind), &task, NULL));
+    assert_winds_up(&closes, threads);
+}
+
+CONTRACT(release_of_a_dropped_task_may_close_the_executor, kind->queues && !kind->driven)
+{
+    int threads = thread_count();
+    weft_executor *ex = open_kind(kind);
+    latch closes = {0};
+    probe sleepers[MAX_WIDTH] = {0}, behind = {0};
+    for (int i = 0; i < kind->width; i++) {
+        sleepers[i].sleeps = true;
+        weft_future_release(start_probe(ex, &sleepers[i]));
+    }
+    weft_task task = {.fn = idle_task, .arg = &closes, .release = close_inside};
+    assert_ok(weft_submit_task(ex, &task, NULL));
+    execute_probe(ex, &behind);
+    weft_shutdown_now(ex, NULL, NULL);
+    assert_winds_up(&closes, threads);
+    assert_true(latch_await(&behind.releases, 1));
+}
+
+CONTRACT(stage_may_close_the_executor_that_it_runs_on_or_follows, true)
+{
+    for (int runs_on = 0; runs_on < 2; runs_on++) {
+        int threads = thread_count();
+        weft_executor *ex = open_kind(kind);
+        latch closes = {0};
+        gate hold = {0};
+        probe source = {.gate = &hold};
+        weft_future *future = start_on_kind(&source);
+        weft_stage stage = {.fn = closing_stage, .arg = &closes, .run_on = runs_on ? ex : NULL};
+        weft_future *next = then(future, stage);
+        weft_future_release(future);
+        gate_open(&hold);
+        assert_ok(finish(next));
+        assert_winds_up(&closes, threads);
+    }
+}
+
+static int close_before(const weft_task *task, void *closes)
+{
+    (void)task;
+    return closing_task(closes);
+}
+
+static void close_after(const weft_task *task, int outcome, void *closes)
+{
+    (void)task;
+    (void)outcome;
+    close_inside(closes);
+}
+
+static void ignore_failure(const weft_task *task, int error, void *unused)
+{
+    (void)task;
+    (void)error;
+    (void)unused;
+}
+
+CONTRACT(task_hook_may_close_the_executor, kind->hooks)
+{
+    static const weft_hooks closers[] = {
+        {.before_execute = close_before, .on_failure = ignore_failure},
+        {.after_execute = close_after, .on_failure = ignore_failure},
+        {.on_failure = close_after},
+    };
+    for (size_t i = 0; i < COUNT_OF(closers); i++) {
+        int threads = thread_count();
+        latch closes = {0};
+        probe task = {.outcome = TASK_ERROR};
+        weft_hooks hooks = closers[i];
+        hooks.ctx = &closes;
+        execute_probe(open_kind_with(kind, .hooks = hooks), &task);
+        assert_winds_up(&closes, threads);
+        assert_ran(&task);
+    }
+}
+
+CONTRACT(life_cycle_hook_may_close_the_executor, kind->hooks && !kind->driven)
+{
+    static const weft_hooks closers[] = {{.on_shutdown = close_inside},
+                                         {.terminated = close_inside}};
+    for (size_t i = 0; i < 2 * COUNT_OF(closers); i++) {
+        int threads = thread_count();
+        latch closes = {0};
+        weft_hooks hooks = closers[i / 2];
+        hooks.ctx = &closes;
+        weft_executor *ex = open_kind_with(kind, .hooks = hooks);
+        if (i % 2)
+            assert_ok(weft_execute(ex, idle_task, NULL));
+        weft_shutdown(ex);
+        assert_winds_up(&closes, threads);
+    }
+}
+
+static void close_on_worker(int number, void *closes)
+{
+    (void)number;
+    close_inside(closes);
+}
+
+CONTRACT(workers_exit_callback_may_close_the_executor, kind->threads)
+{
+    int threads = thread_count();
+    static latch closes;
+    closes = (latch){0};
+    weft_executor *ex =
+        open_kind_with(kind, .threads = {.on_exit = close_on_worker, .ctx = &closes});
+    assert_ok(weft_invoke(ex, idle_task, NULL));
+    weft_shutdown(ex);
+    assert_winds_up(&closes, threads);
+}
