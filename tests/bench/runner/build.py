@@ -1,6 +1,5 @@
 """Finds out which drivers this machine can build, and builds them."""
 import functools
-import glob
 import os
 import shutil
 import subprocess
@@ -12,6 +11,7 @@ ROOT = BENCH.parents[1]
 OUT = ROOT / "build-bench"
 LIBRARY = OUT / "library"
 CONDA = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "weft-bench" / "conda"
+CARGO_REGISTRY = Path("/usr/share/cargo/registry")
 CONDA_PACKAGES = ("openjdk=25", "libdispatch", "tbb-devel", "taskflow")
 
 # A young generation that holds a whole round's garbage, so that no collection is timed.
@@ -59,7 +59,7 @@ def lacks(driver):
     if driver == "jdk" and not shutil.which("javac"):
         return "a JDK"
     if driver == "rayon" and not (
-        shutil.which("cargo") and glob.glob("/usr/share/cargo/registry/rayon-[0-9]*")
+        shutil.which("cargo") and any(CARGO_REGISTRY.glob("rayon-[0-9]*"))
     ):
         return "cargo and librust-rayon-dev"
     return ""

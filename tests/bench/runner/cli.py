@@ -6,7 +6,7 @@ import os
 import shlex
 import sys
 
-from . import build, headline, measure, table
+from . import build, document, headline, measure, survey, table
 from .model import judge
 
 RESULTS = build.OUT / "results.json"
@@ -80,7 +80,7 @@ def _show(workload, result, verbose):
     verdicts = list(judge(workload, result["figures"]))
     for verdict in verdicts:
         print(table.terminal_row(table.cells(verdict)))
-    if verbose:
+    if verbose and result["figures"]:
         print("    " + table.details(result["figures"]))
     for label, lack in result["missing"].items():
         print(f"    {label} is missing: it needs {lack}")
@@ -126,7 +126,7 @@ def main():
     if not all("=" in pair for pair in options.set):
         parser.error("--set takes KEY=VALUE")
     overrides = dict(pair.split("=", 1) for pair in options.set)
-    headlines, others = headline.workloads(options.workers), []
+    headlines, others = headline.workloads(options.workers), survey.workloads()
     names = options.names or (["all"] if options.list else [])
     chosen = _select(parser, names, headlines, others)
 
@@ -151,4 +151,6 @@ def main():
         return 0
     saved = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
     sound = _bench(chosen, options, overrides, saved)
+    if options.write:
+        document.write(headlines + others, saved)
     return 0 if sound else 1

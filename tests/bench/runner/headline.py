@@ -3,12 +3,11 @@ from .contestants import (
     DISPATCH, EVENT, EXECUTOR, FORKJOIN, GLIB, JDK, JDK_25_FORKJOIN, JDK_FORKJOIN, LIBEVENT, LIBUV,
     OPENMP, QSORT, RAYON, RAYON_UNSTABLE, SCHEDULED, SERIAL, TASKFLOW, TBB,
 )
-from .model import Goal, workloads_of
+from .model import LINEAR, Goal, workloads_of
 
 POOLS = (*JDK, *JDK_FORKJOIN, *TBB, TASKFLOW, DISPATCH, GLIB)
 ASLEEP = (Goal("wakeups", limit=0), Goal("cpu", limit=1e6))
 GOES_BACK = Goal("kept", limit=10)
-NO_WORSE_THAN_HALF_AGAIN = Goal(ratio=1 / 1.5)
 
 
 def pools():
@@ -40,7 +39,7 @@ def pools():
     yield w("measured", "burst1 with `weft_measure` on",
             "burst", [EXECUTOR.varied("measure off", measure=0)], Goal(), measure=1)
     yield w("burst1_x10", "burst1 with 4M tasks",
-            "burst", [EXECUTOR.varied("at 400k", count=400_000)], NO_WORSE_THAN_HALF_AGAIN,
+            "burst", [EXECUTOR.varied("at 400k", count=400_000)], LINEAR,
             count=4_000_000)
     yield w("task_memory", "1M queued `weft_execute` tasks",
             "queued_memory", (), Goal("bytes", limit=32), GOES_BACK, count=1_000_000)
@@ -56,7 +55,7 @@ def timers():
     yield w("arm_cancel4", "the same from four threads",
             "arm_cancel", locking, Goal(ratio=1), Goal("arm", ratio=1), producers=4)
     yield w("arm_cancel_x10", "the same from one thread, with 10M timers",
-            "arm_cancel", [SCHEDULED.varied("at 1M", count=1_000_000)], NO_WORSE_THAN_HALF_AGAIN,
+            "arm_cancel", [SCHEDULED.varied("at 1M", count=1_000_000)], LINEAR,
             count=10_000_000)
     yield w("reset", "push back a random one of 100k live 30 s timeouts",
             "reset", (LIBEVENT, LIBUV, JDK_25_FORKJOIN), Goal(ratio=4), count=500_000, live=100_000)

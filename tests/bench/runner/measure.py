@@ -1,4 +1,8 @@
-"""Runs one contestant on one workload, and reduces what it prints to medians."""
+"""Runs one contestant on one workload, and reduces what it prints to medians.
+
+Workloads often share a peer's command line, so each line is run only once.
+"""
+import functools
 import os
 import re
 import shutil
@@ -46,6 +50,7 @@ def _output_of(line):
     return done
 
 
+@functools.cache
 def _medians(line):
     samples = defaultdict(list)
     for figure, value in re.findall(r"^(\w+) (\S+)$", _output_of(line).stdout, re.MULTILINE):
@@ -58,10 +63,12 @@ def _medians(line):
 _COUNT_FUTEXES = ("perf", "stat", "-x,", "-e", "syscalls:sys_enter_futex")
 
 
+@functools.cache
 def _futex_calls(line):
     return int(re.search(r"^(\d+),", _output_of([*_COUNT_FUTEXES, *line]).stderr, re.MULTILINE)[1])
 
 
+@functools.cache
 def _atomic_instructions(line):
     with tempfile.NamedTemporaryFile("r") as profile:
         _output_of(["valgrind", "--tool=callgrind", "--collect-bus=yes", "--fair-sched=yes",
@@ -69,6 +76,7 @@ def _atomic_instructions(line):
         return int(re.search(r"^(?:summary|totals): \d+ (\d+)", profile.read(), re.MULTILINE)[1])
 
 
+@functools.cache
 def counter_lacks(counter):
     """What must be installed or allowed before `counter` can be read, or ''."""
     if counter == "atomics" and not shutil.which("valgrind"):
@@ -83,7 +91,7 @@ def counter_lacks(counter):
 
 def measure(workload, contestant, settings):
     """The contestant's figures, by name."""
-    line = command(workload, contestant, settings)
+    line = tuple(command(workload, contestant, settings))
     if not workload.counter:
         return _medians(line)
     total = (_futex_calls if workload.counter == "futex" else _atomic_instructions)(line)

@@ -16,8 +16,8 @@ class Contestant:
     settings: dict = field(default_factory=dict)
     newer: Optional["Contestant"] = None  # the same product, in a later version
 
-    def varied(self, label, **settings):
-        return replace(self, label=label, settings={**self.settings, **settings})
+    def varied(self, label="", **settings):
+        return replace(self, label=label or self.label, settings={**self.settings, **settings})
 
     @property
     def is_weft(self):
@@ -32,6 +32,9 @@ class Goal:
     ratio: Optional[float] = None  # the best rival's figure over Weft's, at least
     limit: Optional[float] = None  # Weft's figure, at most
     than: str = ""  # rivals are the contestants whose labels start so
+
+
+LINEAR = Goal(ratio=1 / 1.5)  # at ten times the size, an item costs at most half as much again
 
 
 @dataclass(frozen=True)

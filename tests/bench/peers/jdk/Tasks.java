@@ -48,7 +48,7 @@ final class Tasks {
         return switch (Bench.text("kind")) {
             case "single" -> Executors.newSingleThreadExecutor();
             case "cached" -> Executors.newCachedThreadPool();
-            case "bounded" -> fixed(workers, new WaitingQueue(Bench.option("capacity")));
+            case "bounded", "custom" -> fixed(workers, new WaitingQueue(Bench.option("capacity")));
             case "priority" -> fixed(workers, new PriorityBlockingQueue<>());
             case "scheduled" -> Executors.newScheduledThreadPool(workers);
             default -> Executors.newFixedThreadPool(workers);
