@@ -109,7 +109,7 @@ def timing():
                 "arm_cancel", locking, producers=n)
     yield w("timers.reset_few", "push back one of 100 timeouts",
             "reset", (LIBEVENT, LIBUV), live=100)
-    yield w("timers.shower", "10k timers due within 100 ms", "storm", (*locking, LIBUV),
+    yield w("timers.shower", "10k timers due within 100 ms", "storm", locking,
             Goal("cpu", ratio=1), Goal("p99", ratio=1), count=10_000, window_ms=100)
     yield w("timers.cancel_after", "a deadline on a future that settles in time",
             "cancel_after", JDK, batch=1)

@@ -97,7 +97,8 @@ static void start_ticking(void)
 static void record_lateness(size_t samples)
 {
     bench_record("p99", (double)bench_percentile(lateness, samples, 99));
-    bench_record("lateness", (double)lateness[samples / 2]);
+    size_t middle = samples / 2; /* they are sorted now */
+    bench_record("lateness", (double)lateness[middle]);
     CHECK(lateness[0] >= 0);
 }
 

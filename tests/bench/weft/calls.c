@@ -53,7 +53,7 @@ SHAPE(invoke_any)
 SHAPE(cancel)
 {
     size_t count = bench_required("count");
-    futures = bench_allocate(count, sizeof *futures);
+    futures = bench_allocate(count, sizeof(weft_future *));
     weft_executor *ex = executor_open();
     while (bench_round()) {
         hold_workers(ex);
@@ -111,7 +111,7 @@ static void run_queued(weft_executor *ex, size_t count)
 SHAPE(queued_memory)
 {
     keeps_futures = bench_option("futures");
-    futures = bench_allocate(bench_required("count"), sizeof *futures);
+    futures = bench_allocate(bench_required("count"), sizeof(weft_future *));
     weft_executor *ex = executor_open();
     record_footprint(ex, queue_task, run_queued);
     weft_close(ex);
@@ -136,7 +136,7 @@ static void release_futures(weft_executor *ex, size_t count)
 /* Futures alone: their tasks have run, so they hold no place in a queue. */
 SHAPE(future_memory)
 {
-    futures = bench_allocate(bench_required("count"), sizeof *futures);
+    futures = bench_allocate(bench_required("count"), sizeof(weft_future *));
     weft_executor *ex = executor_open();
     record_footprint(ex, run_and_keep_future, release_futures);
     weft_close(ex);

@@ -115,7 +115,7 @@ static void close_serials(weft_executor *target, size_t count)
 /* Serial executors that have each run a task and are idle again. */
 SHAPE(serial_memory)
 {
-    serials = bench_allocate(bench_required("count"), sizeof *serials);
+    serials = bench_allocate(bench_required("count"), sizeof(weft_executor *));
     weft_executor *target = executor_open();
     record_footprint(target, open_and_use_serial, close_serials);
     weft_close(target);

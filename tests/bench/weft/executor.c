@@ -47,7 +47,7 @@ weft_executor *layer_executor(weft_hooks hooks)
         config.queue = WEFT_QUEUE_PRIORITY;
     } else if (bench_is("kind", "custom")) {
         ring.capacity = bench_required("capacity");
-        ring.jobs = bench_allocate(ring.capacity, sizeof *ring.jobs);
+        ring.jobs = bench_allocate(ring.capacity, sizeof(weft_job *));
         config.queue = WEFT_QUEUE_CUSTOM;
         config.custom_queue = (weft_custom_queue){.push = ring_push, .pop = ring_pop};
         config.rejection.policy = WEFT_REJECT_BLOCK;

@@ -25,7 +25,7 @@ void timers_open(size_t count, work_fn fired, bool from_other_threads)
 {
     (void)from_other_threads;
     scheduler = executor_open();
-    timers = bench_allocate(count, sizeof *timers);
+    timers = bench_allocate(count, sizeof(weft_future *));
     on_timer = fired;
     sem_init(&stopped, 0, 0);
 }

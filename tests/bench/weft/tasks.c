@@ -19,7 +19,7 @@ void pool_open(void)
     named = bench_option("named");
     serial_count = bench_option("serials");
     if (serial_count)
-        serials = bench_allocate(serial_count, sizeof *serials);
+        serials = bench_allocate(serial_count, sizeof(weft_executor *));
     for (size_t i = 0; i < serial_count; i++) {
         serials[i] = weft_serial_new(pool);
         MUST(serials[i]);
