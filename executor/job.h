@@ -6,6 +6,7 @@
 #ifndef WEFT_JOB_H
 #define WEFT_JOB_H
 
+#include <stddef.h>
 #include <weft/task.h>
 #include <weft/time.h>
 
@@ -50,6 +51,14 @@ static inline weft__job weft__future_job(weft_future *future)
 static inline weft__job weft__chore_job(const weft__chore *chore, void *arg)
 {
     return (weft__job){.chore = chore, .arg = arg, .tag = WEFT__JOB_CHORE};
+}
+
+/* Word by word: a wider load would stall on the narrow stores that have just built the job. */
+static inline void weft__copy_job(weft__job *to, const volatile weft__job *from)
+{
+    to->fn = from->fn;
+    to->arg = from->arg;
+    to->tag = from->tag;
 }
 
 static inline weft__job_type weft__type_of(const weft__job *job)

@@ -172,7 +172,7 @@ static inline void weft__future_keep(weft_future *future, uint64_t counts)
 /* This may free the future. Giving up a hold may run its release callback; a pin never does. */
 static inline void weft__future_let_go(weft_future *future, uint64_t counts)
 {
-    uint64_t before = weft__fetch_sub(&future->word, counts, acq_rel);
+    uint64_t before = weft__fetch_sub(&future->word, counts, seq_cst);
     if (weft__has_ended(before - counts))
         weft__future_end(future, before, before - counts);
 }

@@ -1,0 +1,190 @@
+/* Making a crew, and its limits. */
+#include <weft/monitor.h>
+
+#include "executor/crew/internal.h"
+
+static int check_size(const char *field, int size, int least)
+{
+    if (size >= least && size <= WEFT__MOST_THREADS)
+        return 0;
+    return weft_set_error(WEFT_INVALID, "%s is %d; it must be from %d to %d", field, size, least,
+                          WEFT__MOST_THREADS);
+}
+
+static int check_ordered(const weft_limits *limits)
+{
+    if (limits->core_size == 1 && limits->max_size == 1)
+        return 0;
+    bool core = limits->core_size != 1;
+    return weft_set_error(WEFT_INVALID, "%s is %d; an ordered executor has exactly one worker",
+                          core ? "core_size" : "max_size",
+                          core ? limits->core_size : limits->max_size);
+}
+
+/* Where only the core size counts, max_size is first made to follow it. */
+static int check_limits(weft_limits *limits, const weft__kind *kind, uint32_t flags)
+{
+    if (check_size("core_size", limits->core_size, kind->elastic ? 0 : 1) ||
+        check_size("max_size", limits->max_size, 1) ||
+        ((flags & WEFT__ORDERED) && check_ordered(limits)))
+        return WEFT_INVALID;
+    if (!kind->elastic)
+        limits->max_size = limits->core_size;
+    if (limits->max_size < limits->core_size)
+        return weft_set_error(WEFT_INVALID, "max_size is %d, which is below core_size %d",
+                              limits->max_size, limits->core_size);
+    if (limits->keep_alive < 0)
+        return weft_set_error(WEFT_INVALID, "keep_alive is %lld; it must not be negative",
+                              (long long)limits->keep_alive);
+    if (limits->keep_alive == 0 && limits->core_timeout)
+        return weft_set_error(WEFT_INVALID, "keep_alive is 0; core_timeout needs a positive one");
+    if ((flags & WEFT__HAND_OFF) && limits->queue_capacity != 0)
+        return weft_set_error(WEFT_INVALID,
+                              "queue_capacity is %zu; a synchronous queue holds nothing",
+                              limits->queue_capacity);
+    return 0;
+}
+
+void weft__recount_locked(weft__crew *crew)
+{
+    int workers = weft__workers(weft__load(&crew->census, seq_cst));
+    int core = crew->limits.core_size + crew->spares, max = crew->limits.max_size + crew->spares;
+    uint32_t flags =
+        (crew->live == 0 ? WEFT__UNSTAFFED : 0U) | (workers < core ? WEFT__BELOW_CORE : 0U) |
+        (workers < max ? WEFT__BELOW_MAX : 0U) | (crew->live > max ? WEFT__SURPLUS : 0U);
+    weft__set_flags_locked(&crew->executor,
+                           WEFT__UNSTAFFED | WEFT__BELOW_CORE | WEFT__BELOW_MAX | WEFT__SURPLUS,
+                           flags);
+}
+
+weft__crew *weft__crew_new(const weft__crew_config *config)
+{
+    weft_limits limits = config->limits;
+    if (check_limits(&limits, config->kind, config->flags))
+        return NULL;
+    weft__crew *crew = weft__allocate_lines(config->size);
+    if (!crew) {
+        weft__refuse_memory("an executor");
+        return NULL;
+    }
+    if (weft__factory_init(crew, config->threads) ||
+        weft__executor_init(&crew->executor, config->kind, config->flags, config->name,
+                            config->rejection, config->hooks)) {
+        weft__crew_destroy(crew);
+        weft__free(crew);
+        return NULL;
+    }
+    crew->limits = limits;
+    atomic_init(&crew->alarm, WEFT_FOREVER);
+    weft__recount_locked(crew); /* nobody else has it yet */
+    return crew;
+}
+
+void weft__crew_destroy(weft__crew *crew)
+{
+    if (crew->has_leaver)
+        weft__thread_detach(crew->leaver);
+    weft__free((char *)crew->factory.name);
+}
+
+void weft__add_spares(weft__crew *crew, int count)
+{
+    weft__lock(&crew->executor.lock);
+    crew->spares += count;
+    weft__recount_locked(crew);
+    weft__unlock(&crew->executor.lock);
+}
+
+/* ---- The public calls. An executor with no crew has a capacity at most. */
+
+static int check_has_limits(const weft_executor *ex, const weft_limits *limits)
+{
+    int error = weft__check_executor(ex, "ex");
+    if (error)
+        return error;
+    if (!limits)
+        return weft__refuse_null("limits");
+    if (!weft__has_crew(ex) && !ex->kind->resize)
+        return weft_set_error(WEFT_UNSUPPORTED, "a %s executor has no limits", ex->kind->name);
+    return 0;
+}
+
+int weft_get_limits(const weft_executor *handle, weft_limits *limits)
+{
+    int error = check_has_limits(handle, limits);
+    if (error)
+        return error;
+    weft_executor *ex = (weft_executor *)handle; /* for its lock */
+    weft__reading reading = {0};
+    weft__lock(&ex->lock);
+    *limits = weft__has_crew(ex) ? weft__crew_of(ex)->limits
+                                 : (weft_limits){.core_size = 1, .max_size = 1};
+    ex->kind->read(ex, &reading);
+    weft__unlock(&ex->lock);
+    limits->queue_capacity = reading.capacity;
+    return 0;
+}
+
+/* Lets sleepers see new limits, and starts a worker for each waiting task that now may have one. */
+static void apply_limits(weft__crew *crew, int core_increase)
+{
+    weft_executor *ex = &crew->executor;
+    weft_stats stats = {0};
+    weft_get_stats(ex, &stats);
+    weft__wake_all(crew);
+    bool grows = weft__flags_of(ex) & WEFT__GROW_FIRST;
+    for (uint64_t i = 0; i < stats.queued && (grows || (int64_t)i < core_increase); i++)
+        if (weft__hire(crew, grows ? WEFT__FOR_MAX : WEFT__FOR_CORE, NULL) != 0)
+            break;
+    weft__summon(crew, ex->kind->due(ex)); /* chores are not counted as queued */
+}
+
+int weft_set_limits(weft_executor *ex, const weft_limits *limits)
+{
+    int error = check_has_limits(ex, limits);
+    if (error)
+        return error;
+    weft_limits wanted = *limits;
+    error = check_limits(&wanted, ex->kind, weft__flags_of(ex));
+    if (error)
+        return error;
+
+    weft__crew *crew = weft__has_crew(ex) ? weft__crew_of(ex) : NULL;
+    int core_increase = 0;
+    weft__retain(ex); /* the work that this lets go on may close it */
+    weft__lock(&ex->lock);
+    error = ex->kind->resize ? ex->kind->resize(ex, wanted.queue_capacity) : 0;
+    if (crew && !error) {
+        core_increase = wanted.core_size - crew->limits.core_size;
+        crew->limits = wanted;
+        weft__recount_locked(crew);
+    }
+    weft__unlock(&ex->lock);
+    if (crew && !error)
+        apply_limits(crew, core_increase);
+    weft__wake_submitter(ex);
+    weft__release(ex);
+    return error;
+}
+
+int weft_prestart(weft_executor *ex, int count, int *started)
+{
+    int made = 0;
+    int error = weft__check_executor(ex, "ex");
+    if (!error && count < 0)
+        error = weft_set_error(WEFT_INVALID, "count is %d; it must not be negative", count);
+    if (!error && !weft__has_crew(ex))
+        error = weft_set_error(WEFT_UNSUPPORTED, "a %s executor has no threads to start",
+                               ex->kind->name);
+    while (!error && made < count) {
+        error = weft_get_state(ex) == WEFT_STATE_RUNNING
+                    ? weft__hire(weft__crew_of(ex), WEFT__FOR_CORE, NULL)
+                    : WEFT_SHUTDOWN;
+        made += error == 0;
+    }
+    if (started)
+        *started = made;
+    if (error == WEFT_SHUTDOWN)
+        return weft__refuse(error);
+    return error == WEFT_REJECTED ? 0 : error;
+}

@@ -1,0 +1,212 @@
+/* Admission: whether a job gets a new worker or a place in the work source.
+ *
+ * A worker is in the census from the moment it is wanted, so that the crew never outgrows its
+ * limits. It is live only once its thread is known to exist, and only a live worker lifts
+ * UNSTAFFED: no job is ever queued for a thread that then fails to start. */
+#include "executor/crew/internal.h"
+
+static int may_hire_locked(weft__crew *crew, weft__hiring purpose, const weft__job *job)
+{
+    uint32_t flags = weft__flags_of(&crew->executor);
+    if (job ? !weft__state_admits(flags, job) : weft__state_in(flags) > WEFT_STATE_SHUTDOWN)
+        return WEFT_SHUTDOWN;
+    bool wanted = false;
+    switch (purpose) {
+    case WEFT__FOR_FIRST:
+        wanted = weft__workers(weft__load(&crew->census, seq_cst)) == 0;
+        break;
+    case WEFT__FOR_CORE:
+        wanted = flags & WEFT__BELOW_CORE;
+        break;
+    case WEFT__FOR_DEMAND:
+        wanted = (flags & WEFT__BELOW_CORE) && crew->fresh == 0;
+        break;
+    case WEFT__FOR_MAX:
+        wanted = flags & WEFT__BELOW_MAX;
+        break;
+    }
+    return wanted ? 0 : WEFT_REJECTED;
+}
+
+static void enrol_locked(weft__worker *worker, bool fresh)
+{
+    weft__crew *crew = worker->crew;
+    weft__name_worker_locked(worker);
+    weft__list_append(&crew->executor.runners, &worker->runner.link);
+    weft__retain(&crew->executor);
+    weft__fetch_add(&crew->census, WEFT__ONE_WORKER, seq_cst);
+    crew->fresh += fresh;
+    weft__recount_locked(crew);
+}
+
+static void strike_off_locked(weft__worker *worker, bool fresh)
+{
+    weft__crew *crew = worker->crew;
+    if (crew->last_number == worker->number)
+        crew->last_number--;
+    weft__list_remove(&crew->executor.runners, &worker->runner.link);
+    weft__fetch_sub(&crew->census, WEFT__ONE_WORKER, seq_cst);
+    crew->fresh -= fresh;
+    weft__recount_locked(crew);
+}
+
+void weft__confirm_locked(weft__worker *worker)
+{
+    weft__crew *crew = worker->crew;
+    if (!worker->confirmed)
+        return;
+    *worker->confirmed = true;
+    worker->confirmed = NULL;
+    const weft__job *job = &worker->frame.job;
+    if (weft__type_of(job) != WEFT__JOB_NONE && !weft__is_chore(job))
+        weft__fetch_add(&crew->executor.accepted, 1, relaxed);
+    if (++crew->live > crew->largest)
+        crew->largest = crew->live;
+    weft__recount_locked(crew);
+    weft__announce(weft__staffed_key(&crew->executor));
+}
+
+/* The worker belongs to its thread as soon as that runs, and may be gone when this returns. */
+static int start(weft__worker *worker, const bool *confirmed, bool fresh)
+{
+    weft__crew *crew = worker->crew;
+    weft_executor *ex = &crew->executor;
+    int error = weft__thread_start(&crew->traits, &crew->factory, weft__worker_main, worker);
+
+    weft__lock(&ex->lock);
+    bool exists = *confirmed || error == 0;
+    if (!exists)
+        strike_off_locked(worker, fresh);
+    else if (!*confirmed)
+        weft__confirm_locked(worker);
+    weft__unlock(&ex->lock);
+    if (exists)
+        return 0;
+
+    weft__free(worker);
+    weft__announce(weft__staffed_key(ex));
+    weft__review(ex);
+    weft__release(ex);
+    return weft_set_error(WEFT_NO_RESOURCES, "cannot start a thread: %s", strerror(error));
+}
+
+int weft__hire(weft__crew *crew, weft__hiring purpose, const weft__job *job)
+{
+    weft_executor *ex = &crew->executor;
+    weft__worker *worker = weft__allocate_lines(sizeof *worker + weft__worker_name_size(crew));
+    if (!worker)
+        return weft__refuse_memory("a worker");
+    bool confirmed = false;
+    worker->runner = (weft__runner){.executor = ex, .serves = true, .thread_name = worker->name};
+    worker->crew = crew;
+    worker->confirmed = &confirmed;
+    if (job)
+        worker->frame.job = *job;
+
+    weft__lock(&ex->lock);
+    int error = may_hire_locked(crew, purpose, job);
+    if (!error)
+        enrol_locked(worker, !job);
+    weft__unlock(&ex->lock);
+    if (!error)
+        return start(worker, &confirmed, !job);
+    weft__free(worker);
+    return error;
+}
+
+/* ---- Admission. */
+
+bool weft__claim_vacancy(weft__crew *crew)
+{
+    int64_t vacancies = weft__load(&crew->vacancies, seq_cst);
+    while (vacancies > 0)
+        if (weft__compare_exchange(&crew->vacancies, &vacancies, vacancies - 1, seq_cst))
+            return true;
+    return false;
+}
+
+static bool claim_vacancy(void *crew)
+{
+    return weft__claim_vacancy(crew);
+}
+
+static bool grow_for(weft__crew *crew, const weft__job *job)
+{
+    return crew->executor.kind->elastic && (weft__flags_of(&crew->executor) & WEFT__BELOW_MAX) &&
+           weft__hire(crew, WEFT__FOR_MAX, job) == 0;
+}
+
+/* A crew that has its core workers: the work source, else a new worker. */
+static int queue_or_grow(weft__crew *crew, const weft__job *job)
+{
+    int error = crew->executor.kind->offer(&crew->executor, job);
+    return error == WEFT_REJECTED && grow_for(crew, job) ? 0 : error;
+}
+
+/* The same with GROW_FIRST: an idle worker, else a new one, else the work source. */
+static int grow_or_queue(weft__crew *crew, const weft__job *job, uint32_t flags)
+{
+    weft_executor *ex = &crew->executor;
+    if (!weft__claim_vacancy(crew)) {
+        /* A worker that is just finishing costs far less to wait for than a thread to start. */
+        bool may_grow = flags & WEFT__BELOW_MAX;
+        if (!may_grow || !weft__spin(&weft__self.spinner, claim_vacancy, crew, WEFT_FOREVER)) {
+            if (grow_for(crew, job))
+                return 0;
+            if ((flags & WEFT__HAND_OFF) && !weft__is_chore(job))
+                return WEFT_REJECTED;
+            weft__fetch_sub(&crew->vacancies, 1, seq_cst);
+        }
+    }
+    int error = ex->kind->offer(ex, job);
+    if (error)
+        weft__return_vacancy(ex);
+    return error == WEFT_REJECTED && grow_for(crew, job) ? 0 : error;
+}
+
+static bool is_staffing_decided(void *context)
+{
+    weft__crew *crew = context;
+    uint32_t flags = weft__flags_of(&crew->executor);
+    return !(flags & WEFT__UNSTAFFED) || weft__workers(weft__load(&crew->census, seq_cst)) == 0;
+}
+
+static bool is_unstaffed(weft__crew *crew)
+{
+    weft__lock_pass(&crew->executor.lock); /* a last worker may be changing its mind */
+    return weft__flags_of(&crew->executor) & WEFT__UNSTAFFED;
+}
+
+int weft__crew_admit(weft__crew *crew, const weft__job *job)
+{
+    weft_executor *ex = &crew->executor;
+    const weft__job *handed = ex->kind->elastic ? job : NULL;
+    for (;;) {
+        uint32_t flags = weft__flags_of(ex);
+        if (!weft__state_admits(flags, job))
+            return WEFT_SHUTDOWN;
+
+        /* Only a user's task calls for a core worker while others may be idle. */
+        bool for_core = (flags & WEFT__BELOW_CORE) && !weft__is_chore(job);
+        if (for_core || (flags & WEFT__UNSTAFFED)) {
+            int error = weft__hire(crew, for_core ? WEFT__FOR_CORE : WEFT__FOR_FIRST, handed);
+            if (error == 0 && handed)
+                return 0;
+            if (error == WEFT_NO_RESOURCES && is_unstaffed(crew))
+                return error;
+            if (is_unstaffed(crew)) { /* someone else is starting the first worker */
+                weft__await(&(weft__condition){.ready = is_staffing_decided,
+                                               .context = crew,
+                                               .key = weft__staffed_key(ex),
+                                               .deadline = WEFT_FOREVER});
+                if (is_unstaffed(crew) || handed)
+                    continue;
+            }
+        }
+
+        int error = flags & WEFT__GROW_FIRST ? grow_or_queue(crew, job, weft__flags_of(ex))
+                                             : queue_or_grow(crew, job);
+        if (error != WEFT_SHUTDOWN) /* which also means that the last worker has just left */
+            return error;
+    }
+}

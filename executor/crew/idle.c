@@ -1,0 +1,148 @@
+/* Searching, sleeping and waking. The protocol is at the head of crew.h. */
+#include "executor/crew/internal.h"
+
+/* Adding this to the census turns a searcher into a sleeper. */
+#define FALL_ASLEEP (WEFT__ONE_SLEEPING - WEFT__ONE_SEARCHING)
+
+/* Makes a sleeper a searcher. Its futex is still to be woken. */
+static void rouse_locked(weft__worker *worker)
+{
+    weft__crew *crew = worker->crew;
+    weft__list_remove(&crew->sleepers, &worker->sleeper);
+    weft__fetch_sub(&crew->census, FALL_ASLEEP, seq_cst);
+    if (crew->timekeeper == worker) {
+        crew->timekeeper = NULL;
+        weft__store(&crew->alarm, WEFT_FOREVER, seq_cst);
+    }
+    weft__store(&worker->asleep, false, release);
+}
+
+static weft__worker *warmest_locked(weft__crew *crew)
+{
+    return crew->sleepers ? weft__container(crew->sleepers, weft__worker, sleeper) : NULL;
+}
+
+void weft__summon(weft__crew *crew, weft_ns due)
+{
+    weft_executor *ex = &crew->executor;
+    if (!weft__needs_worker(crew, due))
+        return;
+    weft__lock(&ex->lock);
+    bool needed = weft__needs_worker(crew, due);
+    /* A later job only moves the alarm, so the other sleepers are left alone. */
+    weft__worker *worker =
+        due != WEFT__NOW && crew->timekeeper ? crew->timekeeper : warmest_locked(crew);
+    _Atomic uint32_t *futex = needed && worker ? &worker->asleep : NULL;
+    if (futex)
+        rouse_locked(worker);
+    bool hires = needed && !worker && crew->fresh == 0 &&
+                 (weft__state_in(weft__flags_of(ex)) == WEFT_STATE_RUNNING || ex->kind->lingers);
+    weft__unlock(&ex->lock);
+    if (futex)
+        weft__futex_wake(futex);
+    else if (hires)
+        weft__hire(crew, WEFT__FOR_DEMAND, NULL); /* if it fails, the job has the others */
+}
+
+void weft__wake_all(weft__crew *crew)
+{
+    weft__lock(&crew->executor.lock);
+    for (weft__worker *worker = warmest_locked(crew); worker; worker = warmest_locked(crew)) {
+        rouse_locked(worker);
+        weft__futex_wake(&worker->asleep);
+    }
+    weft__unlock(&crew->executor.lock);
+}
+
+static bool has_nothing_left_locked(weft__crew *crew, weft_ns due)
+{
+    const weft_executor *ex = &crew->executor;
+    uint64_t census = weft__load(&crew->census, seq_cst);
+    return weft__state_in(weft__flags_of(ex)) != WEFT_STATE_RUNNING && due == WEFT_FOREVER &&
+           !(ex->kind->lingers && weft__busy(census) > 0);
+}
+
+/* When a sleeper may leave. The last one stays for a job that is not yet due. */
+static weft_ns expiry_locked(const weft__crew *crew, weft_ns due)
+{
+    if (!weft__may_expire_locked(crew) || (crew->live == 1 && due != WEFT_FOREVER))
+        return WEFT_FOREVER;
+    return weft__after(weft__clock(), crew->limits.keep_alive);
+}
+
+/* Returns false if nobody roused the worker before the deadline. It is a searcher either way. */
+static bool sleep_until(weft__worker *worker, weft_ns deadline)
+{
+    while (weft__load(&worker->asleep, acquire)) {
+        if (weft__futex_wait(&worker->asleep, true, deadline))
+            continue;
+        weft__lock(&worker->crew->executor.lock);
+        bool timed_out = weft__load(&worker->asleep, relaxed);
+        if (timed_out)
+            rouse_locked(worker);
+        weft__unlock(&worker->crew->executor.lock);
+        return !timed_out;
+    }
+    return true;
+}
+
+static weft__idle_end park(weft__worker *worker)
+{
+    weft__crew *crew = worker->crew;
+    weft_executor *ex = &crew->executor;
+    weft__lock(&ex->lock);
+    weft__store(&worker->asleep, true, relaxed);
+    weft__list_prepend(&crew->sleepers, &worker->sleeper);
+    weft__fetch_add(&crew->census, FALL_ASLEEP, seq_cst);
+
+    weft_ns due = ex->kind->due(ex); /* the last look, now that submitters can see a sleeper */
+    bool done = has_nothing_left_locked(crew, due);
+    if (done || weft__has_passed(due) || (weft__flags_of(ex) & (WEFT__STOPPED | WEFT__SURPLUS))) {
+        rouse_locked(worker);
+        weft__unlock(&ex->lock);
+        return done ? WEFT__ALL_DONE : WEFT__LOOK_AGAIN;
+    }
+
+    weft_ns expiry = expiry_locked(crew, due), deadline = expiry;
+    if (due < weft__load(&crew->alarm, relaxed)) {
+        crew->timekeeper = worker;
+        weft__store(&crew->alarm, due, seq_cst);
+        crew->sleepers = worker->sleeper.next; /* it goes last, to be disturbed last */
+        deadline = due < expiry ? due : expiry;
+    }
+    weft__unlock(&ex->lock);
+    return !sleep_until(worker, deadline) && deadline == expiry ? WEFT__EXPIRED : WEFT__LOOK_AGAIN;
+}
+
+static bool should_look(void *executor)
+{
+    weft_executor *ex = executor;
+    return weft__has_passed(ex->kind->due(ex));
+}
+
+/* Whether work is likely to turn up sooner than a sleep would be over. */
+static bool is_worth_searching(const weft__crew *crew)
+{
+    return !(weft__flags_of(&crew->executor) & (WEFT__STATE | WEFT__SURPLUS));
+}
+
+weft__idle_end weft__idle(weft__worker *worker, bool fresh)
+{
+    weft__crew *crew = worker->crew;
+    weft_executor *ex = &crew->executor;
+    uint64_t census =
+        weft__fetch_add(&crew->census, WEFT__ONE_SEARCHING, seq_cst) + WEFT__ONE_SEARCHING;
+    if (weft__busy(census) == 0)
+        weft__announce(weft__idle_key(ex));
+    if (fresh) {
+        weft__lock(&ex->lock);
+        crew->fresh--;
+        weft__unlock(&ex->lock);
+    }
+
+    bool found =
+        is_worth_searching(crew) && weft__spin(&worker->spinner, should_look, ex, WEFT_FOREVER);
+    weft__idle_end end = found ? WEFT__LOOK_AGAIN : park(worker);
+    weft__fetch_sub(&crew->census, WEFT__ONE_SEARCHING, seq_cst);
+    return end;
+}

@@ -1,0 +1,87 @@
+/* What the rest of this layer, and the crew's own files, need of a crew. */
+#ifndef WEFT_CREW_INTERNAL_H
+#define WEFT_CREW_INTERNAL_H
+
+#include "executor/source.h"
+
+static inline bool weft__has_crew(const weft_executor *ex)
+{
+    return ex->kind->take != NULL;
+}
+
+/* ---- crew.c */
+
+void weft__crew_destroy(weft__crew *crew);
+
+/* Brings the executor's flags into line with the counts and limits. */
+void weft__recount_locked(weft__crew *crew);
+
+/* ---- factory.c */
+
+/* Checks a factory, which may be NULL, and copies it into the crew. */
+int weft__factory_init(weft__crew *crew, const weft_thread_factory *factory);
+
+/* The size that any name of the crew's workers fits in. */
+size_t weft__worker_name_size(const weft__crew *crew);
+
+/* Gives the worker the next number, and the name that goes with it. */
+void weft__name_worker_locked(weft__worker *worker);
+
+/* Puts the crew's traits and the worker's name on the calling thread. */
+void weft__become(const weft__worker *worker);
+
+/* ---- hire.c */
+
+/* weft__admit, for a crew. */
+int weft__crew_admit(weft__crew *crew, const weft__job *job);
+
+/* Why a worker is wanted, which sets the size that the crew must be below. */
+typedef enum {
+    WEFT__FOR_FIRST,  /* one */
+    WEFT__FOR_CORE,   /* the core size */
+    WEFT__FOR_DEMAND, /* the same, unless a fresh worker has yet to look for work */
+    WEFT__FOR_MAX,
+} weft__hiring;
+
+/* Starts a worker, which runs `job` first unless that is NULL. Gives 0, WEFT_REJECTED if there are
+ * enough, WEFT_SHUTDOWN, or WEFT_NO_RESOURCES (and sets the last error). */
+int weft__hire(weft__crew *crew, weft__hiring purpose, const weft__job *job);
+
+/* Counts the worker's thread as existing, if its starter has not done so yet. */
+void weft__confirm_locked(weft__worker *worker);
+
+/* Uses up one idle worker's readiness to take a job, if any has some left. */
+bool weft__claim_vacancy(weft__crew *crew);
+
+/* A job that had used up a vacancy will not be reaching a worker. Any executor will do. */
+static inline void weft__return_vacancy(weft_executor *ex)
+{
+    if (weft__flags_of(ex) & WEFT__GROW_FIRST)
+        weft__fetch_add(&weft__crew_of(ex)->vacancies, 1, seq_cst);
+}
+
+/* ---- worker.c */
+
+void *weft__worker_main(void *worker);
+void weft__join_leavers(weft__crew *crew);
+
+/* ---- idle.c */
+
+typedef enum {
+    WEFT__LOOK_AGAIN,
+    WEFT__EXPIRED,
+    WEFT__ALL_DONE
+} weft__idle_end;
+
+/* Takes a worker that found no job through searching and sleeping, until it is busy again. */
+weft__idle_end weft__idle(weft__worker *worker, bool fresh);
+
+void weft__wake_all(weft__crew *crew);
+
+/* Whether a worker that has had nothing to do for the keep-alive time may leave. */
+static inline bool weft__may_expire_locked(const weft__crew *crew)
+{
+    return crew->limits.core_timeout || crew->live > crew->limits.core_size + crew->spares;
+}
+
+#endif

@@ -1,0 +1,233 @@
+/* A worker's life: it starts, runs jobs until it may retire, and leaves. */
+#include "executor/crew/internal.h"
+#include "executor/run.h"
+
+static WEFT__THREAD_LOCAL weft__worker *this_worker;
+
+WEFT__AFTER_FORK(forget_worker)
+{
+    this_worker = NULL;
+}
+
+weft__worker *weft__this_worker(void)
+{
+    return this_worker;
+}
+
+/* A worker that has stopped searching hands that duty on, if there is still work to find. */
+static void pass_search_on(weft__crew *crew)
+{
+    if (weft__needs_worker(crew, WEFT__NOW))
+        weft__summon(crew, crew->executor.kind->due(&crew->executor));
+}
+
+/* ---- Retiring. */
+
+static void count_locked(weft__crew *crew, int change)
+{
+    crew->live += change;
+    weft__fetch_add(&crew->census, (uint64_t)change * WEFT__ONE_WORKER, seq_cst);
+    weft__recount_locked(crew);
+}
+
+/* Asked once the worker has been counted out, so that a submitter either is seen or sees that. */
+static bool is_missed_locked(weft__crew *crew, weft__idle_end reason)
+{
+    weft_ns due = crew->executor.kind->due(&crew->executor);
+    return reason == WEFT__ALL_DONE || crew->live == 0 ? due != WEFT_FOREVER
+                                                       : weft__has_passed(due);
+}
+
+static bool retire_locked(weft__worker *worker, weft__idle_end reason)
+{
+    weft__crew *crew = worker->crew;
+    uint32_t flags = weft__flags_of(&crew->executor);
+    bool must = flags & (WEFT__STOPPED | WEFT__SURPLUS);
+    if (!must && reason != WEFT__ALL_DONE &&
+        !(reason == WEFT__EXPIRED && weft__may_expire_locked(crew)))
+        return false;
+    if (worker->vacant && !(flags & WEFT__STOPPED) && !weft__claim_vacancy(crew))
+        return false; /* a job has been promised to it */
+
+    count_locked(crew, -1);
+    if (must || !is_missed_locked(crew, reason))
+        return true;
+    count_locked(crew, +1);
+    if (worker->vacant)
+        weft__return_vacancy(&crew->executor);
+    return false;
+}
+
+static bool retire(weft__worker *worker, weft__idle_end reason)
+{
+    weft_executor *ex = &worker->crew->executor;
+    weft__lock(&ex->lock);
+    bool retired = retire_locked(worker, reason);
+    weft__unlock(&ex->lock);
+    weft__announce(weft__staffed_key(ex));
+    weft__room_made(ex);
+    return retired;
+}
+
+/* ---- Working. */
+
+/* Returns false if the worker has retired instead. */
+static bool take_slowly(weft__worker *worker, bool fresh)
+{
+    weft__crew *crew = worker->crew;
+    weft_executor *ex = &crew->executor;
+    weft__idle_end reason = WEFT__LOOK_AGAIN;
+    for (bool searched = false;; searched = true) {
+        uint32_t flags = weft__flags_of(ex);
+        bool may_leave = reason != WEFT__LOOK_AGAIN || (flags & (WEFT__STOPPED | WEFT__SURPLUS));
+        if (may_leave && !fresh && retire(worker, reason))
+            return false;
+        if ((flags & WEFT__GROW_FIRST) && !worker->vacant) {
+            worker->vacant = true;
+            weft__fetch_add(&crew->vacancies, 1, seq_cst);
+            weft__room_made(ex);
+        }
+        /* Once stopped, whatever is queued belongs to weft_shutdown_now. */
+        bool may_take = searched ? !(flags & WEFT__STOPPED)
+                                 : !fresh && (flags & (WEFT__GROW_FIRST | WEFT__SURPLUS));
+        if (may_take && ex->kind->take(worker, &worker->frame.job)) {
+            worker->vacant = false;
+            if (searched)
+                pass_search_on(crew);
+            return true;
+        }
+        reason = weft__idle(worker, fresh);
+        fresh = false;
+    }
+}
+
+/* Flags that a worker must attend to before it takes a job. */
+#define ATTENTION (WEFT__STOPPED | WEFT__SURPLUS | WEFT__GROW_FIRST)
+
+static void serve(weft__worker *worker, bool has_job, bool fresh)
+{
+    weft_executor *ex = &worker->crew->executor;
+    bool (*take)(weft__worker *, weft__job *) = ex->kind->take;
+    if (!has_job && !take_slowly(worker, fresh))
+        return;
+    for (;;) {
+        uint32_t flags = weft__flags_of(ex);
+        if (weft__unlikely(flags & WEFT__ROOM_WANTED))
+            weft__wake_submitter(ex);
+        weft__run_frame(&worker->runner, &worker->frame, flags);
+
+        bool taken = !(weft__flags_of(ex) & ATTENTION) && take(worker, &worker->frame.job);
+        if (!taken && !take_slowly(worker, false))
+            return;
+    }
+}
+
+/* ---- Starting and leaving. */
+
+static void greet(weft__worker *worker)
+{
+    const weft_thread_factory *factory = &worker->crew->factory;
+    const weft__kind *kind = worker->crew->executor.kind;
+    this_worker = worker;
+    weft__self.runner = &worker->runner;
+    weft__become(worker);
+    if (kind->worker_start)
+        kind->worker_start(worker);
+    if (factory->on_start)
+        factory->on_start(worker->number, factory->ctx);
+}
+
+static void say_goodbye(weft__worker *worker)
+{
+    const weft_thread_factory *factory = &worker->crew->factory;
+    const weft__kind *kind = worker->crew->executor.kind;
+    if (kind->worker_exit)
+        kind->worker_exit(worker);
+    if (factory->on_exit)
+        factory->on_exit(worker->number, factory->ctx);
+}
+
+/* Makes `*thread` the latest leaver, or none, and gives back the one before if there is one. */
+static bool swap_leaver(weft__crew *crew, bool has_new, pthread_t *thread)
+{
+    weft__lock(&crew->executor.lock);
+    bool had = crew->has_leaver;
+    pthread_t former = crew->leaver;
+    crew->has_leaver = has_new;
+    crew->leaver = *thread;
+    weft__unlock(&crew->executor.lock);
+    *thread = former;
+    return had;
+}
+
+void weft__join_leavers(weft__crew *crew)
+{
+    pthread_t thread = weft__thread_self();
+    if (swap_leaver(crew, false, &thread))
+        weft__thread_join(thread);
+}
+
+static void depart(weft__worker *worker)
+{
+    weft__crew *crew = worker->crew;
+    pass_search_on(crew);
+    weft__review(&crew->executor);
+    say_goodbye(worker);
+
+    pthread_t thread = weft__thread_self();
+    bool follows = swap_leaver(crew, true, &thread);
+    weft__leave(&worker->runner);
+    this_worker = NULL;
+    weft__free(worker);
+    weft__release(&crew->executor);
+    if (follows)
+        weft__thread_join(thread);
+}
+
+static void replace(void *dying);
+
+static void work(weft__worker *worker, bool has_job, bool fresh)
+{
+    greet(worker);
+    pthread_cleanup_push(replace, worker);
+    serve(worker, has_job, fresh);
+    pthread_cleanup_pop(false);
+    depart(worker);
+}
+
+/* A task has ended the thread. The worker carries on under a new number on a new thread, or, if
+ * none can be had, on what is left of this one: the queued tasks must not be stranded. */
+static void replace(void *dying)
+{
+    weft__worker *worker = dying;
+    weft__crew *crew = worker->crew;
+    weft__abandon_frame(&worker->runner, &worker->frame);
+    weft__self.frame = NULL;
+    say_goodbye(worker);
+
+    weft__lock(&crew->executor.lock);
+    weft__name_worker_locked(worker);
+    weft__unlock(&crew->executor.lock);
+    worker->replaces = true;
+    worker->predecessor = weft__thread_self();
+    weft__self.runner = NULL;
+    this_worker = NULL;
+    if (weft__thread_start(&crew->traits, &crew->factory, weft__worker_main, worker) != 0)
+        work(worker, false, false);
+}
+
+void *weft__worker_main(void *arg)
+{
+    weft__worker *worker = arg;
+    if (worker->replaces) {
+        weft__thread_join(worker->predecessor);
+        work(worker, false, false);
+        return NULL;
+    }
+    weft__lock(&worker->crew->executor.lock);
+    weft__confirm_locked(worker);
+    weft__unlock(&worker->crew->executor.lock);
+    bool has_job = weft__type_of(&worker->frame.job) != WEFT__JOB_NONE;
+    work(worker, has_job, !has_job);
+    return NULL;
+}

@@ -1,0 +1,183 @@
+/* A completion set. Each future in it has an entry, which is its listener, and which moves from
+ * one list to the other when that fires. */
+#include <weft/compose.h>
+
+#include "executor/future/wait.h"
+
+struct weft_completions {
+    weft__mutex lock; /* guards all that follows */
+    uint32_t generation;
+    weft__link *pending, *settled;
+    _Atomic size_t settled_count; /* also read without the lock */
+    bool freed;                   /* by its user: the last listener to fire frees its memory */
+};
+
+typedef struct {
+    weft__listener listener;
+    weft__link link;
+    weft_completions *set;
+    weft_future *future; /* held */
+} entry;
+
+static entry *entry_of(weft__link *link)
+{
+    return weft__container(link, entry, link);
+}
+
+static int check_set(const weft_completions *set)
+{
+    if (!set) {
+        weft__refuse_null("set");
+        return WEFT_INVALID;
+    }
+    return set->generation == weft__generation ? 0 : weft__refuse(WEFT_FORKED);
+}
+
+weft_completions *weft_completions_new(void)
+{
+    weft_completions *set = weft__allocate_zeroed(1, sizeof *set);
+    if (set)
+        set->generation = weft__generation;
+    else
+        weft__refuse_memory("a completion set");
+    return set;
+}
+
+static void discard_all(weft__link *entries)
+{
+    for (weft__link *link = weft__list_shift(&entries); link; link = weft__list_shift(&entries)) {
+        weft_future_release(entry_of(link)->future);
+        weft__free(entry_of(link));
+    }
+}
+
+/* Unlocks a set that its user has freed, and frees whatever no listener is still to touch. */
+static void unlock_and_dissolve(weft_completions *set)
+{
+    weft__link *entries = set->settled;
+    set->settled = NULL;
+    bool last = !set->pending;
+    weft__unlock(&set->lock);
+    if (last)
+        weft__free(set);
+    discard_all(entries);
+}
+
+static void move_locked(entry *it)
+{
+    weft__list_remove(&it->set->pending, &it->link);
+    weft__list_append(&it->set->settled, &it->link);
+}
+
+static weft__link *fire(weft__listener *listener)
+{
+    entry *it = weft__container(listener, entry, listener);
+    weft_completions *set = it->set;
+    weft__lock(&set->lock);
+    move_locked(it);
+    if (set->freed) {
+        unlock_and_dissolve(set);
+        return NULL;
+    }
+    weft__store_before_unlock(&set->settled_count, weft__load(&set->settled_count, relaxed) + 1);
+    weft__unlock(&set->lock);
+    weft__announce(set);
+    return NULL;
+}
+
+int weft_completions_add(weft_completions *set, weft_future *future)
+{
+    int error = check_set(set);
+    if (!error)
+        error = weft__check_future(future, "future");
+    if (error)
+        return error;
+    entry *it = weft__allocate(sizeof *it);
+    if (!it)
+        return weft__refuse_memory("a completion set");
+    *it = (entry){.listener.fire = fire, .set = set, .future = weft_future_retain(future)};
+    weft__lock(&set->lock);
+    weft__list_append(&set->pending, &it->link);
+    weft__unlock(&set->lock);
+    if (!weft__listen(future, &it->listener))
+        fire(&it->listener);
+    return 0;
+}
+
+static bool has_settled(void *context)
+{
+    weft_completions *set = context;
+    return weft__load(&set->settled_count, seq_cst) > 0;
+}
+
+static weft_future *take_settled(weft_completions *set)
+{
+    weft__lock(&set->lock);
+    weft__link *link = weft__list_shift(&set->settled);
+    weft__store(&set->settled_count, weft__load(&set->settled_count, relaxed) - (link != NULL),
+                relaxed);
+    weft__unlock(&set->lock);
+    if (!link)
+        return NULL;
+    weft_future *future = entry_of(link)->future;
+    weft__free(entry_of(link));
+    return future;
+}
+
+/* Runs one of the set's tasks that is queued in the caller's own pool, if there is one. */
+static bool run_one(weft_completions *set)
+{
+    weft_future *future = NULL;
+    weft__lock(&set->lock);
+    for (weft__link *link = set->pending; link && !future;
+         link = weft__list_next(set->pending, link))
+        if (weft__may_run_here(entry_of(link)->future))
+            future = weft_future_retain(entry_of(link)->future);
+    weft__unlock(&set->lock);
+    if (!future)
+        return false;
+    weft__help(future, WEFT__UNTIL_INTERRUPTED);
+    weft_future_release(future);
+    return true;
+}
+
+int weft_completions_take(weft_completions *set, weft_ns timeout, weft_future **future)
+{
+    if (future)
+        *future = NULL;
+    int error = check_set(set);
+    if (error)
+        return error;
+    if (!future)
+        return weft__refuse_null("future");
+    weft__condition condition = {
+        .ready = has_settled,
+        .context = set,
+        .key = set,
+        .deadline = weft__deadline(timeout),
+        .interruptible = true,
+    };
+    bool helps = condition.deadline == WEFT_FOREVER && weft__self.runner;
+    while (!error) {
+        *future = has_settled(set) ? take_settled(set) : NULL;
+        if (*future)
+            return 0;
+        if (!helps || weft_interrupted() || !run_one(set))
+            error = weft__await(&condition);
+    }
+    return weft__refuse(error);
+}
+
+void weft_completions_free(weft_completions *set)
+{
+    if (!set || check_set(set))
+        return;
+    weft__lock(&set->lock);
+    set->freed = true;
+    for (weft__link *link = set->pending, *next; link; link = next) {
+        next = weft__list_next(set->pending, link);
+        if (weft__unlisten(entry_of(link)->future, &entry_of(link)->listener))
+            move_locked(entry_of(link));
+    }
+    unlock_and_dissolve(set);
+}

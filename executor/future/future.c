@@ -1,0 +1,254 @@
+/* A future's own life: cancelling, listeners, release. The states are in future.h. */
+#include "executor/future/future.h"
+
+#include "executor/run.h"
+
+const weft__future_kind weft__task_kind = {0};
+
+/* A user's callback may settle or release another future, whose callback does the same. Beyond
+ * this depth the work is left for an outer call to finish, so the stack stays short. */
+enum {
+    DEEPEST_NESTING = 8
+};
+
+static WEFT__THREAD_LOCAL struct {
+    weft__link **agenda;     /* the listeners that the innermost weft__fire_all has yet to fire */
+    weft_future *unreleased; /* linked through `listeners` */
+    uint8_t firing, releasing;
+} nesting;
+
+weft_task weft__task_of(const weft__job *job)
+{
+    weft_future *future = weft__future_of(job);
+    if (!future)
+        return (weft_task){.fn = job->fn, .arg = job->arg};
+    if (!(weft__load(&future->word, relaxed) & WEFT__RICH))
+        return (weft_task){.fn = future->fn, .arg = future->arg};
+    const weft__rich_future *rich = weft__rich(future);
+    return (weft_task){future->fn, future->arg, rich->release, rich->name, rich->priority};
+}
+
+uint64_t weft__future_await_unlocked(weft_future *future)
+{
+    for (unsigned round = 0;; round++) {
+        uint64_t word = weft__load(&future->word, acquire);
+        if (!(word & WEFT__LOCKED))
+            return word;
+        weft__back_off(round);
+    }
+}
+
+bool weft__future_rewind(weft_future *future)
+{
+    uint64_t word = weft__load(&future->word, relaxed);
+    do {
+        word = weft__unlocked_word(future, word);
+        if (word & WEFT__REASON)
+            return false;
+    } while (!weft__compare_exchange(&future->word, &word, word & ~(WEFT__STARTED | WEFT__POSTED),
+                                     seq_cst));
+    weft__announce(future); /* to a worker that waits for it, and may have to run it next time */
+    return true;
+}
+
+/* ---- Ending. */
+
+static void call_release(weft_future *future)
+{
+    if (weft__rich(future)->release) /* weft_shutdown_now may have handed the arg back */
+        weft__rich(future)->release(future->arg);
+    weft__future_let_go(future, WEFT__PIN);
+}
+
+static void run_release(weft_future *future)
+{
+    if (nesting.releasing == DEEPEST_NESTING) {
+        future->listeners = (weft__link *)(void *)nesting.unreleased;
+        nesting.unreleased = future;
+        return;
+    }
+    nesting.releasing++;
+    call_release(future);
+    while (nesting.unreleased) {
+        future = nesting.unreleased;
+        nesting.unreleased = (weft_future *)(void *)future->listeners;
+        call_release(future);
+    }
+    nesting.releasing--;
+}
+
+void weft__future_end(weft_future *future, uint64_t before, uint64_t after)
+{
+    if (after < WEFT__PIN) {
+        const weft__future_kind *kind = weft__kind_of(future, after);
+        if (kind->destroy)
+            kind->destroy(future);
+        else
+            weft__free(future);
+    } else if ((after & WEFT__RELEASES) && !weft__has_ended(before)) {
+        run_release(future);
+    }
+}
+
+/* ---- Listeners. Once the future has settled the list belongs to whoever settled it. */
+
+bool weft__listen(weft_future *future, weft__listener *listener)
+{
+    if (weft__is_settled(future))
+        return false;
+    uint64_t word = weft__future_lock(future);
+    bool added = !(word & WEFT__SETTLED);
+    if (added)
+        weft__list_append(&future->listeners, &listener->link);
+    weft__future_unlock(future, added ? ~word & WEFT__LISTENED : 0);
+    return added;
+}
+
+bool weft__unlisten(weft_future *future, weft__listener *listener)
+{
+    if (weft__is_settled(future))
+        return false;
+    bool removed = !(weft__future_lock(future) & WEFT__SETTLED);
+    if (removed)
+        weft__list_remove(&future->listeners, &listener->link);
+    weft__future_unlock(future, 0);
+    return removed;
+}
+
+static void work_through(weft__link **agenda)
+{
+    for (weft__link *link = weft__list_shift(agenda); link; link = weft__list_shift(agenda)) {
+        weft__listener *listener = weft__container(link, weft__listener, link);
+        weft__link *more = listener->fire(listener);
+        weft__list_splice(agenda, more);
+    }
+}
+
+void weft__fire_all(weft__link *listeners)
+{
+    weft__link **outer = nesting.agenda;
+    if (nesting.firing == DEEPEST_NESTING) {
+        weft__list_splice(outer, listeners);
+        return;
+    }
+    nesting.firing++;
+    nesting.agenda = &listeners;
+    work_through(&listeners);
+    nesting.agenda = outer;
+    nesting.firing--;
+}
+
+void weft__fire_postponed(void)
+{
+    if (nesting.agenda)
+        work_through(nesting.agenda);
+}
+
+/* ---- Cancelling. */
+
+weft_executor *weft__retain_executor_of(weft_future *future)
+{
+    bool pending = !(weft__future_lock(future) & (WEFT__STARTED | WEFT__SETTLED));
+    weft_executor *ex = pending ? future->executor : NULL;
+    if (ex)
+        weft__retain(ex);
+    weft__future_unlock(future, 0);
+    return ex;
+}
+
+/* Settles a locked, pending future. It is counted before the lock is given up, because then a
+ * worker may throw its job away and the executor terminate. */
+static void cancel_pending_locked(weft_future *future, const weft__future_kind *kind,
+                                  uint64_t reason)
+{
+    weft_executor *ex = future->executor;
+    if (ex) {
+        weft__retain(ex);
+        weft__fetch_add(&ex->dropped, 1, release);
+    }
+    weft__link *listeners = future->listeners;
+    /* The hold keeps the release callback back until the future is out of every list. */
+    weft__future_unlock(future, WEFT__SETTLED + reason + WEFT__HOLD);
+    if (ex) {
+        weft__job job;
+        weft__withdraw(ex, future, &job);
+    }
+    if (kind->cancelled)
+        kind->cancelled(future, true);
+    weft__announce(future);
+    weft__fire(listeners);
+    weft__future_let_go(future, WEFT__HOLD);
+    if (ex) {
+        weft__review(ex);
+        weft__release(ex);
+    }
+}
+
+bool weft__future_cancel(weft_future *future, int reason, weft__cancel_mode mode)
+{
+    uint64_t too_late =
+        WEFT__SETTLED | WEFT__REASON | (mode == WEFT__SPARE_STARTED ? WEFT__STARTED : 0);
+    uint64_t word = weft__future_lock(future);
+    if (word & too_late) {
+        weft__future_unlock(future, 0);
+        return false;
+    }
+    uint64_t change = (uint64_t)(reason - WEFT_INVALID) << WEFT__REASON_SHIFT;
+    const weft__future_kind *kind = weft__kind_of(future, word);
+    if (!(word & WEFT__STARTED) && !kind->settled_by_hand) {
+        cancel_pending_locked(future, kind, change);
+        return true;
+    }
+
+    /* The pin is for a callback that gives up the caller's own hold. */
+    weft__future_unlock(future,
+                        change + WEFT__PIN + (mode == WEFT__INTERRUPT ? WEFT__INTERRUPTED : 0));
+    if (mode == WEFT__INTERRUPT)
+        weft__announce_interrupt(future);
+    if (kind->cancelled)
+        kind->cancelled(future, false);
+    weft__future_let_go(future, WEFT__PIN);
+    return true;
+}
+
+/* ---- The public calls that do not wait. */
+
+bool weft_future_cancel(weft_future *future, bool interrupt)
+{
+    return weft__check_future(future, "future") == 0 &&
+           weft__future_cancel(future, WEFT_CANCELLED,
+                               interrupt ? WEFT__INTERRUPT : WEFT__LET_FINISH);
+}
+
+weft_future_state weft_future_poll(const weft_future *future)
+{
+    if (weft__check_future(future, "future") == WEFT_INVALID)
+        return WEFT_FUTURE_FAILED;
+    uint64_t word = weft__word_of(future);
+    if (!(word & WEFT__SETTLED)) {
+        if (future->generation != weft__generation) /* its task stayed in the parent */
+            return WEFT_FUTURE_CANCELLED;
+        return word & WEFT__STARTED ? WEFT_FUTURE_RUNNING : WEFT_FUTURE_PENDING;
+    }
+    if (word & WEFT__REASON)
+        return WEFT_FUTURE_CANCELLED;
+    return future->outcome == 0 ? WEFT_FUTURE_SUCCEEDED : WEFT_FUTURE_FAILED;
+}
+
+void *weft_future_arg(const weft_future *future)
+{
+    return future ? future->arg : NULL;
+}
+
+weft_future *weft_future_retain(weft_future *future)
+{
+    if (future && future->generation == weft__generation)
+        weft__future_keep(future, WEFT__HOLD);
+    return future;
+}
+
+void weft_future_release(weft_future *future)
+{
+    if (future && future->generation == weft__generation)
+        weft__future_let_go(future, WEFT__HOLD);
+}

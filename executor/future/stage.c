@@ -1,0 +1,226 @@
+/* A stage: a future that listens to its source, and then runs a function.
+ *
+ * Its inputs are a hold on the source, a reference on `run_on` and a pin on itself. They go with
+ * the listener, and then with the chore if there is one. Usually whoever has them starts the stage
+ * and lets go of them. If a canceller or a waiting worker has got there first, that party needs
+ * them too, and whichever of the two is done second lets go. */
+#include <weft/compose.h>
+
+#include "executor/source.h"
+
+typedef int (*stage_fn)(weft_future *source, void *arg);
+
+/* To keep it to two cache lines, its function is the future's `fn` and `run_on` is its `place`. */
+typedef struct {
+    weft__rich_future rich;
+    weft__listener listener;
+    weft_future *source;
+    bool always;
+    _Atomic bool one_is_done;
+} stage;
+
+static stage *stage_of(weft_future *future)
+{
+    return weft__container(future, stage, rich.future);
+}
+
+static weft_executor *run_on(const stage *self)
+{
+    return self->rich.future.place;
+}
+
+/* All but the pin. */
+static void let_go_of_inputs(stage *self)
+{
+    weft__future_let_go(self->source, WEFT__HOLD);
+    if (run_on(self))
+        weft__release(run_on(self));
+}
+
+static void let_go_of_all(stage *self)
+{
+    let_go_of_inputs(self);
+    weft__future_let_go(&self->rich.future, WEFT__PIN);
+}
+
+static void let_go_if_second(stage *self)
+{
+    if (weft__exchange(&self->one_is_done, true, acq_rel))
+        let_go_of_all(self);
+}
+
+/* ---- Running. */
+
+static bool passes_on(const stage *self)
+{
+    return !self->always && weft__outcome_of(self->source) != 0;
+}
+
+/* The outcome of a started stage. */
+static int evaluate(stage *self)
+{
+    if (passes_on(self))
+        return weft__outcome_of(self->source);
+    weft_future *future = &self->rich.future;
+    weft__frame frame = {.job = weft__future_job(future)};
+    weft__frame_enter(&frame, run_on(self) ? run_on(self) : weft_current(), false);
+    int outcome = ((stage_fn)(void (*)(void))future->fn)(self->source, future->arg);
+    weft__frame_leave(&frame);
+
+    /* Nobody would see this failure. It goes to stderr, because hooks are for tasks. */
+    if (outcome != 0 && outcome != weft__outcome_of(self->source)) {
+        uint64_t word = weft__word_of(future);
+        if (word < WEFT__HOLD && !(word & WEFT__REASON))
+            weft__report_failure(NULL, &(weft_task){.name = "a stage"}, outcome);
+    }
+    return outcome;
+}
+
+/* For whoever has the inputs. False: the other party has the stage. */
+static bool claim(stage *self)
+{
+    if (weft__future_start(&self->rich.future))
+        return true;
+    let_go_if_second(self);
+    return false;
+}
+
+/* These two take a claimed stage, and return its listeners. */
+static weft__link *run(stage *self)
+{
+    int outcome = evaluate(self);
+    let_go_of_inputs(self);
+    return weft__future_settle(&self->rich.future, outcome);
+}
+
+static weft__link *drop(stage *self, int reason)
+{
+    let_go_of_inputs(self);
+    weft__future_cancel(&self->rich.future, reason, WEFT__LET_FINISH);
+    return weft__future_settle(&self->rich.future, reason);
+}
+
+static void run_chore(void *self)
+{
+    if (claim(self))
+        weft__fire(run(self));
+}
+
+static size_t drop_chore(void *self)
+{
+    if (!claim(self))
+        return 0;
+    weft__fire(drop(self, WEFT_CANCELLED));
+    return 1;
+}
+
+static weft__link *post(stage *self)
+{
+    static const weft__chore chore = {.run = run_chore, .drop = drop_chore};
+    weft_future *future = &self->rich.future;
+    weft_executor *ex = run_on(self);
+    /* The chore may let go of the inputs before the post has returned. */
+    weft__future_keep(future, WEFT__PIN);
+    int error = weft__post(ex, &chore, self);
+    weft__link *listeners = error && claim(self) ? drop(self, error) : NULL;
+    weft__future_let_go(future, WEFT__PIN - WEFT__POSTED);
+    weft__announce(future); /* to a worker of `run_on` that waits for it */
+    return listeners;
+}
+
+static weft__link *fire(weft__listener *listener)
+{
+    stage *self = weft__container(listener, stage, listener);
+    if (run_on(self) && !passes_on(self))
+        return post(self);
+    return claim(self) ? run(self) : NULL;
+}
+
+/* ---- The other party. */
+
+static void cancelled(weft_future *future, bool settled)
+{
+    stage *self = stage_of(future);
+    if (!settled)
+        return;
+    if (weft__unlisten(self->source, &self->listener))
+        let_go_of_all(self);
+    else
+        let_go_if_second(self);
+}
+
+static weft_future *blocker(weft_future *future)
+{
+    weft_future *source = stage_of(future)->source;
+    return weft__is_settled(source) ? NULL : source;
+}
+
+static int help(weft_future *future, weft_ns *retry_at)
+{
+    (void)retry_at;
+    stage *self = stage_of(future);
+    uint64_t state = weft__future_lock(future) & (WEFT__POSTED | WEFT__STARTED | WEFT__SETTLED);
+    weft_executor *ex = state == WEFT__POSTED ? run_on(self) : NULL;
+    if (ex)
+        weft__retain(ex);
+    weft__future_unlock(future, 0);
+
+    weft__runner *runner = NULL;
+    int error = ex ? weft__find_helper(ex, future, &runner) : 0;
+    if (runner && weft__future_start(future)) {
+        weft__future_keep(future, WEFT__PIN);
+        int outcome = evaluate(self);
+        let_go_if_second(self);
+        weft__fire(weft__future_settle(future, outcome));
+    }
+    weft__release(ex);
+    return error;
+}
+
+static const weft__future_kind stage_kind = {
+    .cancelled = cancelled, .blocker = blocker, .help = help};
+
+/* ---- Adding one. */
+
+static int check(const weft_future *source, const weft_stage *wanted)
+{
+    int error = weft__check_future(source, "source");
+    if (error)
+        return error;
+    if (!wanted || !wanted->fn) {
+        weft__refuse_null(wanted ? "stage->fn" : "stage");
+        return WEFT_INVALID;
+    }
+    return wanted->run_on ? weft__check_executor(wanted->run_on, "stage->run_on") : 0;
+}
+
+int weft_future_then(weft_future *source, const weft_stage *wanted, weft_future **next)
+{
+    if (next)
+        *next = NULL;
+    int error = check(source, wanted);
+    if (error)
+        return error;
+    stage *self = weft__allocate(sizeof *self);
+    if (!self)
+        return weft__refuse_memory("a stage");
+
+    weft_future *future = &self->rich.future;
+    weft_task task = {(weft_fn)(void (*)(void))wanted->fn, wanted->arg, wanted->release, NULL, 0};
+    weft__rich_future_init(&self->rich, &stage_kind, NULL, &task,
+                           WEFT__PIN + (next ? WEFT__HOLD : 0));
+    future->place = wanted->run_on;
+    self->listener.fire = fire;
+    self->source = source;
+    self->always = wanted->always;
+    atomic_init(&self->one_is_done, false);
+    weft__future_keep(source, WEFT__HOLD);
+    if (wanted->run_on)
+        weft__retain(wanted->run_on);
+    if (next)
+        *next = future;
+
+    if (!weft__listen(source, &self->listener))
+        weft__fire(fire(&self->listener));
+    return 0;
+}

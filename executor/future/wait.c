@@ -1,0 +1,225 @@
+/* Waiting for a future. A thread that runs an executor's jobs, and waits without limit, could
+ * starve what it waits for. So it first looks for what stands in the way, and runs that itself. */
+#include "executor/future/wait.h"
+
+#include "executor/run.h"
+
+static bool is_settled(void *future)
+{
+    return weft__is_settled(future);
+}
+
+/* ---- Helping. */
+
+static bool is_running_here(const weft_future *future)
+{
+    for (const weft__frame *frame = weft__self.frame; frame; frame = frame->outer)
+        if (weft__future_of(&frame->job) == future)
+            return true;
+    return false;
+}
+
+int weft__find_helper(weft_executor *ex, weft_future *future, weft__runner **runner)
+{
+    weft__runner *server = weft__server_in(ex);
+    uint32_t flags = weft__flags_of(ex);
+    *runner = NULL;
+    if (flags & WEFT__STOPPED) /* weft_shutdown_now is about to cancel it */
+        return 0;
+    if (!server)
+        return ex->kind->lend_thread ? ex->kind->lend_thread(ex, is_settled, future, false) : 0;
+    if (flags & WEFT__ORDERED)
+        return WEFT_DEADLOCK;
+    *runner = server;
+    return 0;
+}
+
+bool weft__may_run_here(weft_future *future)
+{
+    uint64_t word = weft__word_of(future);
+    return !(word & (WEFT__STARTED | WEFT__SETTLED)) && !weft__kind_of(future, word)->timed &&
+           weft__server_in(future->executor) &&
+           !(weft__flags_of(future->executor) & (WEFT__ORDERED | WEFT__STOPPED));
+}
+
+static int help_task(weft_future *future, weft__wait_mode mode)
+{
+    /* Being one of its runners keeps an executor alive, which is the common case and the cheap one.
+     */
+    bool inside = weft__server_in(future->executor);
+    weft_executor *ex = inside ? future->executor : weft__retain_executor_of(future);
+    weft__runner *runner = NULL;
+    int error = ex ? weft__find_helper(ex, future, &runner) : 0;
+    if (runner)
+        weft__run_out_of_turn(runner, future, mode == WEFT__SHARING_INTERRUPTS);
+    if (!inside)
+        weft__release(ex);
+    return error;
+}
+
+static int help(weft_future *future, weft__wait_mode mode, weft_ns *retry_at)
+{
+    uint64_t word = weft__word_of(future);
+    if (word & WEFT__SETTLED)
+        return 0;
+    if (word & WEFT__STARTED)
+        return is_running_here(future) ? WEFT_DEADLOCK : 0;
+    const weft__future_kind *kind = weft__kind_of(future, word);
+    return kind->help ? kind->help(future, retry_at) : help_task(future, mode);
+}
+
+int weft__help(weft_future *future, weft__wait_mode mode)
+{
+    weft_ns retry_at = WEFT_FOREVER;
+    return weft__self.runner ? help(future, mode, &retry_at) : 0;
+}
+
+/* ---- The way from a derived future down to the task that it is waiting for. */
+
+enum {
+    NEARBY_STEPS = 4
+}; /* kept on the stack */
+
+typedef struct {
+    weft_future *goal;
+    weft_future **steps; /* each pinned, and a blocker of the one before */
+    size_t count, room;
+    uint64_t progress; /* of the last step, when it was last helped */
+} path;
+
+static weft_future *last_step(const path *way)
+{
+    return way->count ? way->steps[way->count - 1] : way->goal;
+}
+
+static void step_back(path *way)
+{
+    weft__future_let_go(way->steps[--way->count], WEFT__PIN);
+}
+
+static weft_future *pin_blocker(weft_future *future)
+{
+    const weft__future_kind *kind = weft__kind_of(future, weft__word_of(future));
+    if (!kind->blocker)
+        return NULL;
+    bool pending = !(weft__future_lock(future) & (WEFT__STARTED | WEFT__SETTLED));
+    weft_future *blocker = pending ? kind->blocker(future) : NULL;
+    if (blocker)
+        weft__future_keep(blocker, WEFT__PIN);
+    weft__future_unlock(future, 0);
+    return blocker;
+}
+
+/* Returns false at the end of the way. */
+static bool step_down(path *way)
+{
+    weft_future *blocker = pin_blocker(last_step(way));
+    if (!blocker)
+        return false;
+    if (way->count == way->room) {
+        weft_future **steps = weft__allocate(2 * way->room * sizeof *steps);
+        if (steps) {
+            memcpy(steps, way->steps, way->count * sizeof *steps);
+            if (way->room > NEARBY_STEPS)
+                weft__free(way->steps);
+            way->steps = steps;
+            way->room *= 2;
+        } else {
+            step_back(way); /* it will be found again from the step before */
+        }
+    }
+    way->steps[way->count++] = blocker;
+    return true;
+}
+
+static uint64_t progress_of(const weft_future *future)
+{
+    return weft__word_of(future) & (WEFT__POSTED | WEFT__STARTED | WEFT__SETTLED);
+}
+
+static bool has_moved(void *context)
+{
+    const path *way = context;
+    uint64_t progress = progress_of(last_step(way));
+    return progress != way->progress || (progress & WEFT__SETTLED) || weft__is_settled(way->goal);
+}
+
+/* Helps the last step, or failing that waits for it to move. */
+static int advance(path *way, weft__wait_mode mode)
+{
+    weft_future *future = last_step(way);
+    weft_ns retry_at = WEFT_FOREVER;
+    int error = help(future, mode, &retry_at);
+    if (error)
+        return error;
+    error = weft__await(&(weft__condition){.ready = has_moved,
+                                           .context = way,
+                                           .key = future,
+                                           .second_key = way->count ? way->goal : NULL,
+                                           .deadline = retry_at,
+                                           .interruptible = mode != WEFT__THROUGH_INTERRUPTS});
+    return error == WEFT_TIMEOUT ? 0 : error;
+}
+
+static int await_helping(weft_future *future, weft__wait_mode mode)
+{
+    weft_future *nearby[NEARBY_STEPS];
+    path way = {.goal = future, .steps = nearby, .room = NEARBY_STEPS};
+    int error = 0;
+    while (!error && !weft__is_settled(future)) {
+        way.progress = progress_of(last_step(&way));
+        if (mode != WEFT__THROUGH_INTERRUPTS && weft_interrupted())
+            error = WEFT_INTERRUPTED;
+        else if (way.count > 0 && (way.progress & WEFT__SETTLED))
+            step_back(&way);
+        else if (!step_down(&way))
+            error = advance(&way, mode);
+    }
+    while (way.count > 0)
+        step_back(&way);
+    if (way.steps != nearby)
+        weft__free(way.steps);
+    return weft__is_settled(future) ? 0 : error;
+}
+
+/* ---- Waiting. */
+
+int weft__future_await(weft_future *future, weft_ns deadline, weft__wait_mode mode)
+{
+    if (weft__is_settled(future))
+        return 0;
+    if (deadline == WEFT_FOREVER) {
+        weft__fire_postponed();
+        if (weft__self.runner || weft__self.frame)
+            return await_helping(future, mode);
+    }
+    return weft__await(&(weft__condition){.ready = is_settled,
+                                          .context = future,
+                                          .key = future,
+                                          .deadline = deadline,
+                                          .interruptible = mode != WEFT__THROUGH_INTERRUPTS});
+}
+
+int weft_future_wait(weft_future *future, weft_ns timeout, int *outcome)
+{
+    int error = weft__check_future(future, "future");
+    if (error)
+        return error;
+    if (!weft__is_settled(future))
+        error = weft__future_await(future, weft__deadline(timeout), WEFT__UNTIL_INTERRUPTED);
+    if (error)
+        return weft__refuse(error);
+    if (outcome)
+        *outcome = weft__outcome_of(future);
+    return 0;
+}
+
+int weft_future_join(weft_future *future)
+{
+    int error = weft__check_future(future, "future");
+    if (error)
+        return error;
+    if (!weft__is_settled(future))
+        error = weft__future_await(future, WEFT_FOREVER, WEFT__THROUGH_INTERRUPTS);
+    return error ? weft__refuse(error) : weft__outcome_of(future);
+}

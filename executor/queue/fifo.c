@@ -1,0 +1,263 @@
+#include "executor/queue/fifo.h"
+
+enum {
+    FIRST_SLOTS = 4,  /* segments double from here, so a short queue is a small one */
+    FULL_SLOTS = 255, /* with its header, just under 6 KiB */
+    USUAL_SPARES = 4, /* enough that a flowing queue does not call the allocator */
+    MOST_UP_FRONT = 1 << 26,
+};
+
+void weft__fifo_lock_both(weft__fifo *fifo)
+{
+    weft__lock(&fifo->front.lock);
+    weft__lock(&fifo->back.lock);
+}
+
+void weft__fifo_unlock_both(weft__fifo *fifo)
+{
+    weft__unlock(&fifo->back.lock);
+    weft__unlock(&fifo->front.lock);
+}
+
+/* ---- Segments. */
+
+static weft__segment *new_segment(uint32_t size, weft__segment *next)
+{
+    weft__segment *segment = weft__allocate(sizeof *segment + size * sizeof(weft__job));
+    if (segment) {
+        segment->next = next;
+        segment->size = size;
+    }
+    return segment;
+}
+
+static void free_chain(weft__segment *segment)
+{
+    while (segment) {
+        weft__segment *next = segment->next;
+        weft__free(segment);
+        segment = next;
+    }
+}
+
+/* With the front locked: keeps a used segment as a spare, or frees it. */
+static void recycle_locked(weft__fifo *fifo, weft__segment *segment)
+{
+    size_t most = fifo->reserve > USUAL_SPARES ? fifo->reserve : USUAL_SPARES;
+    weft__segment *top = weft__load(&fifo->spares, acquire);
+    do {
+        if (segment->size < FULL_SLOTS || (top && top->depth >= most)) {
+            weft__free(segment);
+            return;
+        }
+        segment->next = top;
+        segment->depth = top ? top->depth + 1 : 1;
+    } while (!weft__compare_exchange(&fifo->spares, &top, segment, acq_rel));
+}
+
+static void recycle_chain_locked(weft__fifo *fifo, weft__segment *segment)
+{
+    while (segment) {
+        weft__segment *next = segment->next;
+        recycle_locked(fifo, segment);
+        segment = next;
+    }
+}
+
+bool weft__fifo_extend_locked(weft__fifo *fifo)
+{
+    weft__segment *last = fifo->back.segment;
+    weft__segment *segment = weft__load(&fifo->spares, acquire);
+    while (segment && !weft__compare_exchange(&fifo->spares, &segment, segment->next, acq_rel)) {
+    }
+    if (!segment) {
+        uint32_t size = last ? last->size * 2 : FIRST_SLOTS;
+        segment = new_segment(size < FULL_SLOTS ? size : FULL_SLOTS, NULL);
+    }
+    if (!segment)
+        return false;
+    segment->next = NULL;
+    if (last)
+        last->next = segment;
+    else
+        fifo->front.segment = segment; /* no consumer looks at it while the queue is empty */
+    fifo->back.segment = segment;
+    fifo->back.index = 0;
+    return true;
+}
+
+void weft__fifo_trim_locked(weft__fifo *fifo)
+{
+    free_chain(fifo->front.segment);
+    free_chain(weft__load(&fifo->spares, relaxed));
+    weft__store(&fifo->spares, NULL, relaxed);
+    fifo->front.segment = fifo->back.segment = NULL;
+    fifo->front.index = fifo->back.index = 0;
+    fifo->holes = 0;
+}
+
+void weft__fifo_destroy(weft__fifo *fifo)
+{
+    weft__fifo_trim_locked(fifo);
+}
+
+/* ---- Looking. */
+
+bool weft__fifo_is_full_locked(weft__fifo *fifo)
+{
+    fifo->known_vacated = weft__load(&fifo->vacated, seq_cst);
+    return weft__load(&fifo->accepted, relaxed) - fifo->known_vacated >= fifo->capacity;
+}
+
+bool weft__fifo_is_empty(weft__fifo *fifo)
+{
+    /* A held lock is nearly always a push that is about to show, and is better not contended for.
+     */
+    enum {
+        PATIENCE = 8
+    };
+    for (int i = 0; i < PATIENCE; i++) {
+        bool pushing = weft__is_locked(&fifo->back.lock);
+        if (!weft__fifo_seems_empty(fifo))
+            return false;
+        if (!pushing)
+            return true;
+        weft__pause();
+    }
+    weft__lock_pass(&fifo->back.lock);
+    return weft__fifo_seems_empty(fifo);
+}
+
+static bool is_hole(const weft__job *slot)
+{
+    return weft__type_of(slot) == WEFT__JOB_NONE;
+}
+
+/* Moves the front to the first job, of which there is one, and returns its slot. */
+weft__job *weft__fifo_seek_locked(weft__fifo *fifo)
+{
+    weft__fifo_end *front = &fifo->front;
+    for (;; front->index++, fifo->holes--) {
+        if (front->index == front->segment->size) {
+            weft__segment *used = front->segment;
+            front->segment = used->next;
+            front->index = 0;
+            recycle_locked(fifo, used);
+        }
+        if (!is_hole(&front->segment->jobs[front->index]))
+            return &front->segment->jobs[front->index];
+    }
+}
+
+/* ---- Removing out of turn. Both ends are locked. */
+
+typedef struct {
+    weft__segment *segment;
+    uint32_t index;
+} cursor;
+
+static weft__job *next_slot(cursor *at)
+{
+    if (at->index == at->segment->size)
+        *at = (cursor){at->segment->next, 0};
+    return &at->segment->jobs[at->index++];
+}
+
+static uint64_t length_locked(weft__fifo *fifo)
+{
+    return weft__load(&fifo->pushed, relaxed) - weft__load(&fifo->removed, relaxed);
+}
+
+static void squeeze_locked(weft__fifo *fifo)
+{
+    cursor from = {fifo->front.segment, fifo->front.index}, to = from;
+    for (uint64_t left = length_locked(fifo); left > 0;) {
+        const weft__job *job = next_slot(&from);
+        if (is_hole(job))
+            continue;
+        weft__job *slot = next_slot(&to);
+        *slot = *job;
+        if (weft__future_of(slot))
+            slot->future->place = slot;
+        left--;
+    }
+    recycle_chain_locked(fifo, to.segment->next);
+    to.segment->next = NULL;
+    fifo->back.segment = to.segment;
+    fifo->back.index = to.index;
+    fifo->holes = 0;
+}
+
+/* Counts out a job whose slot has become a hole. */
+static void note_hole_locked(weft__fifo *fifo, const weft__job *job)
+{
+    fifo->known_pushed = weft__load(&fifo->pushed, relaxed);
+    weft__fifo_forget_locked(fifo, job);
+    if (++fifo->holes > length_locked(fifo))
+        squeeze_locked(fifo);
+}
+
+bool weft__fifo_withdraw(weft__fifo *fifo, weft_future *future, weft__job *job)
+{
+    weft__fifo_lock_both(fifo);
+    weft__job *slot = future->place;
+    if (slot) {
+        *job = *slot;
+        slot->tag = WEFT__JOB_NONE;
+        note_hole_locked(fifo, job);
+    }
+    weft__fifo_unlock_both(fifo);
+    if (slot)
+        weft__future_let_go(future, WEFT__PIN);
+    return slot != NULL;
+}
+
+bool weft__fifo_evict(weft__fifo *fifo, weft__job *job)
+{
+    weft__fifo_lock_both(fifo);
+    bool found = weft__load(&fifo->accepted, relaxed) != weft__load(&fifo->vacated, relaxed);
+    if (found) {
+        /* Chores ahead of the victim each move back a slot, which leaves the hole at the front. */
+        weft__fifo_seek_locked(fifo);
+        cursor at = {fifo->front.segment, fifo->front.index};
+        *job = (weft__job){0};
+        while (is_hole(job) || weft__is_chore(job)) {
+            weft__job *slot = next_slot(&at), displaced = *slot;
+            *slot = *job;
+            *job = displaced;
+        }
+        note_hole_locked(fifo, job);
+    }
+    weft__fifo_unlock_both(fifo);
+    return found;
+}
+
+/* ---- Capacity. */
+
+int weft__fifo_resize(weft__fifo *fifo, size_t capacity, bool up_front)
+{
+    if (up_front && (capacity == 0 || capacity > MOST_UP_FRONT))
+        return weft_set_error(WEFT_INVALID,
+                              "queue_capacity is %zu; an array queue holds from 1 to %d tasks",
+                              capacity, MOST_UP_FRONT);
+    /* The jobs may begin late in one segment and end early in another. */
+    size_t reserve = up_front ? capacity / FULL_SLOTS + 2 : 0;
+    weft__segment *added = NULL;
+    for (size_t have = fifo->reserve; have < reserve; have++) {
+        weft__segment *segment = new_segment(FULL_SLOTS, added);
+        if (!segment) {
+            free_chain(added);
+            return weft_set_error(WEFT_NO_RESOURCES, "no memory for a queue_capacity of %zu",
+                                  capacity);
+        }
+        added = segment;
+    }
+
+    weft__fifo_lock_both(fifo);
+    fifo->capacity = capacity;
+    fifo->reserve = reserve;
+    recycle_chain_locked(fifo, weft__exchange(&fifo->spares, NULL, acq_rel));
+    recycle_chain_locked(fifo, added);
+    weft__fifo_unlock_both(fifo);
+    return 0;
+}

@@ -1,0 +1,128 @@
+/* A strictly ordered queue of jobs, stored by value in a chain of segments. Ready when zeroed.
+ *
+ * Producers lock the back and consumers the front, and each end has a cache line to itself. An end
+ * reads the other's counter only when its own copy says that the queue is empty, or full. So while
+ * jobs flow, neither end disturbs the other and a job costs one uncontended lock at each.
+ *
+ * A withdrawn job leaves a hole, which consumers skip. When holes outnumber jobs they are squeezed
+ * out, so memory follows the number of jobs that are really waiting.
+ *
+ * Lock order: front, then back. */
+#ifndef WEFT_QUEUE_FIFO_H
+#define WEFT_QUEUE_FIFO_H
+
+#include "executor/future/future.h"
+#include "executor/sync/lock.h"
+
+typedef struct weft__segment {
+    struct weft__segment *next;
+    uint32_t size;  /* of `jobs` */
+    uint32_t depth; /* of a spare: how many spares there are from this one down */
+    weft__job jobs[];
+} weft__segment;
+
+typedef struct {
+    weft__mutex lock;
+    uint32_t index; /* of the next slot; may be the segment's size */
+    weft__segment *segment;
+} weft__fifo_end;
+
+typedef struct {
+    /* Under back.lock. The atomics are also read without it. */
+    weft__fifo_end back;
+    _Atomic uint64_t pushed;   /* publishes the slots, and the first segment */
+    _Atomic uint64_t accepted; /* as `pushed`, without chores */
+    uint64_t known_vacated;
+    size_t capacity; /* for jobs other than chores; 0 is none */
+    /* A stack that the front pushes on and the back pops from. One of each at a time: no ABA. */
+    _Atomic(weft__segment *) spares;
+    size_t reserve; /* segments that are kept however empty it is; changes under both locks */
+
+    /* Under front.lock, likewise. */
+    weft__fifo_end front;
+    _Atomic uint64_t removed;
+    _Atomic uint64_t vacated; /* as `removed`, without chores */
+    uint64_t known_pushed;
+    size_t holes;
+} weft__fifo;
+
+/* The slow halves of push and pop. */
+bool weft__fifo_is_full_locked(weft__fifo *fifo);
+bool weft__fifo_extend_locked(weft__fifo *fifo);
+weft__job *weft__fifo_seek_locked(weft__fifo *fifo);
+
+/* With the back locked. Gives 0, WEFT_REJECTED or WEFT_NO_RESOURCES. */
+static inline int weft__fifo_push_locked(weft__fifo *fifo, const weft__job *job)
+{
+    bool counts = !weft__is_chore(job);
+    uint64_t accepted = weft__load(&fifo->accepted, relaxed);
+    if (fifo->capacity && counts && accepted - fifo->known_vacated >= fifo->capacity &&
+        weft__fifo_is_full_locked(fifo))
+        return WEFT_REJECTED;
+    weft__fifo_end *back = &fifo->back;
+    if (weft__unlikely(!back->segment || back->index == back->segment->size) &&
+        !weft__fifo_extend_locked(fifo))
+        return weft__refuse_memory("the queue");
+
+    weft__job *slot = &back->segment->jobs[back->index++];
+    weft__copy_job(slot, job);
+    if (weft__future_of(job))
+        job->future->place = slot;
+    weft__store(&fifo->accepted, accepted + counts, relaxed);
+    weft__bump(&fifo->pushed, 1, release);
+    return 0;
+}
+
+/* Counts a job out. The store to `vacated` pairs with a blocked submitter's raising of its flag. */
+static inline void weft__fifo_forget_locked(weft__fifo *fifo, const weft__job *job)
+{
+    if (weft__future_of(job))
+        job->future->place = NULL;
+    weft__bump(&fifo->removed, 1, release);
+    weft__store_before_unlock(&fifo->vacated,
+                              weft__load(&fifo->vacated, relaxed) + !weft__is_chore(job));
+}
+
+static inline bool weft__fifo_pop(weft__fifo *fifo, weft__job *job)
+{
+    weft__fifo_end *front = &fifo->front;
+    weft__lock(&front->lock);
+    uint64_t removed = weft__load(&fifo->removed, relaxed);
+    if (removed == fifo->known_pushed)
+        fifo->known_pushed = weft__load(&fifo->pushed, acquire);
+    bool found = removed != fifo->known_pushed;
+    if (found) {
+        bool plain = fifo->holes == 0 && front->index < front->segment->size;
+        weft__copy_job(job, weft__likely(plain) ? &front->segment->jobs[front->index]
+                                                : weft__fifo_seek_locked(fifo));
+        front->index++;
+        weft__fifo_forget_locked(fifo, job);
+    }
+    weft__unlock(&front->lock);
+    return found;
+}
+
+/* As of some moment during the call; with the back locked, exactly so if it says true. */
+static inline bool weft__fifo_seems_empty(weft__fifo *fifo)
+{
+    uint64_t removed = weft__load(&fifo->removed, acquire);
+    return removed == weft__load(&fifo->pushed, acquire);
+}
+
+/* The same, but sure to see a push that has taken its lock: what weft__kind.due needs. */
+bool weft__fifo_is_empty(weft__fifo *fifo);
+
+/* These do what the operations of a weft__kind with the same names do. */
+bool weft__fifo_withdraw(weft__fifo *fifo, weft_future *future, weft__job *job);
+bool weft__fifo_evict(weft__fifo *fifo, weft__job *job);
+/* `up_front`: allocate all that the capacity needs, now and for good. */
+int weft__fifo_resize(weft__fifo *fifo, size_t capacity, bool up_front);
+void weft__fifo_destroy(weft__fifo *fifo);
+
+void weft__fifo_lock_both(weft__fifo *fifo);
+void weft__fifo_unlock_both(weft__fifo *fifo);
+
+/* Frees all that an empty queue has allocated. Both ends are locked. */
+void weft__fifo_trim_locked(weft__fifo *fifo);
+
+#endif

@@ -1,0 +1,251 @@
+#include "executor/reject.h"
+
+#include "executor/crew/internal.h"
+#include "executor/run.h"
+#include "executor/submit.h"
+
+/* ---- Choosing a policy. */
+
+static bool is_policy(weft_reject_policy policy)
+{
+    return (unsigned)policy <= WEFT_REJECT_FORWARD;
+}
+
+/* Whether the policy runs a task somewhere other than in its turn. */
+static bool runs_elsewhere(weft_reject_policy policy)
+{
+    return policy == WEFT_REJECT_CALLER_RUNS || policy == WEFT_REJECT_FORWARD;
+}
+
+static int refuse_without_fallback(void)
+{
+    return weft_set_error(WEFT_INVALID,
+                          "rejection.fallback is NULL; WEFT_REJECT_FORWARD needs one");
+}
+
+int weft__check_rejection(const weft_executor *ex, const weft_rejection *rejection)
+{
+    weft_reject_policy policy = rejection->policy;
+    if (rejection->fallback && weft__check_executor(rejection->fallback, "rejection.fallback"))
+        return WEFT_FORKED;
+    if (!is_policy(policy))
+        return weft_set_error(WEFT_INVALID, "rejection.policy is %d, which is no policy",
+                              (int)policy);
+    if (runs_elsewhere(policy) && (weft__flags_of(ex) & WEFT__ORDERED))
+        return weft_set_error(
+            WEFT_INVALID, "rejection.policy is %d (%s), which an ordered executor cannot use",
+            (int)policy,
+            policy == WEFT_REJECT_FORWARD ? "WEFT_REJECT_FORWARD" : "WEFT_REJECT_CALLER_RUNS");
+    if (policy == WEFT_REJECT_FORWARD && !rejection->fallback)
+        return refuse_without_fallback();
+    if (rejection->block_timeout < WEFT_NO_WAIT)
+        return weft_set_error(WEFT_INVALID,
+                              "rejection.block_timeout is %lld; it must be a duration or "
+                              "WEFT_NO_WAIT",
+                              (long long)rejection->block_timeout);
+    return 0;
+}
+
+int weft_set_rejection(weft_executor *ex, const weft_rejection *rejection)
+{
+    weft_rejection wanted = rejection ? *rejection : (weft_rejection){0};
+    int error = weft__check_executor(ex, "ex");
+    if (!error)
+        error = weft__check_rejection(ex, &wanted);
+    if (error)
+        return error;
+    weft__settings *settings = weft__settings_of(ex);
+    if (!settings)
+        return WEFT_NO_RESOURCES;
+
+    weft_executor *former = NULL;
+    weft__lock(&ex->lock);
+    if (weft__state_in(weft__flags_of(ex)) != WEFT_STATE_TERMINATED) {
+        former = settings->rejection.fallback;
+        settings->rejection = wanted;
+        if (wanted.fallback)
+            weft__retain(wanted.fallback);
+    }
+    weft__unlock(&ex->lock);
+    weft__release(former);
+    return 0;
+}
+
+/* The executor's settings as they are now, with a reference on the fallback. */
+static weft_rejection copy_rejection(weft_executor *ex)
+{
+    weft__lock(&ex->lock);
+    const weft__settings *settings = weft__load(&ex->settings, acquire);
+    weft_rejection rejection = settings ? settings->rejection : (weft_rejection){0};
+    if (rejection.fallback)
+        weft__retain(rejection.fallback);
+    weft__unlock(&ex->lock);
+    return rejection;
+}
+
+/* ---- The policies. Each gives 0 or an error, and leaves the last error to weft__reject unless
+ * it has more to say than the code does. */
+
+typedef struct {
+    weft_executor *ex;
+    weft__job *job;
+    weft_ns deadline;
+    bool forwarded;
+    int result; /* of the latest try */
+} submission;
+
+static int apply_policy(submission *turned_away);
+
+static bool is_timed(const weft__job *job)
+{
+    weft_future *future = weft__future_of(job);
+    return future && weft__kind_of(future, weft__word_of(future))->timed;
+}
+
+static bool must_keep_its_turn(const submission *it)
+{
+    return (weft__flags_of(it->ex) & WEFT__ORDERED) || is_timed(it->job);
+}
+
+static int run_in_caller(const submission *it)
+{
+    if (must_keep_its_turn(it))
+        return WEFT_REJECTED;
+    weft__run_as_caller(it->ex, it->job);
+    return 0;
+}
+
+static int discard(const submission *it)
+{
+    weft__fetch_add(&it->ex->accepted, 1, relaxed);
+    weft__drop(it->ex, it->job, WEFT_REJECTED);
+    return 0;
+}
+
+static bool try_again(void *context)
+{
+    submission *it = context;
+    if (it->result == WEFT_REJECTED)
+        it->result = weft__admit(it->ex, it->job);
+    return it->result != WEFT_REJECTED;
+}
+
+static int discard_oldest(submission *it)
+{
+    weft_executor *ex = it->ex;
+    bool holds_tasks = ex->kind->evict && !(weft__flags_of(ex) & WEFT__HAND_OFF);
+    weft__job oldest;
+    while (holds_tasks && ex->kind->evict(ex, &oldest)) {
+        weft__return_vacancy(ex);
+        /* The place is taken before the victim's callbacks can run, and perhaps submit. */
+        weft__runner visit;
+        weft__enter(&visit, ex, false);
+        bool placed = try_again(it);
+        weft__drop(ex, &oldest, WEFT_REJECTED);
+        weft__leave(&visit);
+        if (placed)
+            return it->result;
+    }
+    return try_again(it) ? it->result : discard(it);
+}
+
+/* Blocked submitters stand in line on the room key. Each raises ROOM_WANTED and then tries again;
+ * whoever makes room and then sees the flag wakes the first in line, who wakes the next as it
+ * leaves. */
+void weft__wake_submitter(weft_executor *ex)
+{
+    weft__fetch_and(&ex->flags, ~(uint32_t)WEFT__ROOM_WANTED, seq_cst);
+    weft__announce_to(weft__room_key(ex), 1);
+}
+
+static bool ask_for_room(void *context)
+{
+    submission *it = context;
+    if (!(weft__flags_of(it->ex) & WEFT__ROOM_WANTED))
+        weft__fetch_or(&it->ex->flags, WEFT__ROOM_WANTED, seq_cst);
+    return try_again(it);
+}
+
+static int block(submission *it, weft_ns timeout)
+{
+    weft_executor *ex = it->ex;
+    if (weft__server_in(ex)) /* it would be waiting for itself */
+        return weft__flags_of(ex) & WEFT__ORDERED ? WEFT_DEADLOCK : run_in_caller(it);
+
+    weft_ns deadline = weft__deadline(timeout ? timeout : WEFT_FOREVER);
+    deadline = deadline < it->deadline ? deadline : it->deadline;
+    int error = 0;
+    if (deadline == WEFT_FOREVER && ex->kind->lend_thread)
+        error = ex->kind->lend_thread(ex, try_again, it, false);
+    if (error)
+        return error;
+    if (deadline > 0 && weft__spin(&weft__self.spinner, try_again, it, deadline))
+        return it->result;
+
+    error = weft__await(&(weft__condition){.ready = ask_for_room,
+                                           .context = it,
+                                           .key = weft__room_key(ex),
+                                           .deadline = deadline,
+                                           .interruptible = true,
+                                           .patient = true});
+    weft__announce_to(weft__room_key(ex), 1);
+    return error ? error : it->result;
+}
+
+static int forward(const submission *it, weft_executor *fallback)
+{
+    if (it->forwarded || must_keep_its_turn(it))
+        return WEFT_REJECTED;
+    if (!fallback)
+        return refuse_without_fallback();
+    if (weft__future_of(it->job))
+        it->job->future->executor = fallback;
+    weft__set_waiting_since(it->job, 0);
+    submission hop = {fallback, it->job, it->deadline, true, WEFT_REJECTED};
+    return try_again(&hop) ? hop.result : apply_policy(&hop);
+}
+
+static int apply(submission *it, const weft_rejection *rejection, weft_reject_policy policy)
+{
+    switch (policy) {
+    case WEFT_REJECT_ABORT:
+        return WEFT_REJECTED;
+    case WEFT_REJECT_CALLER_RUNS:
+        return run_in_caller(it);
+    case WEFT_REJECT_DISCARD:
+        return discard(it);
+    case WEFT_REJECT_DISCARD_OLDEST:
+        return discard_oldest(it);
+    case WEFT_REJECT_BLOCK:
+        return block(it, rejection->block_timeout);
+    case WEFT_REJECT_FORWARD:
+        return forward(it, rejection->fallback);
+    }
+    return weft_set_error(WEFT_INVALID, "rejection.choose returned %d, which is no policy",
+                          (int)policy);
+}
+
+static int apply_policy(submission *turned_away)
+{
+    weft_executor *ex = turned_away->ex;
+    weft_rejection rejection = copy_rejection(ex);
+    int error = WEFT_SHUTDOWN;
+    if (weft__state_in(weft__flags_of(ex)) == WEFT_STATE_RUNNING) {
+        weft__fetch_add(&ex->rejected, 1, relaxed);
+        weft_reject_policy policy = rejection.policy;
+        if (rejection.choose) {
+            weft_task task = weft__task_of(turned_away->job);
+            policy = rejection.choose(ex, &task, rejection.ctx);
+        }
+        error = apply(turned_away, &rejection, policy);
+    }
+    weft__release(rejection.fallback);
+    return error;
+}
+
+int weft__reject(weft_executor *ex, weft__job *job, weft_ns deadline)
+{
+    int error = apply_policy(&(submission){ex, job, deadline, false, WEFT_REJECTED});
+    bool explained = error == 0 || error == WEFT_INVALID || error == WEFT_NO_RESOURCES;
+    return explained ? error : weft__refuse(error);
+}

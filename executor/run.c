@@ -1,0 +1,181 @@
+#include "executor/run.h"
+
+#include <stdio.h>
+#include <weft/monitor.h>
+
+#include "executor/crew/internal.h"
+
+/* ---- Hooks and failures. */
+
+static void call_after_hook(const weft_hooks *hooks, const weft__job *job, int outcome)
+{
+    if (!hooks->after_execute)
+        return;
+    int reason = weft__future_of(job) ? weft__reason_in(weft__word_of(job->future)) : 0;
+    weft_task task = weft__task_of(job);
+    hooks->after_execute(&task, reason ? reason : outcome, hooks->ctx);
+}
+
+int weft__call_watched(weft__runner *runner, weft__frame *frame)
+{
+    const weft_hooks *hooks = weft__hooks_of(runner->executor);
+    weft_task task = weft__task_of(&frame->job);
+    int outcome = hooks->before_execute ? hooks->before_execute(&task, hooks->ctx) : 0;
+    if (outcome != 0)
+        return outcome;
+    outcome = task.fn(task.arg);
+    call_after_hook(hooks, &frame->job, outcome);
+    return outcome;
+}
+
+/* Copies a user's text with control characters blanked, so that it cannot break a line. */
+static const char *one_line(char *line, size_t size, const char *text)
+{
+    snprintf(line, size, "%s", text);
+    for (char *c = line; *c; c++)
+        if ((unsigned char)*c < ' ' || *c == '\x7f')
+            *c = ' ';
+    return line;
+}
+
+void weft__report_failure(weft_executor *ex, const weft_task *task, int error)
+{
+    const weft_executor *owner = ex;
+    while (owner && owner->target)
+        owner = owner->target;
+    const weft_hooks *hooks = owner ? weft__hooks_of(owner) : NULL;
+    if (hooks && hooks->on_failure) {
+        hooks->on_failure(task, error, hooks->ctx);
+        return;
+    }
+    char name[128], place[128];
+    fprintf(stderr, "weft: %s%s%s failed with %d (%s)\n",
+            one_line(name, sizeof name, task->name ? task->name : "a task"), ex ? " on " : "",
+            one_line(place, sizeof place, weft_get_name(ex)), error, weft_strerror(error));
+}
+
+void weft__note_failure(weft__runner *runner, const weft__job *job, int outcome)
+{
+    weft_future *future = weft__future_of(job);
+    uint64_t word = future ? weft__word_of(future) : 0;
+    if (word & WEFT__REASON)
+        return;
+    weft__bump(&runner->failed, 1, relaxed);
+    if (word < WEFT__HOLD || weft__kind_of(future, word)->periodic) {
+        weft_task task = weft__task_of(job);
+        weft__report_failure(runner->executor, &task, outcome);
+    }
+}
+
+void weft__abandon_frame(weft__runner *runner, weft__frame *frame)
+{
+    if (weft__self.frame != frame)
+        return;
+    if (weft__is_chore(&frame->job)) {
+        weft__frame_leave(frame);
+        return;
+    }
+    call_after_hook(weft__hooks_of(runner->executor), &frame->job, WEFT_THREAD_DIED);
+    weft__finish(runner, frame, WEFT_THREAD_DIED);
+}
+
+/* ---- Running one job, perhaps in the middle of another. */
+
+typedef enum {
+    TAKEN,
+    STARTED,
+    STARTED_FOR_CALLER
+} job_origin;
+
+static void run_nested(weft__runner *runner, const weft__job *job, job_origin origin)
+{
+    weft_fn outer_fn = weft__load(&runner->task_fn, relaxed);
+    const char *outer_name = weft__load(&runner->task_name, relaxed);
+    uint32_t flags = runner->serves ? weft__flags_of(runner->executor) : 0;
+    weft__frame frame = {.job = *job};
+    if (origin == TAKEN)
+        weft__run_frame(runner, &frame, flags);
+    else
+        weft__run_task(runner, &frame, flags, origin == STARTED_FOR_CALLER);
+    weft__store(&runner->task_name, outer_name, release);
+    weft__store(&runner->task_fn, outer_fn, release);
+}
+
+void weft__run(weft__runner *runner, const weft__job *job)
+{
+    run_nested(runner, job, TAKEN);
+}
+
+void weft__run_started(weft__runner *runner, const weft__job *job)
+{
+    run_nested(runner, job, STARTED);
+}
+
+void weft__run_as_caller(weft_executor *ex, const weft__job *job)
+{
+    weft__runner visit;
+    weft__enter(&visit, ex, false);
+    weft__run(&visit, job);
+    weft__leave(&visit);
+}
+
+void weft__withdraw(weft_executor *ex, weft_future *future, weft__job *job)
+{
+    if (!ex->kind->withdraw || !ex->kind->withdraw(ex, future, job))
+        return;
+    weft__return_vacancy(ex);
+    weft__room_made(ex);
+}
+
+void weft__run_out_of_turn(weft__runner *runner, weft_future *future, bool inherits)
+{
+    if (!weft__future_start(future))
+        return;
+    weft__future_keep(future, WEFT__PIN);
+    weft__job job = weft__future_job(future);
+    weft__withdraw(runner->executor, future, &job);
+    run_nested(runner, &job, inherits ? STARTED_FOR_CALLER : STARTED);
+}
+
+/* ---- Dropping. */
+
+/* Holds an unsettled future that nobody else holds. */
+static bool adopt(weft_future *future)
+{
+    uint64_t word = weft__word_of(future);
+    while (word < WEFT__HOLD && !(word & WEFT__SETTLED))
+        if (weft__compare_exchange(&future->word, &word, word + WEFT__HOLD, acq_rel))
+            return true;
+    return false;
+}
+
+static bool is_taken_back(const weft__job *job, const weft__taker *taker)
+{
+    weft_task task = weft__task_of(job);
+    return taker->take && taker->take(&task, taker->ctx);
+}
+
+size_t weft__drop_or_hand_back(weft_executor *ex, const weft__job *job, int reason,
+                               const weft__taker *taker)
+{
+    if (weft__is_chore(job))
+        return job->chore->drop(job->arg);
+    weft_future *future = weft__future_of(job);
+    if (!future) {
+        weft__fetch_add(&ex->dropped, 1, release);
+        is_taken_back(job, taker);
+        return 1;
+    }
+    /* The hold keeps the release callback back until the taker has answered. */
+    bool adopted = taker->take && adopt(future);
+    bool cancelled = weft__future_cancel(future, reason, WEFT__SPARE_STARTED);
+    if (adopted && cancelled && is_taken_back(job, taker) && (weft__word_of(future) & WEFT__RICH))
+        weft__rich(future)->release = NULL;
+    weft__future_let_go(future, WEFT__PIN + (adopted ? WEFT__HOLD : 0));
+    return cancelled;
+}
+
+size_t weft__drop(weft_executor *ex, const weft__job *job, int reason)
+{
+    return weft__drop_or_hand_back(ex, job, reason, &(weft__taker){0});
+}

@@ -1,0 +1,84 @@
+/* Running and dropping jobs. The common case is inline, for the loops that run job after job. */
+#ifndef WEFT_RUN_H
+#define WEFT_RUN_H
+
+#include "executor/source.h"
+
+/* Whom weft_shutdown_now shows its tasks to. */
+typedef struct {
+    bool (*take)(const weft_task *task, void *ctx); /* may be NULL */
+    void *ctx;
+} weft__taker;
+
+size_t weft__drop_or_hand_back(weft_executor *ex, const weft__job *job, int reason,
+                               const weft__taker *taker);
+
+/* Calls the frame's task between the hooks, and returns its outcome. */
+int weft__call_watched(weft__runner *runner, weft__frame *frame);
+
+/* Counts and reports a task's failure, unless it has been cancelled. */
+void weft__note_failure(weft__runner *runner, const weft__job *job, int outcome);
+
+/* For the cleanup handler of a thread that is exiting: ends the frame's job, if one is running. */
+void weft__abandon_frame(weft__runner *runner, weft__frame *frame);
+
+/* Runs an accepted job on the submitting thread, unhooked and uncounted. */
+void weft__run_as_caller(weft_executor *ex, const weft__job *job);
+
+/* Runs a pending future out of turn, unless someone else has started it. It is held. */
+void weft__run_out_of_turn(weft__runner *runner, weft_future *future, bool inherits);
+
+/* Takes a future's job out of its work source, if the source can, and passes its place on. */
+void weft__withdraw(weft_executor *ex, weft_future *future, weft__job *job);
+
+/* What follows a task's return. It is counted first, so that its waiter sees the count. */
+static inline void weft__finish(weft__runner *runner, weft__frame *frame, int outcome)
+{
+    weft__frame_leave(frame);
+    if (weft__unlikely(outcome != 0))
+        weft__note_failure(runner, &frame->job, outcome);
+    weft__store(&runner->task_fn, NULL, relaxed);
+    weft__bump(&runner->completed, 1, release);
+
+    weft_future *future = weft__future_of(&frame->job);
+    if (!future)
+        return;
+    const weft__future_kind *kind = weft__kind_of(future, weft__load(&future->word, relaxed));
+    if (!kind->run_again || !kind->run_again(future, outcome))
+        weft__fire(weft__future_settle(future, outcome));
+}
+
+/* Runs the frame's job: a call, or a future that the caller has started. */
+static inline void weft__run_task(weft__runner *runner, weft__frame *frame, uint32_t flags,
+                                  bool inherits)
+{
+    weft_future *future = weft__future_of(&frame->job);
+    weft_fn fn = future ? future->fn : frame->job.fn;
+    void *arg = future ? future->arg : frame->job.arg;
+    bool named = future && (weft__load(&future->word, relaxed) & WEFT__RICH);
+
+    weft__store(&runner->task_name, named ? weft__rich(future)->name : NULL, release);
+    weft__store(&runner->task_fn, fn, release);
+    weft__bump(&runner->started, 1, release);
+    weft__frame_enter(frame, runner->executor, inherits);
+    bool watched = flags & (WEFT__HOOKED | WEFT__OBSERVED);
+    weft__finish(runner, frame,
+                 weft__unlikely(watched) ? weft__call_watched(runner, frame) : fn(arg));
+}
+
+/* Runs the frame's job, whatever its type. `flags` are the executor's. */
+static inline void weft__run_frame(weft__runner *runner, weft__frame *frame, uint32_t flags)
+{
+    const weft__job *job = &frame->job;
+    if (weft__is_chore(job)) {
+        weft__frame_enter(frame, runner->executor, false);
+        job->chore->run(job->arg);
+        weft__frame_leave(frame);
+    } else if (!weft__future_of(job) || weft__future_start(job->future)) {
+        weft__run_task(runner, frame, flags, false);
+    } else {
+        weft__future_let_go(job->future, WEFT__PIN);
+    }
+}
+
+#endif

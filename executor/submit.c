@@ -1,0 +1,98 @@
+/* A task's way in. */
+#include "executor/submit.h"
+
+#include "executor/crew/internal.h"
+#include "executor/reject.h"
+
+int weft__admit(weft_executor *ex, weft__job *job)
+{
+    if (weft__flags_of(ex) & WEFT__OBSERVED)
+        weft__set_waiting_since(job, weft_now(ex));
+    if (weft__has_crew(ex))
+        return weft__crew_admit(weft__crew_of(ex), job);
+    return ex->kind->offer(ex, job);
+}
+
+int weft__submit_by(weft_executor *ex, weft__job *job, weft_ns deadline)
+{
+    weft__retain(ex); /* the job may close it before this is over */
+    int error = weft__admit(ex, job);
+    if (error == WEFT_REJECTED)
+        error = weft__reject(ex, job, deadline);
+    else if (error == WEFT_SHUTDOWN)
+        weft__refuse(error);
+    weft__release(ex);
+    return error;
+}
+
+int weft__check_task(const weft_task *task)
+{
+    if (task && task->fn)
+        return 0;
+    weft__refuse_null(task ? "task->fn" : "task");
+    return WEFT_INVALID;
+}
+
+static bool is_bare(const weft_task *task)
+{
+    return !task->release && !task->name && task->priority == 0;
+}
+
+weft_future *weft__future_new(weft_executor *ex, const weft_task *task, bool held)
+{
+    uint64_t counts = WEFT__PIN + (held ? WEFT__HOLD : 0);
+    bool bare = is_bare(task);
+    void *block = weft__allocate(bare ? sizeof(weft_future) : sizeof(weft__rich_future));
+    if (!block)
+        weft__refuse_memory("a future");
+    else if (bare)
+        weft__future_init(block, ex, task->fn, task->arg, counts);
+    else
+        weft__rich_future_init(block, &weft__task_kind, ex, task, counts);
+    return block;
+}
+
+__attribute__((always_inline)) static inline int submit(weft_executor *ex, const weft_task *task,
+                                                        weft_future **result)
+{
+    if (result)
+        *result = NULL;
+    int error = weft__check_executor(ex, "ex");
+    if (!error)
+        error = weft__check_task(task);
+    if (error)
+        return error;
+    if (!result && is_bare(task)) {
+        weft__job job = weft__call_job(task->fn, task->arg);
+        return weft__submit(ex, &job);
+    }
+
+    weft_future *future = weft__future_new(ex, task, result != NULL);
+    if (!future)
+        return WEFT_NO_RESOURCES;
+    if (result)
+        *result = future;
+    weft__job job = weft__future_job(future);
+    error = weft__submit(ex, &job);
+    if (error) {
+        weft__free(future);
+        if (result)
+            *result = NULL;
+    }
+    return error;
+}
+
+int weft_execute(weft_executor *ex, weft_fn fn, void *arg)
+{
+    return submit(ex, &(weft_task){.fn = fn, .arg = arg}, NULL);
+}
+
+int weft_submit(weft_executor *ex, weft_fn fn, void *arg, weft_future **future)
+{
+    return submit(ex, &(weft_task){.fn = fn, .arg = arg}, future);
+}
+
+int weft_submit_task(weft_executor *ex, const weft_task *task, weft_future **future)
+{
+    return submit(ex, task, future);
+}

@@ -1,0 +1,16 @@
+/* The steps of a submission, for callers inside this layer that need them apart. */
+#ifndef WEFT_SUBMIT_H
+#define WEFT_SUBMIT_H
+
+#include "executor/source.h"
+
+/* A future for a task that is about to be submitted, with the job's pin and perhaps a hold. NULL,
+ * with the last error set. After a refusal, weft__free undoes it. */
+weft_future *weft__future_new(weft_executor *ex, const weft_task *task, bool held);
+
+/* One try: a new worker, the work source, or else a worker beyond the core size. Gives 0,
+ * WEFT_SHUTDOWN, WEFT_REJECTED or WEFT_NO_RESOURCES, and sets the last error only for the last.
+ * The caller has a reference. */
+int weft__admit(weft_executor *ex, weft__job *job);
+
+#endif
