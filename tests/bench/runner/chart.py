@@ -5,8 +5,10 @@ from xml.sax.saxutils import escape
 from .table import number
 
 # Those whose first goal is a lead over a peer.
-CHARTED = """burst1 burst4 single bounded futures roundtrip arm_cancel reset tick storm fib queens
-             small_loop sort stage_inline stage_pool serial1 serial1000 offload1 offload1000""".split()
+CHARTED = """
+    burst1 burst4 single bounded futures roundtrip arm_cancel reset tick storm fib queens
+    small_loop sort stage_inline stage_pool serial1 serial1000 offload1 offload1000
+""".split()
 
 WIDTH, LEFT, RIGHT, TOP, ROW = 760, 130, 250, 78, 22
 INK, FAINT, GRID, MET, MISSED = "#1f2328", "#59636e", "#d8dee4", "#1f6feb", "#d9822b"

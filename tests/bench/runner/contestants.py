@@ -25,4 +25,7 @@ JDK = (_JDK_25, Contestant("JDK (system)", "jdk", newer=_JDK_25))
 
 JDK_25_FORKJOIN = _JDK_25.varied("JDK 25 ForkJoinPool", pool="forkjoin")
 # Both always run, because JDK 17's is often the faster.
-JDK_FORKJOIN = (JDK_25_FORKJOIN, Contestant("JDK (system) ForkJoinPool", "jdk", {"pool": "forkjoin"}))
+JDK_FORKJOIN = (
+    JDK_25_FORKJOIN,
+    Contestant("JDK (system) ForkJoinPool", "jdk", {"pool": "forkjoin"}),
+)

@@ -117,8 +117,10 @@ def forkjoin(workers):
     yield w("sort", "5M random `long`, through a comparison function pointer",
             "sort", (*sorters, QSORT), Goal(ratio=2, than="oneTBB"), Goal(ratio=1), count=5_000_000)
     for order, about in (("sorted", "in order"), ("reversed", "reversed"), ("few", "of 16 values")):
-        yield w(f"sort_{order}", f"2M `long` {about}", "sort", sorters, count=2_000_000, input=order)
-    yield w("sort_wide", "500k random elements of 100 bytes", "sort", sorters, count=500_000, wide=1)
+        yield w(f"sort_{order}", f"2M `long` {about}",
+                "sort", sorters, count=2_000_000, input=order)
+    yield w("sort_wide", "500k random elements of 100 bytes",
+            "sort", sorters, count=500_000, wide=1)
     yield w("trickle_forkjoin", "trickle on the fork-join pool",
             "trickle", [EXECUTOR.varied("fixed pool")], Goal("cpu", ratio=1), count=80)
     yield w("idle_forkjoin", "5 s of a fork-join pool with nothing to do",

@@ -114,8 +114,10 @@ def timing():
     yield w("timers.cancel_after", "a deadline on a future that settles in time",
             "cancel_after", JDK, batch=1)
     yield w("loop.run", "give a loop 100 tasks and run them", "drive_loop", (), batch=100)
-    yield w("loop.advance", "10k timers in a virtual day", "drive_loop", (), batch=10_000, virtual=1)
-    yield w("cron.local", "`weft_cron_next` for office hours", "cron_next", (), count=1000, batch=100)
+    yield w("loop.advance", "10k timers in a virtual day",
+            "drive_loop", (), batch=10_000, virtual=1)
+    yield w("cron.local", "`weft_cron_next` for office hours",
+            "cron_next", (), count=1000, batch=100)
     yield w("cron.rare", "`weft_cron_next` for 29 February",
             "cron_next", (), count=100, batch=10, rare=1)
     w = workloads_of("survey", SCHEDULED.varied(allocator="libc"), count=100_000)
@@ -180,7 +182,10 @@ def growing():
 def counting():
     """What predicts behaviour on more cores than the machine has."""
     peers = (*TBB, TASKFLOW, GLIB)
-    for counter, about, count in (("futex", "futex calls", 100_000), ("atomics", "atomics", 10_000)):
+    for counter, about, count in (
+        ("futex", "futex calls", 100_000),
+        ("atomics", "atomic instructions", 10_000),
+    ):
         for name, weft, shape, rivals, settings in (
             ("burst1", EXECUTOR, "burst", peers, {}),
             ("burst64", EXECUTOR, "burst", peers, {"workers": 64, "producers": 64}),

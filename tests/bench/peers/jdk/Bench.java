@@ -99,7 +99,7 @@ public final class Bench {
         record("time", (double) (System.nanoTime() - start) / count);
     }
 
-    /** The process's CPU clock ticks too coarsely in Java; the kernel's sum for each thread does not. */
+    /** Sums the kernel's figure for each thread, because Java's process clock is too coarse. */
     static long cpu() throws Exception {
         long sum = 0;
         try (Stream<Path> threads = Files.list(Path.of("/proc/self/task"))) {

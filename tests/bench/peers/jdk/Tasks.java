@@ -177,7 +177,8 @@ final class Tasks {
         int count = Bench.option("count"), capacity = Bench.option("capacity");
         String policy = Bench.text("policy");
         ExecutorService fallback = open();
-        ThreadPoolExecutor pool = fixed(Bench.option("workers"), new ArrayBlockingQueue<>(capacity));
+        ThreadPoolExecutor pool =
+            fixed(Bench.option("workers"), new ArrayBlockingQueue<>(capacity));
         pool.setRejectedExecutionHandler(switch (policy) {
             case "caller_runs" -> new ThreadPoolExecutor.CallerRunsPolicy();
             case "discard" -> new ThreadPoolExecutor.DiscardPolicy();

@@ -57,7 +57,8 @@ final class Timers {
             Future<?>[] timers = new Future<?>[count];
             long start = Bench.produce(count, (begin, end) -> {
                 for (int i = begin; i < end; i++)
-                    timers[i] = pool.schedule(NOTHING, 10 * SECOND + below(50 * SECOND, i), NANOSECONDS);
+                    timers[i] =
+                        pool.schedule(NOTHING, 10 * SECOND + below(50 * SECOND, i), NANOSECONDS);
             });
             long arming = System.nanoTime() - start;
             start = Bench.produce(count, (begin, end) -> {

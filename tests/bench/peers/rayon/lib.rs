@@ -73,7 +73,11 @@ fn queens(all: u32, columns: u32, left: u32, right: u32, candidates: u32) -> c_l
     }
     let square = candidates & candidates.wrapping_neg();
     let place = || {
-        let (columns, left, right) = (columns | square, (left | square) << 1, (right | square) >> 1);
+        let (columns, left, right) = (
+            columns | square,
+            (left | square) << 1,
+            (right | square) >> 1,
+        );
         queens(all, columns, left, right, all & !(columns | left | right))
     };
     let skip = || queens(all, columns, left, right, candidates ^ square);
@@ -104,7 +108,9 @@ pub extern "C" fn parallel_for(count: usize, body: Range, arg: usize) {
 
 #[no_mangle]
 pub extern "C" fn parallel_sum(values: usize, count: usize, sum: Sum) -> f64 {
-    parts(count).map(|(begin, end)| sum(values, begin, end)).sum()
+    parts(count)
+        .map(|(begin, end)| sum(values, begin, end))
+        .sum()
 }
 
 unsafe fn sort_as<T: Send>(base: usize, count: usize, compare: Compare) {
