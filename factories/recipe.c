@@ -21,24 +21,9 @@ static weft_executor *construct(recipe_kind kind, const weft_pool_config *config
 {
     switch (kind) {
     case RECIPE_SCHEDULED:
-        return weft_scheduled_new(&(weft_scheduled_config){
-            .name = config->name,
-            .core_size = config->core_size,
-            .queue_capacity = config->queue_capacity,
-            .threads = config->threads,
-            .rejection = config->rejection,
-            .hooks = config->hooks,
-        });
     case RECIPE_WORK_STEALING:
-        return weft_forkjoin_new(&(weft_forkjoin_config){
-            .name = config->name,
-            .parallelism = config->core_size,
-            .fifo = true,
-            .queue_capacity = config->queue_capacity,
-            .threads = config->threads,
-            .rejection = config->rejection,
-            .hooks = config->hooks,
-        });
+        weft_set_error(WEFT_UNSUPPORTED, "this kind of executor is not built yet");
+        return NULL;
     default:
         return weft_pool_new(config);
     }
@@ -46,10 +31,9 @@ static weft_executor *construct(recipe_kind kind, const weft_pool_config *config
 
 weft_executor *weft__recipe_make(const weft__recipe *recipe)
 {
-    weft_executor *ex = construct(recipe->kind, &recipe->config);
-    if (ex && recipe->measure && weft_measure(ex, true) != 0) {
-        weft_close(ex);
+    if (recipe->measure) {
+        weft_set_error(WEFT_UNSUPPORTED, "measuring is not built yet");
         return NULL;
     }
-    return ex;
+    return construct(recipe->kind, &recipe->config);
 }
