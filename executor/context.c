@@ -177,11 +177,12 @@ static int verdict(const weft__condition *condition)
     return weft__has_passed(condition->deadline) ? WEFT_TIMEOUT : UNDECIDED;
 }
 
-static void tell_crew(bool blocked)
+static void tell_crew(const weft__condition *condition, bool blocked)
 {
     weft__worker *worker = weft__this_worker();
-    if (worker && worker->crew->executor.kind->worker_blocks)
-        worker->crew->executor.kind->worker_blocks(worker, blocked);
+    if (worker && &worker->crew->executor == condition->runs_in &&
+        condition->runs_in->kind->worker_blocks)
+        condition->runs_in->kind->worker_blocks(worker, blocked);
 }
 
 static int sleep_on(const weft__condition *condition)
@@ -214,12 +215,9 @@ int weft__await(const weft__condition *condition)
         weft__spin(&weft__self.spinner, condition->ready, condition->context, condition->deadline))
         return 0;
 
-    /* A mere sleep waits for nothing that a spare worker could bring about. */
-    if (condition->key)
-        tell_crew(true);
+    tell_crew(condition, true);
     result = sleep_on(condition);
-    if (condition->key)
-        tell_crew(false);
+    tell_crew(condition, false);
     return result;
 }
 

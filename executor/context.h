@@ -71,6 +71,7 @@ typedef struct {
     bool (*ready)(void *context); /* the condition: see sync/watch.h for the ordering it needs */
     void *context;
     const void *key, *second_key; /* announced when it may have become true; one may be NULL */
+    const weft_executor *runs_in; /* where the awaited task runs; may be NULL */
     weft_ns deadline;
     bool interruptible;
     bool patient; /* sleep at once: spinning would not pay */

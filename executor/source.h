@@ -74,7 +74,7 @@ struct weft__kind {
     void (*worker_start)(weft__worker *worker);
     void (*worker_exit)(weft__worker *worker);
 
-    /* Before and after one of its workers sleeps in a wait of the library's. */
+    /* Before and after one of its workers sleeps until another of its tasks has moved on. */
     void (*worker_blocks)(weft__worker *worker, bool blocked);
 
     /* It has terminated, and the last runner has left. Whoever waits for that wakes afterwards. */

@@ -41,7 +41,10 @@
 
 struct weft_future {
     _Atomic uint64_t word;
-    int outcome; /* written by whoever started it, and published by SETTLED */
+    union {
+        int outcome; /* written by whoever started it, and published by SETTLED */
+        bool marked; /* until then, for a work source that uses both `place` and `mark` */
+    };
     uint32_t generation;
     weft_fn fn;
     void *arg;

@@ -156,6 +156,7 @@ static int advance(path *way, weft__wait_mode mode)
                                            .context = way,
                                            .key = future,
                                            .second_key = way->count ? way->goal : NULL,
+                                           .runs_in = future->executor,
                                            .deadline = retry_at,
                                            .interruptible = mode != WEFT__THROUGH_INTERRUPTS});
     return error == WEFT_TIMEOUT ? 0 : error;

@@ -11,8 +11,7 @@
 #ifndef WEFT_QUEUE_FIFO_H
 #define WEFT_QUEUE_FIFO_H
 
-#include "executor/future/future.h"
-#include "executor/sync/lock.h"
+#include "executor/source.h"
 
 typedef struct weft__segment {
     struct weft__segment *next;
@@ -71,6 +70,19 @@ static inline int weft__fifo_push_locked(weft__fifo *fifo, const weft__job *job)
     weft__store(&fifo->accepted, accepted + counts, relaxed);
     weft__bump(&fifo->pushed, 1, release);
     return 0;
+}
+
+/* The `offer` of a crew's work source. */
+static inline int weft__fifo_offer(weft__fifo *fifo, weft__crew *crew, const weft__job *job)
+{
+    weft__lock(&fifo->back.lock);
+    int error =
+        weft__admits(&crew->executor, job) ? weft__fifo_push_locked(fifo, job) : WEFT_SHUTDOWN;
+    if (weft__unlikely(error))
+        weft__unlock(&fifo->back.lock);
+    else
+        weft__unlock_and_summon(crew, &fifo->back.lock, WEFT__NOW);
+    return error;
 }
 
 /* Counts a job out. The store to `vacated` pairs with a blocked submitter's raising of its flag. */

@@ -9,15 +9,7 @@ static weft__pool *pool_of(weft_executor *ex)
 
 static int offer(weft_executor *ex, const weft__job *job)
 {
-    weft__pool *pool = pool_of(ex);
-    weft__mutex *lock = &pool->fifo.back.lock;
-    weft__lock(lock);
-    int error = weft__admits(ex, job) ? weft__fifo_push_locked(&pool->fifo, job) : WEFT_SHUTDOWN;
-    if (weft__unlikely(error))
-        weft__unlock(lock);
-    else
-        weft__unlock_and_summon(&pool->crew, lock, WEFT__NOW);
-    return error;
+    return weft__fifo_offer(&pool_of(ex)->fifo, weft__crew_of(ex), job);
 }
 
 static weft_ns due(weft_executor *ex)
