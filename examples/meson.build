@@ -3,3 +3,5 @@ example_dep = declare_dependency(
   compile_args: '-D_GNU_SOURCE',
   dependencies: [weft_dep, jemalloc_dep],
 )
+queens = executable('queens', 'queens.c', dependencies: example_dep)
+mandelbrot = executable('mandelbrot', 'mandelbrot.c', dependencies: example_dep)

@@ -1,1 +1,13 @@
 weft_includes += include_directories('include')
+weft_sources += files(
+  'deque.c',
+  'help.c',
+  'join.c',
+  'loop.c',
+  'merge.c',
+  'pool.c',
+  'scope.c',
+  'seat.c',
+  'sort.c',
+  'team.c',
+)

@@ -7,3 +7,4 @@ python = find_program('python3')
 
 subdir('support')
 subdir('manual')
+subdir('forkjoin')

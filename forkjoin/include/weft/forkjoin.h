@@ -11,6 +11,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include <weft/executor.h>
 #include <weft/policy.h>
@@ -24,7 +25,8 @@ extern "C" {
 typedef struct {
     /** Names the pool in dumps, metrics and traces. */
     const char *name;
-    /** How many workers run at once; weft_limits::core_size. Default: weft_cpu_count(). */
+    /** How many workers run at once, up to 32767; weft_limits::core_size.
+     * Default: weft_cpu_count(). */
     int parallelism;
     /** The most extra threads that may stand in for blocked workers. Default: 256. */
     int max_spares;
@@ -45,18 +47,49 @@ typedef struct {
 weft_executor *weft_forkjoin_new(const weft_forkjoin_config *config);
 
 /** Returns the process's shared fork-join pool, which is made on first use and again after fork().
- * Shutting it down or closing it has no effect. */
+ * Shutting it down or closing it has no effect. Since callers take part in their own joins, it has
+ * one worker fewer than weft_cpu_count(), and at least one.
+ * @return The pool, or NULL with WEFT_NO_RESOURCES. */
 weft_executor *weft_common_pool(void);
+
+/** @cond */
+/* What the two inline calls read. Not for users. */
+typedef struct {
+    weft_fn skipped; /* a join whose `b` is this function makes two plain calls */
+    bool enough;     /* enough of this thread's work is on offer */
+} weft__fork_hints;
+#ifdef __GLIBC__ /* elsewhere this model would keep the library from being loaded by dlopen */
+__attribute__((tls_model("initial-exec")))
+#endif
+extern __thread weft__fork_hints *weft__hints;
+int weft__join_offering(weft_fn a, void *a_arg, weft_fn b, void *b_arg);
+/** @endcond */
 
 /** Runs `a(a_arg)` and `b(b_arg)`, in parallel if a worker is free, and returns when both have.
  * Both run even if one fails. It uses the caller's fork-join pool, or else the common pool. The
  * join itself cannot fail, and on a worker it allocates nothing.
- * @return The outcome of `a` if that is not 0, else the outcome of `b`. */
-int weft_join(weft_fn a, void *a_arg, weft_fn b, void *b_arg);
+ *
+ * A recursion needs no cut-off: once its joins have proved tiny and other workers have enough to
+ * take, a join costs one comparison more than the two calls.
+ *
+ * @return The outcome of `a` if that is not 0, else the outcome of `b`; or WEFT_INVALID, with
+ * nothing run, if either is NULL. */
+inline __attribute__((always_inline)) int weft_join(weft_fn a, void *a_arg, weft_fn b, void *b_arg)
+{
+    if (__builtin_expect(!a || !b || __atomic_load_n(&weft__hints->skipped, __ATOMIC_RELAXED) != b,
+                         0))
+        return weft__join_offering(a, a_arg, b, b_arg);
+    int a_outcome = a(a_arg);
+    int b_outcome = b(b_arg);
+    return a_outcome != 0 ? a_outcome : b_outcome;
+}
 
-/** Tells a recursion whether to split. False means that idle workers have enough to take already,
- * so plain calls will do. */
-bool weft_should_fork(void);
+/** Tells a recursion whether to split. False means that this thread has several parts on offer
+ * which no worker has taken yet, so plain calls will do. */
+inline bool weft_should_fork(void)
+{
+    return !__atomic_load_n(&weft__hints->enough, __ATOMIC_RELAXED);
+}
 
 /** A group of any number of child tasks, usually kept on the stack of the thread that joins it.
  * A failure, a refusal or weft_scope_cancel() drops the children that have not started. */
@@ -64,14 +97,17 @@ typedef struct {
     void *opaque[16]; /**< Private. */
 } weft_scope;
 
-/** Opens a scope, which has to be ended with weft_scope_join().
+/** Opens a scope, which has to be ended with weft_scope_join(). One that is opened in a part of a
+ * join, scope or parallel call must be ended before that part returns.
  *
  * `ex` is any executor that is not ordered, or NULL for the pool that weft_join() would use. On an
  * ordered executor nothing runs and the join gives WEFT_UNSUPPORTED. Likewise it gives
  * WEFT_SHUTDOWN if the scope is begun from outside an executor that has shut down. */
 void weft_scope_begin(weft_scope *scope, weft_executor *ex);
 
-/** Adds the child `fn(arg)`. Children may add more children to the same scope. */
+/** Adds the child `fn(arg)`. Children may add more children to the same scope. With no memory to
+ * note it in, the child runs here and now. It is refused if `fn` is NULL, or if the executor has
+ * shut down and the caller is neither one of its tasks nor a child. */
 void weft_scope_fork(weft_scope *scope, weft_fn fn, void *arg);
 
 /** Adds a child. Unlike a submission this always takes the task: its `release` has run by the time
@@ -89,7 +125,8 @@ bool weft_scope_cancelled(const weft_scope *scope);
 int weft_scope_join(weft_scope *scope);
 
 /** Announces that this fork-join worker is about to block, so that a spare can take its place
- * until weft_blocking_end(). At `max_spares` it simply blocks. Does nothing on other threads. */
+ * until weft_blocking_end(). At `max_spares` it simply blocks. Pairs may nest, and only the
+ * outermost counts. Does nothing on other threads. */
 void weft_blocking_begin(void);
 
 /** Ends what weft_blocking_begin() began. */

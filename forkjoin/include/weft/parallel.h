@@ -17,7 +17,7 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 /** Calls `fn` on pieces that together cover the range from `begin` up to, but not including,
- * `end`. `grain` is the size of piece to aim for, and 0 lets Weft choose. After a failure no more
+ * `end`. No piece is empty or larger than `grain`; 0 lets Weft choose. After a failure no more
  * pieces are started.
  * @return 0, the first failure, an error of weft_scope_join(), or WEFT_INVALID if `end` is below
  * `begin`. */
@@ -39,13 +39,19 @@ typedef struct {
  * Where the range is split depends only on the range and `grain`, not on the workers, so a
  * floating-point result is the same in every bit on every run.
  *
- * @return As weft_parallel_for(). */
+ * @return As weft_parallel_for(), or WEFT_NO_RESOURCES if an accumulator is too large for the
+ * stack (over 256 bytes) and there is no memory. After an error `*result` is unchanged. */
 int weft_parallel_reduce(weft_executor *ex, size_t begin, size_t end, size_t grain,
                          const weft_reducer *reducer, void *arg, void *result);
 
 /** Sorts `count` elements of `size` bytes each, keeping equal ones in their order. `compare` is as
- * for qsort_r(), and is called from several threads at once.
- * @return 0 or an error. After WEFT_NO_RESOURCES the array still holds every element. */
+ * for qsort_r(), and is called from several threads at once, on the elements or on copies of them.
+ * If it is inconsistent the order is unspecified, but no element is lost.
+ *
+ * The sort borrows about as much memory as the array takes.
+ *
+ * @return 0, WEFT_INVALID, WEFT_NO_RESOURCES or an error of weft_scope_begin(). After an error the
+ * array is unchanged. */
 int weft_parallel_sort(weft_executor *ex, void *base, size_t count, size_t size,
                        int (*compare)(const void *a, const void *b, void *arg), void *arg);
 

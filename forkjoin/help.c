@@ -1,0 +1,158 @@
+/* Running other threads' offers: as a joiner that waits, or as a worker of a plain executor. */
+#include "forkjoin/team.h"
+
+/* Keys for sync/watch.h. */
+#define finished_key(group) ((const void *)&(group)->unfinished)
+#define offered_key(group) ((const void *)&(group)->parent)
+
+int weft__run_offer(void *offer)
+{
+    const weft__offer *taken = offer;
+    weft__group *group = taken->group;
+    weft__seat *seat = weft__my_seat();
+    weft__group *outer = seat->running;
+    weft_fn trusted = seat->evidence.trusted;
+
+    seat->running = group;
+    seat->evidence.trusted = NULL;
+    weft__refresh_hints(seat);
+    weft__group_fail(group, taken->fn(taken->arg));
+    seat->running = outer;
+    seat->evidence.trusted = trusted;
+
+    const void *key = finished_key(group);
+    if (weft__fetch_sub(&group->unfinished, 1, seq_cst) == 1)
+        weft__announce(key);
+    return 0;
+}
+
+static weft__offer *steal(weft__team *team, weft__seat *start, const weft__group *within,
+                          bool *fleeting)
+{
+    for (weft__seat *seat = start; seat; seat = weft__next_seat(seat, start, team)) {
+        weft__offer *offer = weft__steal_from(seat, within, fleeting);
+        if (offer) {
+            weft__fetch_add(&team->steals, 1, relaxed);
+            return offer;
+        }
+    }
+    return NULL;
+}
+
+/* ---- Joiners. */
+
+void weft__nudge_joiners(const weft__group *group)
+{
+    for (int steps = 0; group && steps <= WEFT__MOST_ANCESTORS; steps++) {
+        weft__announce(offered_key(group));
+        group = group->parent;
+    }
+}
+
+typedef struct {
+    weft__team *team;
+    weft__group *group;
+    weft__shelf *shelf;
+    weft__offer *found;
+    int fleeting; /* looks in a row that met only such offers */
+} search;
+
+static bool has_finished(void *a_group)
+{
+    return weft__load(&((weft__group *)a_group)->unfinished, seq_cst) == 0;
+}
+
+static bool search_is_over(void *a_search)
+{
+    search *self = a_search;
+    if (self->found || has_finished(self->group))
+        return true;
+    bool fleeting = false;
+    self->found = self->shelf ? weft__take_from_shelf(self->shelf) : NULL;
+    if (!self->found)
+        self->found = steal(self->team, weft__first_seat(self->team), self->group, &fleeting);
+    self->fleeting += fleeting;
+    return self->found || self->fleeting >= WEFT__MOST_FLEETING;
+}
+
+/* Blocks until there is an offer to run. NULL may mean that the group has finished. */
+__attribute__((noinline)) static weft__offer *await_offer(weft__team *team, weft__group *group,
+                                                          weft__shelf *shelf)
+{
+    search self = {.team = team, .group = group, .shelf = shelf};
+    weft__fetch_add(&team->waiting, 1, seq_cst);
+    weft__await(&(weft__condition){.ready = search_is_over,
+                                   .context = &self,
+                                   .key = finished_key(group),
+                                   .second_key = offered_key(group),
+                                   .deadline = WEFT_FOREVER});
+    weft__fetch_sub(&team->waiting, 1, relaxed);
+
+    if (!self.found && !has_finished(group))
+        weft__await(&(weft__condition){.ready = has_finished,
+                                       .context = group,
+                                       .key = finished_key(group),
+                                       .deadline = weft__deadline(WEFT__LOOK_AWAY),
+                                       .patient = true});
+    return self.found;
+}
+
+int weft__await_group(weft__seat *seat, weft__group *group, weft__shelf *shelf)
+{
+    while (!has_finished(group)) {
+        weft__offer *offer = shelf ? weft__take_from_shelf(shelf) : NULL;
+        if (!offer)
+            offer = await_offer(seat->team, group, shelf);
+        if (offer)
+            weft__run_offer(offer);
+    }
+    weft__refresh_hints(seat);
+    return weft__load(&group->outcome, acquire);
+}
+
+/* ---- Workers of plain executors. */
+
+static void call_helper_if_wanted(weft__team *team)
+{
+    for (const weft__seat *seat = weft__first_seat(team); seat; seat = seat->next)
+        if (weft__offers_at(seat) != 0) {
+            weft__call_helper(team);
+            return;
+        }
+}
+
+/* It runs only one offer, so that the executor's own tasks get their turn. */
+static void help(void *a_team)
+{
+    weft__team *team = a_team;
+    bool fleeting = false;
+    weft__offer *offer = steal(team, weft__first_seat(team), NULL, &fleeting);
+    if (offer)
+        weft__fetch_add(&team->helpers, 1, seq_cst);
+    weft__store(&team->calling, false, seq_cst);
+    call_helper_if_wanted(team);
+    if (!offer)
+        return;
+
+    weft__call_seated(team, weft__run_offer, offer);
+    weft__fetch_sub(&team->helpers, 1, seq_cst);
+    call_helper_if_wanted(team);
+}
+
+/* `calling` stays set: an executor that has stopped takes no more chores. */
+static size_t drop_help(void *a_team)
+{
+    (void)a_team;
+    return 0;
+}
+
+static const weft__chore help_chore = {.run = help, .drop = drop_help, .outlasts_shutdown = true};
+
+void weft__call_helper(weft__team *team)
+{
+    if (weft__load(&team->helpers, seq_cst) >= weft__load(&team->width, relaxed) ||
+        weft__exchange(&team->calling, true, seq_cst))
+        return;
+    if (weft__post(team->executor, &help_chore, team) == WEFT_NO_RESOURCES)
+        weft__store(&team->calling, false, seq_cst);
+}

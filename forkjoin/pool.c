@@ -1,0 +1,371 @@
+/* The fork-join pool: a work source made of the seats of a team and one queue for outside tasks.
+ *
+ * A worker looks in its own deque, then in that queue, then at the other seats. Every so often it
+ * looks elsewhere first, so that tasks which keep submitting more cannot starve the rest. */
+#include "executor/queue/fifo.h"
+#include "forkjoin/team.h"
+
+enum {
+    DEFAULT_SPARES = 256,
+    TURNS_IN_ROUND = 61, /* prime, so that it falls in with no rhythm of the tasks */
+};
+
+#define KEEP_ALIVE (60 * WEFT_SECOND)
+
+typedef struct {
+    weft__crew crew;
+    weft__fifo outside;
+    weft__team *team;
+    bool fifo;
+    int max_spares;
+    _Atomic int spares;
+} pool;
+
+/* What a worker keeps to itself. Its seat is its weft__worker's `local`: NULL if memory ran out. */
+static WEFT__THREAD_LOCAL struct {
+    uint8_t turn;
+    uint8_t fleeting; /* offers in a row that it was too late for */
+    bool has_spare;
+    unsigned blocking; /* how deep it is in weft_blocking_begin */
+} me;
+
+static const weft__kind forkjoin_kind;
+
+static pool *pool_of(weft_executor *ex)
+{
+    return weft__container(ex, pool, crew.executor);
+}
+
+/* The calling thread's seat, if it is a worker of this pool. */
+static weft__seat *own_seat(const pool *self)
+{
+    const weft__worker *worker = weft__this_worker();
+    return worker && worker->crew == &self->crew ? worker->local : NULL;
+}
+
+/* ---- Spares. */
+
+static weft_ns due(weft_executor *ex);
+
+static void add_spare(pool *self)
+{
+    int spares = weft__load(&self->spares, relaxed);
+    do {
+        if (spares >= self->max_spares)
+            return;
+    } while (!weft__compare_exchange(&self->spares, &spares, spares + 1, acq_rel));
+    me.has_spare = true;
+    weft__add_spares(&self->crew, 1);
+    weft__summon(&self->crew, due(&self->crew.executor));
+}
+
+static void stop_blocking(pool *self)
+{
+    me.blocking = 0;
+    if (!me.has_spare)
+        return;
+    me.has_spare = false;
+    weft__add_spares(&self->crew, -1);
+    weft__fetch_sub(&self->spares, 1, release);
+}
+
+static pool *my_pool(void)
+{
+    const weft__worker *worker = weft__this_worker();
+    return worker && worker->crew->executor.kind == &forkjoin_kind
+               ? pool_of(&worker->crew->executor)
+               : NULL;
+}
+
+void weft_blocking_begin(void)
+{
+    pool *self = my_pool();
+    if (self && me.blocking++ == 0)
+        add_spare(self);
+}
+
+void weft_blocking_end(void)
+{
+    pool *self = my_pool();
+    if (self && me.blocking > 0 && --me.blocking == 0)
+        stop_blocking(self);
+}
+
+/* ---- Stealing. */
+
+static void run_stolen(void *offer)
+{
+    weft__call_seated(my_pool()->team, weft__run_offer, offer);
+}
+
+static const weft__chore stolen_chore = {.run = run_stolen}; /* never queued, so never dropped */
+
+static void ignore(weft__seat *seat)
+{
+    weft__store(&seat->ignored_era, weft__load(&seat->era, relaxed), relaxed);
+    weft__store(&seat->ignored_until, weft__deadline(WEFT__LOOK_AWAY), seq_cst);
+}
+
+/* A seat whose offers are all fleeting is ignored for a while: its forks wake nobody, and instead
+ * it counts as a job that is due later. That goes on until an offer lasts, or no more are made. */
+static weft__offer *steal_offer(weft__seat *seat)
+{
+    weft_ns ignored_until = weft__load(&seat->ignored_until, seq_cst);
+    if (!weft__has_passed(ignored_until))
+        return NULL;
+    bool fleeting = false;
+    weft__offer *offer = weft__steal_from(seat, NULL, &fleeting);
+    if (ignored_until != WEFT__NOW) {
+        if (offer || weft__load(&seat->era, relaxed) == weft__load(&seat->ignored_era, relaxed))
+            weft__store(&seat->ignored_until, WEFT__NOW, seq_cst);
+        else
+            ignore(seat);
+    } else if (fleeting && ++me.fleeting == WEFT__MOST_FLEETING) {
+        me.fleeting = 0;
+        ignore(seat);
+    }
+    return offer;
+}
+
+static bool steal_from(weft__seat *seat, const weft__seat *own, weft__job *job)
+{
+    weft__offer *offer = steal_offer(seat);
+    if (!offer)
+        return seat != own && weft__deque_take(&seat->tasks, true, job);
+    me.fleeting = 0;
+    *job = weft__chore_job(&stolen_chore, offer);
+    return true;
+}
+
+/* Each thief starts after its own seat, so that they do not all crowd one victim. */
+static bool steal(pool *self, weft__seat *own, weft__job *job)
+{
+    weft__team *team = self->team;
+    weft__seat *start = own && own->next ? own->next : weft__first_seat(team);
+    for (weft__seat *seat = start; seat; seat = weft__next_seat(seat, start, team)) {
+        if (steal_from(seat, own, job)) {
+            weft__fetch_add(&team->steals, 1, relaxed);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* ---- The work source. */
+
+static int offer(weft_executor *ex, const weft__job *job)
+{
+    pool *self = pool_of(ex);
+    weft__seat *seat = weft__is_chore(job) ? NULL : own_seat(self);
+    return seat ? weft__deque_push(&seat->tasks, &self->crew, job)
+                : weft__fifo_offer(&self->outside, &self->crew, job);
+}
+
+static weft_ns due(weft_executor *ex)
+{
+    pool *self = pool_of(ex);
+    if (!weft__fifo_is_empty(&self->outside))
+        return WEFT__NOW;
+    bool stopped = weft__flags_of(ex) & WEFT__STOPPED; /* offers are then left to their makers */
+    weft_ns earliest = WEFT_FOREVER;
+    for (weft__seat *seat = weft__first_seat(self->team); seat; seat = seat->next) {
+        if (weft__deque_may_hold_jobs(&seat->tasks))
+            return WEFT__NOW;
+        weft_ns from = weft__load(&seat->ignored_until, seq_cst);
+        if (!stopped && from < earliest && (from != WEFT__NOW || weft__offers_at(seat) != 0))
+            earliest = from;
+    }
+    return earliest;
+}
+
+static bool take(weft__worker *worker, weft__job *job)
+{
+    pool *self = pool_of(&worker->crew->executor);
+    weft__seat *own = worker->local;
+    if (weft__unlikely(me.blocking > 0)) /* its last task left out weft_blocking_end */
+        stop_blocking(self);
+
+    me.turn = me.turn < 2 * TURNS_IN_ROUND ? me.turn + 1 : 1;
+    if (weft__unlikely(me.turn == TURNS_IN_ROUND) && weft__fifo_pop(&self->outside, job))
+        return true;
+    if (weft__unlikely(me.turn == 2 * TURNS_IN_ROUND) && steal(self, own, job))
+        return true;
+    return (own && weft__deque_take(&own->tasks, self->fifo, job)) ||
+           weft__fifo_pop(&self->outside, job) || steal(self, own, job);
+}
+
+static bool drain(weft_executor *ex, weft__job *job)
+{
+    pool *self = pool_of(ex);
+    bool found = weft__fifo_pop(&self->outside, job);
+    for (weft__seat *seat = weft__first_seat(self->team); seat && !found; seat = seat->next)
+        found = weft__deque_take(&seat->tasks, true, job);
+    return found;
+}
+
+/* A job in another worker's deque is left there, to be thrown away when it is taken. */
+static bool withdraw(weft_executor *ex, weft_future *future, weft__job *job)
+{
+    pool *self = pool_of(ex);
+    if (!future->marked)
+        return weft__fifo_withdraw(&self->outside, future, job);
+    weft__seat *seat = own_seat(self);
+    if (!seat || !weft__deque_withdraw(&seat->tasks, future, job))
+        return false;
+    weft__future_let_go(future, WEFT__PIN);
+    return true;
+}
+
+static bool evict(weft_executor *ex, weft__job *job)
+{
+    return weft__fifo_evict(&pool_of(ex)->outside, job);
+}
+
+static int resize(weft_executor *ex, size_t capacity)
+{
+    return weft__fifo_resize(&pool_of(ex)->outside, capacity, false);
+}
+
+static void read_counts(weft_executor *ex, weft__reading *reading)
+{
+    pool *self = pool_of(ex);
+    reading->accepted = weft__load(&self->outside.accepted, relaxed);
+    reading->capacity = self->outside.capacity;
+    if (!self->team) /* it is still being made */
+        return;
+    reading->steals = weft__load(&self->team->steals, relaxed);
+    for (const weft__seat *seat = weft__first_seat(self->team); seat; seat = seat->next)
+        reading->accepted += weft__load(&seat->tasks.accepted, acquire);
+}
+
+static void worker_start(weft__worker *worker)
+{
+    weft__team *team = pool_of(&worker->crew->executor)->team;
+    weft__team_measure(team);
+    worker->local = weft__sit_down(team);
+}
+
+/* What is left in its deque is stolen, or goes to the seat's next worker. */
+static void worker_exit(weft__worker *worker)
+{
+    stop_blocking(pool_of(&worker->crew->executor));
+    if (worker->local)
+        weft__stand_up(worker->local);
+    worker->local = NULL;
+}
+
+/* A task that waits for another task of this pool cannot help it, so a spare does. */
+static void worker_blocks(weft__worker *worker, bool blocked)
+{
+    (void)worker;
+    if (blocked)
+        weft_blocking_begin();
+    else
+        weft_blocking_end();
+}
+
+static void destroy(weft_executor *ex)
+{
+    weft__fifo_destroy(&pool_of(ex)->outside);
+}
+
+static const weft__kind forkjoin_kind = {
+    .name = "fork-join",
+    .offer = offer,
+    .due = due,
+    .take = take,
+    .drain = drain,
+    .read = read_counts,
+    .withdraw = withdraw,
+    .evict = evict,
+    .resize = resize,
+    .worker_start = worker_start,
+    .worker_exit = worker_exit,
+    .worker_blocks = worker_blocks,
+    .destroy = destroy,
+    .lingers = true,
+};
+
+/* ---- Making one. */
+
+static int check_config(const weft_forkjoin_config *config)
+{
+    if (config->parallelism < 0 || config->parallelism > WEFT__MOST_THREADS)
+        return weft_set_error(WEFT_INVALID, "parallelism is %d; it must be from 1 to %d",
+                              config->parallelism, WEFT__MOST_THREADS);
+    if (config->max_spares < 0)
+        return weft_set_error(WEFT_INVALID, "max_spares is %d; it must not be negative",
+                              config->max_spares);
+    return 0;
+}
+
+static int set_up(pool *self, const weft_forkjoin_config *config)
+{
+    int spares = config->max_spares ? config->max_spares : DEFAULT_SPARES;
+    self->max_spares = spares < WEFT__MOST_THREADS ? spares : WEFT__MOST_THREADS;
+    self->fifo = config->fifo;
+    int error = resize(&self->crew.executor, config->queue_capacity);
+    if (error)
+        return error;
+    self->team = weft__team_of(&self->crew.executor);
+    if (!self->team)
+        return weft__refuse_memory("an executor");
+    self->team->crew = &self->crew;
+    return 0;
+}
+
+static weft_executor *pool_new(const weft_forkjoin_config *config, uint32_t flags)
+{
+    if (check_config(config))
+        return NULL;
+    int size = config->parallelism ? config->parallelism : weft_cpu_count();
+    weft__crew *crew = weft__crew_new(&(weft__crew_config){
+        .kind = &forkjoin_kind,
+        .size = sizeof(pool),
+        .flags = flags,
+        .name = config->name,
+        .limits =
+            {.core_size = size, .max_size = size, .keep_alive = KEEP_ALIVE, .core_timeout = true},
+        .threads = &config->threads,
+        .rejection = &config->rejection,
+        .hooks = &config->hooks,
+    });
+    if (!crew)
+        return NULL;
+    if (set_up(pool_of(&crew->executor), config) == 0)
+        return &crew->executor;
+    weft__discard(&crew->executor);
+    return NULL;
+}
+
+weft_executor *weft_forkjoin_new(const weft_forkjoin_config *config)
+{
+    return pool_new(config ? config : &(weft_forkjoin_config){0}, 0);
+}
+
+/* ---- The common pool. */
+
+static _Atomic(weft_executor *) common;
+
+/* The parent's has no threads here. It is kept where a leak checker can see it. */
+WEFT__AFTER_FORK(forget_common_pool)
+{
+    static weft_executor *volatile inherited;
+    inherited = weft__exchange(&common, NULL, relaxed);
+    (void)inherited;
+}
+
+weft_executor *weft_common_pool(void)
+{
+    weft_executor *existing = weft__load(&common, acquire);
+    if (weft__likely(existing))
+        return existing;
+    int cpus = weft_cpu_count();
+    weft_forkjoin_config config = {
+        .name = "common", .parallelism = cpus > 1 ? cpus - 1 : 1, .threads.name = "common-%d"};
+    weft_executor *made = pool_new(&config, WEFT__IMMORTAL);
+    if (!made || weft__compare_exchange(&common, &existing, made, acq_rel))
+        return made;
+    weft__discard(made);
+    return existing;
+}

@@ -1,0 +1,162 @@
+/* A seat: where one thread puts out work for others to steal.
+ *
+ * An offer is a piece of work that any thread may run. A group is a set of offers that one thread
+ * waits for: the second half of a join, or the children of a scope. Groups form a tree, in which a
+ * group's parent is the one whose offer was running when it was made.
+ *
+ * A seat holds offers in two ways. Those of joins are a deque that runs through its occupant's
+ * stack, so it is never full and allocates nothing. The occupant pushes and pops the newest with no
+ * lock; thieves take the oldest under the seat's lock. Those of scopes lie on shelves, one for each
+ * scope, and anyone adds or takes them under that lock.
+ *
+ * The last join is never taken twice, because each side writes and then reads, all with seq_cst:
+ *   occupant: lower `pushed`  -> read `claimed`
+ *   thief:    raise `claimed` -> read `pushed`
+ * A thief that sees the clash backs off. An occupant that sees it takes the lock to learn who won.
+ * So a thief may look at an offer that it has claimed, and at the groups above it, and put it back.
+ */
+#ifndef FORKJOIN_SEAT_H
+#define FORKJOIN_SEAT_H
+
+#include <weft/forkjoin.h>
+
+#include "forkjoin/deque.h"
+
+/* How far up the tree anyone looks for a group. Work that is further away is left to others. */
+enum {
+    WEFT__MOST_ANCESTORS = 64
+};
+
+typedef struct weft__group {
+    struct weft__group *parent;  /* which outlives it; may be NULL */
+    _Atomic uint32_t unfinished; /* offers; once this is 0 the group may be freed */
+    _Atomic int outcome;         /* the first failure */
+} weft__group;
+
+typedef struct {
+    weft__link link; /* on a shelf; in the deque, `next` is the newer neighbour */
+    weft__group *group;
+    weft_fn fn;
+    void *arg;
+} weft__offer;
+
+typedef struct weft__seat weft__seat;
+
+/* All under its seat's lock. It is in that seat's list exactly while it holds an offer. */
+typedef struct {
+    weft__group group;
+    weft__seat *seat;
+    weft__link link;
+    weft__link *offers;
+} weft__shelf;
+
+/* An offer on a shelf, which stands for `count` children. */
+typedef struct {
+    weft__offer offer;
+    uint32_t count;
+} weft__bundle;
+
+/* How join.c decides that a kind of join is too small to be worth offering. */
+typedef struct {
+    weft_fn trusted;      /* the kind that the running code may skip, or NULL */
+    uint64_t leaves;      /* how many joins have finished their first half */
+    weft_fn proved;       /* the kind of the latest window that proved tiny... */
+    uint64_t proof_start; /* ...and `leaves` when that window began */
+    weft_fn window_kind;
+    uint32_t window_matches;
+    weft_ns window_start;
+} weft__evidence;
+
+struct weft__seat {
+    /* Set by the occupant and cleared by thieves. Relaxed: a stale hint costs only speed. */
+    alignas(WEFT__CACHE_LINE) union {
+        weft__fork_hints hints; /* as the public header sees the next two */
+        struct {
+            _Atomic(weft_fn) skipped;
+            _Atomic bool enough;
+        };
+    };
+
+    /* The occupant's own: */
+    struct weft__team *team;
+    weft__seat *outer;    /* the seat that it had before this one, or NULL */
+    weft__group *running; /* the group of the innermost offer that it is running, or NULL */
+    weft__link *newest;   /* join, or `last_stolen` */
+    weft__evidence evidence;
+    weft__link vacancy; /* while there is no occupant; under the team's lock */
+
+    /* What thieves poll. The deque holds the joins numbered from `stolen` up to `pushed`. */
+    alignas(WEFT__CACHE_LINE) _Atomic uint32_t pushed;
+    _Atomic uint32_t stolen, claimed; /* written under the lock; equal while it is free */
+    _Atomic uint32_t shelved;         /* children on all shelves; written under the lock */
+    _Atomic uint32_t era;             /* changes when an empty seat gets an offer */
+    _Atomic uint32_t lasting_era;     /* one that a thief has seen last for a while */
+    weft__mutex lock;
+    _Atomic weft_ns ignored_until; /* by idle workers; WEFT__NOW if it is not */
+    weft__link *last_stolen;       /* or `origin`; under the lock */
+    weft__link *shelves;           /* oldest first; under the lock */
+    weft__seat *next;              /* in its team; set before the seat is published */
+
+    alignas(WEFT__CACHE_LINE) weft__deque tasks; /* used only by a fork-join pool's workers */
+    _Atomic uint32_t ignored_era;                /* when `ignored_until` was set */
+    weft__link origin;                           /* stands before the oldest join */
+};
+
+void weft__seat_init(weft__seat *seat, struct weft__team *team);
+
+/* How many joins and children are on offer. */
+static inline uint32_t weft__offers_at(const weft__seat *seat)
+{
+    uint32_t stolen = weft__load(&seat->stolen, seq_cst);
+    uint32_t pushed = weft__load(&seat->pushed, seq_cst);
+    return (pushed > stolen ? pushed - stolen : 0) + weft__load(&seat->shelved, seq_cst);
+}
+
+static inline void weft__note_new_offer(weft__seat *seat)
+{
+    if (weft__offers_at(seat) == 0)
+        weft__bump(&seat->era, 1, relaxed);
+}
+
+/* ---- For the occupant. */
+
+static inline void weft__push_join(weft__seat *seat, weft__offer *join)
+{
+    weft__note_new_offer(seat);
+    join->link.previous = seat->newest;
+    seat->newest->next = &join->link;
+    seat->newest = &join->link;
+    weft__store(&seat->pushed, weft__load(&seat->pushed, relaxed) + 1, seq_cst);
+}
+
+bool weft__settle_clash(weft__seat *seat);
+
+/* Takes back the newest join. False: it has been stolen. */
+static inline bool weft__pop_join(weft__seat *seat)
+{
+    uint32_t remaining = weft__load(&seat->pushed, relaxed) - 1;
+    seat->newest = seat->newest->previous;
+    weft__store(&seat->pushed, remaining, seq_cst);
+    return weft__likely(weft__load(&seat->claimed, seq_cst) <= remaining) ||
+           weft__settle_clash(seat);
+}
+
+/* ---- For anyone. */
+
+void weft__shelve_locked(weft__shelf *shelf, weft__bundle *empty, bool at_front);
+void weft__count_child_locked(weft__shelf *shelf, weft__bundle *bundle);
+weft__offer *weft__take_from_shelf(weft__shelf *shelf); /* NULL if it is empty */
+
+/* Takes the seat's oldest offer that belongs to `within` or to a group below it; NULL means any
+ * group. An offer that its maker takes back in a moment is not worth moving to another core: then
+ * this gives NULL and sets `*fleeting`. */
+weft__offer *weft__steal_from(weft__seat *seat, const weft__group *within, bool *fleeting);
+
+static inline void weft__group_fail(weft__group *group, int outcome)
+{
+    int none = 0;
+    if (weft__unlikely(outcome != 0))
+        weft__compare_exchange(&group->outcome, &none, outcome, acq_rel);
+}
+
+#endif

@@ -1,0 +1,168 @@
+/* Teams, and who sits where. */
+#include "forkjoin/team.h"
+
+/* Offers that keep one worker fed. Each doubling of the workers calls for one more. */
+enum {
+    ENOUGH_FOR_ONE = 3
+};
+
+weft__fork_hints weft__no_hints;
+WEFT__THREAD_LOCAL weft__fork_hints *weft__hints = &weft__no_hints;
+
+static void set_width(weft__team *team, int width)
+{
+    uint32_t enough = ENOUGH_FOR_ONE;
+    for (int fed = 1; fed < width; fed *= 2)
+        enough++;
+    weft__store(&team->width, (uint32_t)width, relaxed);
+    weft__store(&team->enough, enough, relaxed);
+}
+
+void weft__team_measure(weft__team *team)
+{
+    if (!team->executor->kind->take)
+        return;
+    weft_limits limits = {0};
+    weft_get_limits(team->executor, &limits);
+    /* A pool that grows on demand gives a thread for each CPU, not one for each offer. */
+    int width = limits.max_size > limits.core_size ? weft_cpu_count() : 0;
+    if (width > limits.max_size)
+        width = limits.max_size;
+    set_width(team, width > limits.core_size ? width : limits.core_size);
+}
+
+static weft__team *team_at(weft__attachment *attachment)
+{
+    return weft__container(attachment, weft__team, attachment);
+}
+
+static void team_free(weft__attachment *attachment)
+{
+    weft__team *team = team_at(attachment);
+    weft__seat *seat = weft__first_seat(team);
+    while (seat != &team->lobby) {
+        weft__seat *next = seat->next;
+        weft__deque_destroy(&seat->tasks);
+        weft__free(seat);
+        seat = next;
+    }
+    weft__free(team);
+}
+
+static void team_init(weft__team *team, weft_executor *ex)
+{
+    *team = (weft__team){.attachment = {team_free},
+                         .executor = ex,
+                         .seats = &team->lobby,
+                         .calling = !ex || ex->kind->runs_at_once};
+    weft__seat_init(&team->lobby, team);
+    set_width(team, 1);
+}
+
+weft__team *weft__team_of(weft_executor *ex)
+{
+    weft__settings *settings = weft__settings_of(ex);
+    if (!settings)
+        return NULL;
+    weft__attachment *attached = weft__load(&settings->attachment, acquire);
+    if (attached)
+        return team_at(attached);
+
+    weft__team *team = weft__allocate_lines(sizeof *team);
+    if (!team)
+        return NULL;
+    team_init(team, ex);
+    weft__team_measure(team);
+    if (weft__compare_exchange(&settings->attachment, &attached, &team->attachment, acq_rel))
+        return team;
+    weft__free(team);
+    return team_at(attached);
+}
+
+static weft__team lone_team;
+
+__attribute__((constructor)) static void lone_team_init(void)
+{
+    team_init(&lone_team, NULL);
+}
+
+WEFT__AFTER_FORK(forget_lone_team)
+{
+    lone_team_init();
+}
+
+weft__team *weft__lone_team(void)
+{
+    return &lone_team;
+}
+
+/* ---- Sitting. */
+
+static weft__seat *add_seat(weft__team *team)
+{
+    weft__seat *seat = weft__allocate_lines(sizeof *seat);
+    if (!seat)
+        return NULL;
+    weft__seat_init(seat, team);
+    weft__lock(&team->lock);
+    seat->next = weft__first_seat(team);
+    weft__store(&team->seats, seat, seq_cst);
+    weft__unlock(&team->lock);
+    return seat;
+}
+
+static void occupy(weft__seat *seat)
+{
+    seat->outer = weft__my_seat();
+    weft__hints = &seat->hints;
+    weft__refresh_hints(seat);
+}
+
+static void vacate(const weft__seat *seat)
+{
+    weft__hints = seat->outer ? &seat->outer->hints : &weft__no_hints;
+}
+
+weft__seat *weft__sit_down(weft__team *team)
+{
+    weft__lock(&team->lock);
+    weft__link *vacancy = weft__list_shift(&team->vacant);
+    weft__unlock(&team->lock);
+    weft__seat *seat = vacancy ? weft__container(vacancy, weft__seat, vacancy) : add_seat(team);
+    if (seat)
+        occupy(seat);
+    return seat;
+}
+
+void weft__stand_up(weft__seat *seat)
+{
+    weft__team *team = seat->team;
+    vacate(seat);
+    weft__lock(&team->lock);
+    weft__list_prepend(&team->vacant, &seat->vacancy);
+    weft__unlock(&team->lock);
+}
+
+/* With no memory for a seat, uses one that no thief can find. */
+__attribute__((noinline)) static int call_unseen(weft__team *team, weft_fn fn, void *arg)
+{
+    weft__seat seat;
+    weft__seat_init(&seat, team);
+    occupy(&seat);
+    int outcome = fn(arg);
+    vacate(&seat);
+    return outcome;
+}
+
+int weft__call_seated(weft__team *team, weft_fn fn, void *arg)
+{
+    weft__seat *seat = weft__my_seat();
+    if (seat && seat->team == team)
+        return fn(arg);
+    seat = weft__sit_down(team);
+    if (!seat)
+        return call_unseen(team, fn, arg);
+    int outcome = fn(arg);
+    weft__stand_up(seat);
+    return outcome;
+}
