@@ -21,9 +21,18 @@ static weft_executor *construct(recipe_kind kind, const weft_pool_config *config
 {
     switch (kind) {
     case RECIPE_SCHEDULED:
-    case RECIPE_WORK_STEALING:
         weft_set_error(WEFT_UNSUPPORTED, "this kind of executor is not built yet");
         return NULL;
+    case RECIPE_WORK_STEALING:
+        return weft_forkjoin_new(&(weft_forkjoin_config){
+            .name = config->name,
+            .parallelism = config->core_size,
+            .fifo = true,
+            .queue_capacity = config->queue_capacity,
+            .threads = config->threads,
+            .rejection = config->rejection,
+            .hooks = config->hooks,
+        });
     default:
         return weft_pool_new(config);
     }

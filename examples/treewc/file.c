@@ -57,7 +57,7 @@ static uint64_t count_newlines(const char *text, size_t length)
     for (; length >= BLOCK; text += BLOCK, length -= BLOCK) {
         unsigned char in_block = 0;
         for (size_t i = 0; i < BLOCK; i++)
-            in_block += (unsigned char)(text[i] == '\n');
+            in_block = (unsigned char)(in_block + (text[i] == '\n'));
         lines += in_block;
     }
     for (size_t i = 0; i < length; i++)
