@@ -49,9 +49,12 @@ void weft__recount_locked(weft__crew *crew)
 {
     int workers = weft__workers(weft__load(&crew->census, seq_cst));
     int core = crew->limits.core_size + crew->spares, max = crew->limits.max_size + crew->spares;
-    uint32_t flags =
-        (crew->live == 0 ? WEFT__UNSTAFFED : 0U) | (workers < core ? WEFT__BELOW_CORE : 0U) |
-        (workers < max ? WEFT__BELOW_MAX : 0U) | (crew->live > max ? WEFT__SURPLUS : 0U);
+    if (crew->live <= crew->shrinking_to + crew->spares)
+        crew->shrinking_to = 0;
+    bool surplus = crew->live > max || crew->shrinking_to != 0;
+    uint32_t flags = (crew->live == 0 ? WEFT__UNSTAFFED : 0U) |
+                     (workers < core ? WEFT__BELOW_CORE : 0U) |
+                     (workers < max ? WEFT__BELOW_MAX : 0U) | (surplus ? WEFT__SURPLUS : 0U);
     weft__set_flags_locked(&crew->executor,
                            WEFT__UNSTAFFED | WEFT__BELOW_CORE | WEFT__BELOW_MAX | WEFT__SURPLUS,
                            flags);
@@ -125,6 +128,17 @@ int weft_get_limits(const weft_executor *handle, weft_limits *limits)
     return 0;
 }
 
+/* The workers that a lower core size makes redundant leave without waiting out a keep-alive. The
+ * last one does wait, since there may be a backlog. */
+static void follow_core_size_locked(weft__crew *crew, int core_increase)
+{
+    if (core_increase == 0)
+        return;
+    int size = crew->shrinking_to ? crew->shrinking_to : crew->live - crew->spares;
+    int least = crew->limits.core_size > 0 ? crew->limits.core_size : 1;
+    crew->shrinking_to = size + core_increase > least ? size + core_increase : least;
+}
+
 /* Lets sleepers see new limits, and starts a worker for each waiting task that now may have one. */
 static void apply_limits(weft__crew *crew, int core_increase)
 {
@@ -157,6 +171,7 @@ int weft_set_limits(weft_executor *ex, const weft_limits *limits)
     if (crew && !error) {
         core_increase = wanted.core_size - crew->limits.core_size;
         crew->limits = wanted;
+        follow_core_size_locked(crew, core_increase);
         weft__recount_locked(crew);
     }
     weft__unlock(&ex->lock);

@@ -68,6 +68,7 @@ struct weft__crew {
     alignas(WEFT__CACHE_LINE) weft_limits limits; /* but the capacity is the work source's */
     int spares;                                   /* added to both sizes */
     int live, largest;                            /* workers whose threads are known to exist */
+    int shrinking_to;     /* the size that a lowered core size calls for, until reached; or 0 */
     int fresh;            /* workers, hired without a job, that have yet to look for one */
     int last_number;      /* given to a thread */
     weft__link *sleepers; /* the warmest first, so that cold ones time out */

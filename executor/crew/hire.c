@@ -36,6 +36,7 @@ static void enrol_locked(weft__worker *worker, bool fresh)
     weft__retain(&crew->executor);
     weft__fetch_add(&crew->census, WEFT__ONE_WORKER, seq_cst);
     crew->fresh += fresh;
+    crew->shrinking_to = 0; /* the load calls for more after all */
     weft__recount_locked(crew);
 }
 
