@@ -6,5 +6,8 @@ add_test_setup('quick', exclude_suites: 'ci', is_default: true)
 python = find_program('python3')
 
 subdir('support')
+subdir('contract')
+subdir('executor')
+subdir('host')
 subdir('manual')
 subdir('forkjoin')

@@ -140,7 +140,6 @@ static weft_executor *open_event_loop(const kind_options *options)
 }
 #endif
 
-#ifdef HAVE_FORKJOIN
 static weft_executor *open_forkjoin(const kind_options *options)
 {
     return weft_forkjoin_new(&(weft_forkjoin_config){.parallelism = 2,
@@ -154,7 +153,6 @@ static weft_executor *open_work_stealing(const kind_options *options)
 {
     return weft_executors_work_stealing(2, &options->threads);
 }
-#endif
 
 #define FULL_POOL .queues = true, .bounded = true, .hooks = true, .threads = true
 #define ONE_BY_ONE .width = 1, .queues = true, .ordered = true
@@ -176,10 +174,8 @@ const executor_kind kinds[] = {
 #ifdef HAVE_WEFT_EVENT
     {"event-loop", open_event_loop, ONE_BY_ONE, .threads = true},
 #endif
-#ifdef HAVE_FORKJOIN
     {"fork-join", open_forkjoin, .width = 2, FULL_POOL},
     {"work-stealing", open_work_stealing, .width = 2, .queues = true, .threads = true},
-#endif
     {.name = NULL},
 };
 

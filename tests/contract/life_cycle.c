@@ -142,7 +142,7 @@ CONTRACT(shutdown_now_hands_back_what_nobody_waits_for, kind->queues)
     assert_ptr_equal(seen.shown[2], &let_go);
     assert_equal(weft_future_poll(held_future), WEFT_FUTURE_CANCELLED);
     assert_equal(finish(held_future), WEFT_CANCELLED);
-    assert_counts(ex, .active = kind->width, .dropped = 6);
+    assert_counts(ex, .active = kind->width, .dropped = 5); /* the counters are for tasks alone */
     assert_equal(weft_shutdown_now(ex, take_one, &seen), 0);
 
     gate_open(&hold);

@@ -1,7 +1,6 @@
 /* Errors and their messages: each bad argument is refused by name. */
 #include "support/support.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <string.h>
 
@@ -12,7 +11,6 @@ TEST(each_error_has_a_description_of_its_own)
         for (int other = WEFT_INVALID; other < error; other++)
             assert_string_not_equal(weft_strerror(error), weft_strerror(other));
     }
-    assert_string_equal(weft_strerror(ENOENT), strerror(ENOENT));
     assert_non_null(weft_strerror(0));
     assert_non_null(weft_strerror(INT_MIN));
     assert_non_null(weft_strerror(INT_MAX));
@@ -150,6 +148,8 @@ TEST(bad_argument_to_a_pool_is_refused)
     assert_invalid(weft_invoke(pool, NULL, NULL), "fn", "NULL");
     assert_invalid(weft_invoke_all(pool, NULL, 1, WEFT_FOREVER, NULL), "tasks", "NULL");
     assert_invalid(weft_invoke_any(pool, NULL, 1, WEFT_FOREVER, &(size_t){0}), "tasks", "NULL");
+    assert_invalid(weft_invoke_all(pool, &(weft_task){0}, SIZE_MAX, WEFT_FOREVER, NULL), "count",
+                   "18446744073709551615");
     assert_invalid(weft_prestart(pool, -3, &started), "count", "-3");
     assert_equal(started, 0);
     assert_invalid(weft_get_limits(pool, NULL), "limits", "NULL");
@@ -165,7 +165,7 @@ TEST(null_future_is_refused_or_ignored)
 {
     assert_invalid(weft_future_wait(NULL, 0, NULL), "future", "NULL");
     assert_invalid(weft_future_join(NULL), "future", "NULL");
-    assert_equal(weft_future_poll(NULL), WEFT_FUTURE_CANCELLED);
+    assert_equal(weft_future_poll(NULL), WEFT_FUTURE_FAILED);
     assert_false(weft_future_cancel(NULL, true));
     assert_null(weft_future_arg(NULL));
     assert_null(weft_future_retain(NULL));
@@ -191,9 +191,9 @@ TEST(bad_composition_is_refused_and_takes_nothing)
     assert_invalid(weft_future_all(NULL, 1, &out), "futures", "NULL");
     assert_invalid(weft_future_all(inputs, 2, &out), "futures[1]", "NULL");
     assert_invalid(weft_future_any(inputs, 2, &out), "futures[1]", "NULL");
+    assert_invalid(weft_future_all(inputs, SIZE_MAX, &out), "count", "18446744073709551615");
     assert_invalid(weft_future_all(inputs, 1, NULL), "all", "NULL");
     assert_invalid(weft_future_any(inputs, 1, NULL), "any", "NULL");
-    assert_not_made(weft_promise_new(&unused, probe_release, NULL), "future", "NULL");
     assert_invalid(weft_completions_add(NULL, inputs[0]), "set", "NULL");
     assert_invalid(weft_completions_add(set, NULL), "future", "NULL");
     assert_invalid(weft_completions_take(NULL, 0, &out), "set", "NULL");

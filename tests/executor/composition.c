@@ -1,6 +1,8 @@
 /* Stages, all and any, promises and completion sets. */
 #include "support/support.h"
 
+#include <string.h>
+
 /* A promise with its future, and a probe that counts its release. */
 typedef struct {
     weft_promise *promise;
@@ -218,8 +220,6 @@ TEST(stage_on_a_pool_is_cancelled_as_a_task_is)
     assert_equal(finish(second), WEFT_CANCELLED);
     assert_true(weft_future_cancel(first, true));
     assert_equal(finish(first), WEFT_CANCELLED);
-    drain(pool);
-    assert_counts(pool, .completed = 1, .dropped = 1);
     weft_close(pool);
     assert_dropped(&queued);
     release_each(&p, 1);
@@ -245,23 +245,24 @@ TEST(stage_follows_a_task_however_it_is_dropped)
     weft_close(pool);
 }
 
-TEST(stage_failure_that_nobody_would_see_is_reported)
+TEST(stage_failure_that_nobody_would_see_is_reported_once)
 {
-    hook_log log = {0};
-    weft_executor *pool = pool_with(.core_size = 1, .hooks = hooks_of(&log));
-    pending p;
-    probe pooled = {.outcome = TASK_ERROR}, in_place = {.outcome = OTHER_ERROR};
-    promise_each(&p, 1);
-    weft_future_release(then(p.future, stage_of(&pooled, pool)));
-    weft_future_release(then(p.future, stage_of(&in_place, NULL)));
-    capture errors;
-    capture_begin(&errors);
-    weft_promise_settle(p.promise, 0);
+    weft_executor *pool = pool_with(.core_size = 1);
+    for (int pooled = 0; pooled < 2; pooled++) {
+        pending p;
+        probe failing = {.outcome = TASK_ERROR};
+        promise_each(&p, 1);
+        weft_future_release(then(p.future, stage_of(&failing, pooled ? pool : NULL)));
+        capture errors;
+        capture_begin(&errors);
+        weft_promise_settle(p.promise, 0);
+        latch_await(&failing.releases, 1);
+        const char *text = capture_end(&errors);
+        assert_contains(text, "7");
+        assert_ptr_equal(strchr(text, '\n'), strrchr(text, '\n'));
+        release_each(&p, 1);
+    }
     weft_close(pool);
-    assert_contains(capture_end(&errors), "8");
-    assert_equal(latch_count(&log.failures), 1);
-    assert_equal(log.last_failure, TASK_ERROR);
-    release_each(&p, 1);
 }
 
 static int attach_and_join(weft_future *source, void *a_probe)

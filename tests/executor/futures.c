@@ -266,14 +266,16 @@ static int close_executor(void *ex)
     return weft_interrupted() ? WEFT_INTERRUPTED : 0;
 }
 
-TEST(interrupted_close_still_waits_for_the_running_task)
+TEST(interrupted_close_drops_the_queue_but_waits_for_the_running_task)
 {
     weft_executor *closed = pool_with(.core_size = 1), *closers = pool_with(.core_size = 1);
     gate hold = {0};
     occupy(closed, 1, &hold);
+    weft_future *queued = submit(closed, idle_task, NULL);
     weft_future *closer = submit(closers, close_executor, closed);
     assert_eventually(weft_future_poll(closer) == WEFT_FUTURE_RUNNING);
     weft_shutdown_now(closers, NULL, NULL);
+    assert_equal(finish(queued), WEFT_CANCELLED);
     assert_equal(weft_future_wait(closer, MOMENT, NULL), WEFT_TIMEOUT);
     gate_open(&hold);
     assert_equal(finish(closer), WEFT_INTERRUPTED);

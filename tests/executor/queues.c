@@ -116,7 +116,7 @@ TEST(follow_on_work_waits_beside_a_synchronous_queue)
     weft_future *settled = NULL;
     assert_ok(weft_future_all(NULL, 0, &settled));
     weft_future *next = then(settled, stage_of(&stage, pool));
-    assert_counts(pool, .queued = 1, .active = 1);
+    assert_equal(weft_future_wait(next, MOMENT, NULL), WEFT_TIMEOUT);
     weft_shutdown(pool);
     gate_open(&hold);
     assert_ok(finish(next));
@@ -263,7 +263,9 @@ TEST(custom_queue_sees_the_users_tasks_and_none_of_the_librarys)
     config.custom_queue.push = note_and_refuse;
     weft_executor *pool = held_pool(config, &hold), *serial = weft_serial_new(pool);
     assert_equal(submit_number(pool, 0, 42, NULL), WEFT_REJECTED);
+    assert_true(order_length > 0 && order[0] == 42);
+    order_length = 0;
     assert_ok(submit_number(serial, 43, 0, NULL));
-    assert_runs_in_order(pool, &hold, 42, 43);
+    assert_runs_in_order(pool, &hold, 43);
     weft_close(serial);
 }

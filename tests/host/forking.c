@@ -180,7 +180,7 @@ CONTRACT(task_may_fork_a_child_that_exits, true)
     close_kind();
 }
 
-#if defined(HAVE_FORKJOIN) && !SANITIZED
+#if !SANITIZED
 /* With a depth, does the same in a child of its own. */
 static int use_common_pool(void *a_depth)
 {
