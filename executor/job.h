@@ -30,7 +30,10 @@ typedef struct {
         weft_future *future;
         const weft__chore *chore;
     };
-    void *arg;    /* of a call or a chore */
+    union {
+        void *arg;         /* of a call or a chore */
+        uintptr_t started; /* of a future: not 0 if its work source has started it already */
+    };
     uint64_t tag; /* the type, and above it when the job began to wait: 0 unless measured */
 } weft__job;
 
@@ -46,6 +49,11 @@ static inline weft__job weft__call_job(weft_fn fn, void *arg)
 static inline weft__job weft__future_job(weft_future *future)
 {
     return (weft__job){.future = future, .tag = WEFT__JOB_FUTURE};
+}
+
+static inline weft__job weft__started_job(weft_future *future)
+{
+    return (weft__job){.future = future, .started = true, .tag = WEFT__JOB_FUTURE};
 }
 
 static inline weft__job weft__chore_job(const weft__chore *chore, void *arg)

@@ -344,6 +344,8 @@ static void give_up(weft_executor *ex, bool wait)
     if (!is_mortal(ex))
         return;
     shut_down(ex, &(shutdown_order){.state = WEFT_STATE_SHUTDOWN, .closing = true});
+    if (ex->kind->close)
+        ex->kind->close(ex);
     if (wait)
         await_end(ex);
     weft__release(ex);

@@ -169,7 +169,8 @@ size_t weft__drop_or_hand_back(weft_executor *ex, const weft__job *job, int reas
     /* The hold keeps the release callback back until the taker has answered. */
     bool adopted = taker->take && adopt(future);
     bool cancelled = weft__future_cancel(future, reason, WEFT__SPARE_STARTED);
-    if (adopted && cancelled && is_taken_back(job, taker) && (weft__word_of(future) & WEFT__RICH))
+    if (adopted && cancelled && is_taken_back(job, taker) &&
+        (weft__word_of(future) & WEFT__DETAILED))
         weft__rich(future)->release = NULL;
     weft__future_let_go(future, WEFT__PIN + (adopted ? WEFT__HOLD : 0));
     return cancelled;

@@ -55,7 +55,7 @@ static inline void weft__run_task(weft__runner *runner, weft__frame *frame, uint
     weft_future *future = weft__future_of(&frame->job);
     weft_fn fn = future ? future->fn : frame->job.fn;
     void *arg = future ? future->arg : frame->job.arg;
-    bool named = future && (weft__load(&future->word, relaxed) & WEFT__RICH);
+    bool named = future && (weft__load(&future->word, relaxed) & WEFT__DETAILED);
 
     weft__store(&runner->task_name, named ? weft__rich(future)->name : NULL, release);
     weft__store(&runner->task_fn, fn, release);
@@ -74,7 +74,7 @@ static inline void weft__run_frame(weft__runner *runner, weft__frame *frame, uin
         weft__frame_enter(frame, runner->executor, false);
         job->chore->run(job->arg);
         weft__frame_leave(frame);
-    } else if (!weft__future_of(job) || weft__future_start(job->future)) {
+    } else if (!weft__future_of(job) || job->started || weft__future_start(job->future)) {
         weft__run_task(runner, frame, flags, false);
     } else {
         weft__future_let_go(job->future, WEFT__PIN);

@@ -6,7 +6,7 @@
  * rejection, running a task, futures and counters.
  *
  * A source calls no user code and does not take the executor's lock while it holds a lock of its
- * own. Only `due`, `read` and `resize` are called with the executor's lock held. */
+ * own. Only `due`, `read`, `resize` and `rouse` are called with the executor's lock held. */
 #ifndef WEFT_SOURCE_H
 #define WEFT_SOURCE_H
 
@@ -18,7 +18,8 @@
 #define WEFT__SOMEDAY (WEFT_FOREVER - 1) /* the latest that a job can be due */
 
 typedef struct {
-    uint64_t accepted; /* jobs other than chores that `offer` has ever taken */
+    uint64_t accepted;           /* jobs other than chores that `offer` has ever taken */
+    uint64_t completed, dropped; /* of those, the ones that it has counted itself */
     uint64_t steals;
     size_t capacity;
 } weft__reading;
@@ -59,6 +60,14 @@ struct weft__kind {
     /* The state has left RUNNING: drop what should not be waited for. Called for each
      * weft_shutdown, and with `closing` for weft_close and weft_detach. */
     void (*shut_down)(weft_executor *ex, bool closing);
+
+    /* weft_close or weft_detach has shut it down, whatever its state was, and is yet to wait. */
+    void (*close)(weft_executor *ex);
+
+    /* `doze` stands in for a sleeping worker's weft__futex_wait on `asleep`. If it may wait for
+     * anything else, `rouse` ends that wait; it is called once `asleep` is clear. */
+    bool (*doze)(weft__worker *worker, weft_ns deadline);
+    void (*rouse)(weft__worker *worker);
 
     /* For a kind with no crew, where the caller is about to wait without limit: runs jobs on this
      * thread until `done`, if it is one that could otherwise starve them. `closing`: the wait is

@@ -33,15 +33,10 @@ int weft__check_task(const weft_task *task)
     return WEFT_INVALID;
 }
 
-static bool is_bare(const weft_task *task)
-{
-    return !task->release && !task->name && task->priority == 0;
-}
-
 weft_future *weft__future_new(weft_executor *ex, const weft_task *task, bool held)
 {
     uint64_t counts = WEFT__PIN + (held ? WEFT__HOLD : 0);
-    bool bare = is_bare(task);
+    bool bare = weft__is_bare(task);
     void *block = weft__allocate(bare ? sizeof(weft_future) : sizeof(weft__rich_future));
     if (!block)
         weft__refuse_memory("a future");
@@ -62,7 +57,7 @@ __attribute__((always_inline)) static inline int submit(weft_executor *ex, const
         error = weft__check_task(task);
     if (error)
         return error;
-    if (!result && is_bare(task)) {
+    if (!result && weft__is_bare(task)) {
         weft__job job = weft__call_job(task->fn, task->arg);
         return weft__submit(ex, &job);
     }

@@ -24,12 +24,12 @@ static int check_ordered(const weft_limits *limits)
 /* Where only the core size counts, max_size is first made to follow it. */
 static int check_limits(weft_limits *limits, const weft__kind *kind, uint32_t flags)
 {
-    if (check_size("core_size", limits->core_size, kind->elastic ? 0 : 1) ||
+    if (check_size("core_size", limits->core_size, kind->lingers ? 1 : 0) ||
         check_size("max_size", limits->max_size, 1) ||
         ((flags & WEFT__ORDERED) && check_ordered(limits)))
         return WEFT_INVALID;
     if (!kind->elastic)
-        limits->max_size = limits->core_size;
+        limits->max_size = limits->core_size > 0 ? limits->core_size : 1;
     if (limits->max_size < limits->core_size)
         return weft_set_error(WEFT_INVALID, "max_size is %d, which is below core_size %d",
                               limits->max_size, limits->core_size);

@@ -73,6 +73,8 @@ struct weft__crew {
     int last_number;      /* given to a thread */
     weft__link *sleepers; /* the warmest first, so that cold ones time out */
     weft__worker *timekeeper;
+    weft__worker *deputy; /* the timekeeper before, still asleep until its own later alarm */
+    weft_ns deputy_alarm;
     bool has_leaver; /* each thread that leaves joins the one before; close joins the last */
     pthread_t leaver;
 

@@ -11,10 +11,15 @@ static void rouse_locked(weft__worker *worker)
     weft__list_remove(&crew->sleepers, &worker->sleeper);
     weft__fetch_sub(&crew->census, FALL_ASLEEP, seq_cst);
     if (crew->timekeeper == worker) {
-        crew->timekeeper = NULL;
-        weft__store(&crew->alarm, WEFT_FOREVER, seq_cst);
+        crew->timekeeper = crew->deputy;
+        weft__store(&crew->alarm, crew->deputy ? crew->deputy_alarm : WEFT_FOREVER, seq_cst);
+        crew->deputy = NULL;
+    } else if (crew->deputy == worker) {
+        crew->deputy = NULL;
     }
     weft__store(&worker->asleep, false, release);
+    if (crew->executor.kind->rouse)
+        crew->executor.kind->rouse(worker);
 }
 
 static weft__worker *warmest_locked(weft__crew *crew)
@@ -73,8 +78,10 @@ static weft_ns expiry_locked(const weft__crew *crew, weft_ns due)
 /* Returns false if nobody roused the worker before the deadline. It is a searcher either way. */
 static bool sleep_until(weft__worker *worker, weft_ns deadline)
 {
+    const weft__kind *kind = worker->crew->executor.kind;
     while (weft__load(&worker->asleep, acquire)) {
-        if (weft__futex_wait(&worker->asleep, true, deadline))
+        if (kind->doze ? kind->doze(worker, deadline)
+                       : weft__futex_wait(&worker->asleep, true, deadline))
             continue;
         weft__lock(&worker->crew->executor.lock);
         bool timed_out = weft__load(&worker->asleep, relaxed);
@@ -105,6 +112,8 @@ static weft__idle_end park(weft__worker *worker)
 
     weft_ns expiry = expiry_locked(crew, due), deadline = expiry;
     if (due < weft__load(&crew->alarm, relaxed)) {
+        crew->deputy = crew->timekeeper;
+        crew->deputy_alarm = weft__load(&crew->alarm, relaxed);
         crew->timekeeper = worker;
         weft__store(&crew->alarm, due, seq_cst);
         crew->sleepers = worker->sleeper.next; /* it goes last, to be disturbed last */

@@ -22,7 +22,7 @@ weft_task weft__task_of(const weft__job *job)
     weft_future *future = weft__future_of(job);
     if (!future)
         return (weft_task){.fn = job->fn, .arg = job->arg};
-    if (!(weft__load(&future->word, relaxed) & WEFT__RICH))
+    if (!(weft__load(&future->word, relaxed) & WEFT__DETAILED))
         return (weft_task){.fn = future->fn, .arg = future->arg};
     const weft__rich_future *rich = weft__rich(future);
     return (weft_task){future->fn, future->arg, rich->release, rich->name, rich->priority};
@@ -215,7 +215,10 @@ bool weft__future_cancel(weft_future *future, int reason, weft__cancel_mode mode
 
 bool weft_future_cancel(weft_future *future, bool interrupt)
 {
-    return weft__check_future(future, "future") == 0 &&
+    if (weft__check_future(future, "future") != 0)
+        return false;
+    const weft__future_kind *kind = weft__kind_of(future, weft__load(&future->word, relaxed));
+    return (kind->cancel_quickly && kind->cancel_quickly(future)) ||
            weft__future_cancel(future, WEFT_CANCELLED,
                                interrupt ? WEFT__INTERRUPT : WEFT__LET_FINISH);
 }

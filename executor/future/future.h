@@ -36,7 +36,8 @@
 #define WEFT__RELEASES (UINT64_C(1) << 7) /* has a release callback, and a pin until it has run */
 #define WEFT__REASON_SHIFT 8              /* the error that cancelled it, less WEFT_INVALID; or 0 */
 #define WEFT__REASON (UINT64_C(15) << WEFT__REASON_SHIFT)
-#define WEFT__PIN (UINT64_C(1) << 12)
+#define WEFT__DETAILED (UINT64_C(1) << 12) /* is rich, and does not stop short at `release` */
+#define WEFT__PIN (UINT64_C(1) << 13)
 #define WEFT__HOLD (UINT64_C(1) << 32)
 
 struct weft_future {
@@ -63,6 +64,8 @@ typedef struct {
     /* A cancel has succeeded; the future is pinned. `settled`: it had not started, and its
      * listeners are about to fire. */
     void (*cancelled)(weft_future *future, bool settled);
+    /* Tried first by weft_future_cancel. False: it has done nothing. */
+    bool (*cancel_quickly)(weft_future *future);
     /* Its task has run. True: the kind has rewound it, and keeps the job's pin. */
     bool (*run_again)(weft_future *future, int outcome);
     /* Stands in for weft__help_task, for a thread that waits without limit. */
@@ -97,13 +100,31 @@ static inline void weft__rich_future_init(weft__rich_future *rich, const weft__f
                                           weft_executor *executor, const weft_task *task,
                                           uint64_t counts)
 {
-    counts += WEFT__RICH + (task->release ? WEFT__RELEASES + WEFT__PIN : 0);
+    counts += WEFT__RICH + WEFT__DETAILED + (task->release ? WEFT__RELEASES + WEFT__PIN : 0);
     weft__future_init(&rich->future, executor, task->fn, task->arg, counts);
     rich->kind = kind;
     rich->release = task->release;
     rich->name = task->name;
     rich->priority = task->priority;
     rich->extra = 0;
+}
+
+static inline bool weft__is_bare(const weft_task *task)
+{
+    return !task->release && !task->name && task->priority == 0;
+}
+
+/* The same, but for a bare task it needs no memory from `release` on. */
+static inline void weft__short_future_init(weft__rich_future *rich, const weft__future_kind *kind,
+                                           weft_executor *executor, const weft_task *task,
+                                           uint64_t counts)
+{
+    if (weft__is_bare(task)) {
+        weft__future_init(&rich->future, executor, task->fn, task->arg, counts + WEFT__RICH);
+        rich->kind = kind;
+    } else {
+        weft__rich_future_init(rich, kind, executor, task, counts);
+    }
 }
 
 extern WEFT__HIDDEN const weft__future_kind weft__task_kind; /* nothing is special */
@@ -249,6 +270,17 @@ typedef enum {
 
 /* weft_future_cancel, with any of Weft's errors but WEFT_INVALID as the outcome. */
 bool weft__future_cancel(weft_future *future, int reason, weft__cancel_mode mode);
+
+/* Cancels a future that is held, pending and has never had a listener; otherwise gives false. It is
+ * for the caller to withdraw, count and announce it. */
+static inline bool weft__future_cancel_unheard(weft_future *future)
+{
+    const uint64_t cancelled = (uint64_t)(WEFT_CANCELLED - WEFT_INVALID) << WEFT__REASON_SHIFT;
+    uint64_t word = weft__load(&future->word, relaxed);
+    return !(word & (WEFT__STARTED | WEFT__SETTLED | WEFT__LOCKED | WEFT__LISTENED)) &&
+           word >= WEFT__HOLD &&
+           weft__compare_exchange(&future->word, &word, word | WEFT__SETTLED | cancelled, seq_cst);
+}
 
 /* ---- Listeners: what happens once a future has settled. */
 

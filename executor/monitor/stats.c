@@ -24,6 +24,8 @@ static void count_locked(weft_executor *ex, weft_stats *stats)
 
     weft__reading reading = {0};
     ex->kind->read(ex, &reading);
+    stats->completed_count += reading.completed;
+    stats->dropped_count += reading.dropped;
     uint64_t accepted = reading.accepted + weft__load(&ex->accepted, relaxed);
     uint64_t gone = active + stats->completed_count + stats->dropped_count;
     stats->task_count = accepted > gone ? accepted : gone;
