@@ -5,3 +5,4 @@ example_dep = declare_dependency(
 )
 queens = executable('queens', 'queens.c', dependencies: example_dep)
 mandelbrot = executable('mandelbrot', 'mandelbrot.c', dependencies: example_dep)
+executable('heartbeat', 'heartbeat/heartbeat.c', 'heartbeat/main.c', dependencies: example_dep)

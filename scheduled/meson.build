@@ -1,1 +1,16 @@
 weft_includes += include_directories('include')
+weft_sources += files(
+  'calendar.c',
+  'cron_next.c',
+  'cron_parse.c',
+  'delay_queue.c',
+  'expiry.c',
+  'host.c',
+  'loop.c',
+  'pool.c',
+  'run_on.c',
+  'schedule.c',
+  'scheduler.c',
+  'timer.c',
+)
+weft_event_sources += files('event.c')

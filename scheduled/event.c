@@ -1,0 +1,84 @@
+/* libweft-event: libevent as the host of a loop. One persistent event watches the loop's
+ * descriptor, which covers tasks from other threads and timers alike, so libevent's locks and clock
+ * play no part. */
+#include <weft/error.h>
+#include <weft/event.h>
+
+#include <event2/event.h>
+
+#include "executor/os/memory.h"
+#include "scheduled/host.h"
+
+typedef struct {
+    weft__host host;
+    struct event_base *base;
+    struct event *event;
+    bool has_own_thread; /* and its own base */
+} event_host;
+
+static void on_readable(evutil_socket_t fd, short events, void *loop)
+{
+    (void)fd, (void)events;
+    if (loop) /* otherwise it is enough to have ended the wait */
+        weft__loop_take_turn(loop);
+}
+
+static int attach(weft__host *host, weft_executor *loop, int fd)
+{
+    event_host *self = (event_host *)host;
+    self->event = event_new(self->base, fd, EV_READ | EV_PERSIST, on_readable,
+                            self->has_own_thread ? NULL : loop);
+    if (self->event && event_add(self->event, NULL) == 0)
+        return 0;
+    return weft_set_error(WEFT_NO_RESOURCES, "libevent cannot watch the loop's descriptor");
+}
+
+static void turn(weft__host *host, bool wait)
+{
+    event_base_loop(((event_host *)host)->base, EVLOOP_ONCE | (wait ? 0 : EVLOOP_NONBLOCK));
+}
+
+static void detach(weft__host *host)
+{
+    event_host *self = (event_host *)host;
+    if (self->event)
+        event_free(self->event);
+    if (self->has_own_thread)
+        event_base_free(self->base);
+    weft__free(self);
+}
+
+/* With no `base` it makes one. */
+static weft__host *new_host(struct event_base *base)
+{
+    event_host *self = weft__allocate(sizeof *self);
+    if (self)
+        *self = (event_host){{attach, turn, detach}, base ? base : event_base_new(), NULL, !base};
+    if (self && self->base)
+        return &self->host;
+    weft_set_error(WEFT_NO_RESOURCES, self ? "cannot make an event base" : "no memory for a loop");
+    weft__free(self);
+    return NULL;
+}
+
+weft_executor *weft_event_attach(struct event_base *base, const weft_loop_config *config)
+{
+    if (!base) {
+        weft_set_error(WEFT_INVALID, "base is NULL");
+        return NULL;
+    }
+    weft__host *host = new_host(base);
+    return host ? weft__hosted_loop_new(host, config) : NULL;
+}
+
+weft_executor *weft_event_loop_new(const weft_thread_factory *threads)
+{
+    weft__host *host = new_host(NULL);
+    return host ? weft__hosting_thread_new(host, threads) : NULL;
+}
+
+struct event_base *weft_event_base(weft_executor *loop)
+{
+    weft__host *host = weft__host_of(loop);
+    return host ? ((event_host *)host)->base : NULL;
+}

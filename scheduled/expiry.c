@@ -1,0 +1,97 @@
+/* weft_future_cancel_after. An expiry is a chore in the delay queue, so that no hook, policy or
+ * hand-back sees it, and a listener on the future. Whichever comes first makes the other idle, and
+ * whichever comes last frees it. The counters see it as a timer. */
+#include <weft/scheduled.h>
+
+#include "scheduled/scheduler.h"
+
+typedef struct {
+    weft__parcel parcel;
+    weft__listener listener;
+    weft_future *future;        /* pinned */
+    weft__scheduler *scheduler; /* with a reference */
+    _Atomic unsigned sides;     /* of the chore and the listener, how many are yet to finish */
+} expiry;
+
+static void finish_sides(expiry *self, unsigned sides)
+{
+    if (weft__fetch_sub(&self->sides, sides, acq_rel) > sides)
+        return;
+    weft__future_let_go(self->future, WEFT__PIN);
+    weft__release(&self->scheduler->crew.executor);
+    weft__free(self);
+}
+
+static void count(weft__scheduler *scheduler, uint64_t *counter)
+{
+    weft__lock(&scheduler->lock);
+    ++*counter;
+    weft__unlock(&scheduler->lock);
+}
+
+static void expire(void *an_expiry)
+{
+    expiry *self = an_expiry;
+    count(self->scheduler, &self->scheduler->completed);
+    weft__future_cancel(self->future, WEFT_TIMEOUT, WEFT__INTERRUPT);
+    finish_sides(self, 1);
+}
+
+static size_t drop(void *an_expiry)
+{
+    expiry *self = an_expiry;
+    count(self->scheduler, &self->scheduler->dropped);
+    finish_sides(self, 1);
+    return 0;
+}
+
+const weft__chore weft__expiry_chore = {.run = expire, .drop = drop};
+
+static weft__link *on_settled(weft__listener *listener)
+{
+    expiry *self = weft__container(listener, expiry, listener);
+    weft__scheduler *scheduler = self->scheduler;
+    weft__lock(&scheduler->lock);
+    bool was_queued = weft__delay_is_queued(&self->parcel.entry);
+    if (was_queued) {
+        weft__dequeue_locked(scheduler, &self->parcel.entry);
+        scheduler->dropped++;
+        weft__publish_locked(scheduler);
+    }
+    weft__unlock(&scheduler->lock);
+    if (was_queued)
+        weft__review(&scheduler->crew.executor);
+    finish_sides(self, was_queued ? 2 : 1);
+    return NULL;
+}
+
+int weft_future_cancel_after(weft_future *future, weft_executor *scheduler, weft_ns delay)
+{
+    int error = weft__check_future(future, "future");
+    if (!error)
+        error = weft__check_scheduler(scheduler, "scheduler");
+    if (error || weft__is_settled(future))
+        return error;
+    expiry *self = weft__allocate(sizeof *self);
+    if (!self)
+        return weft__refuse_memory("a timer");
+
+    weft_ns now = weft__scheduler_clock(weft__scheduler_of(scheduler));
+    *self = (expiry){
+        .parcel.entry.deadline = weft__after(now, delay),
+        .listener.fire = on_settled,
+        .future = future,
+        .scheduler = weft__scheduler_of(scheduler),
+        .sides = 2,
+    };
+    weft__future_keep(future, WEFT__PIN);
+    weft__retain(scheduler);
+    weft__job job = weft__chore_job(&weft__expiry_chore, self);
+    weft__set_waiting_since(&job, now);
+    error = weft__submit(scheduler, &job);
+    if (error)
+        finish_sides(self, 2);
+    else if (!weft__listen(future, &self->listener))
+        on_settled(&self->listener);
+    return error;
+}

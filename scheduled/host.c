@@ -1,0 +1,42 @@
+/* A scheduler's ties to the outside: its alarm's descriptors, and its host if it has one. */
+#include "scheduled/scheduler.h"
+
+int weft__check_alarm(int errno_value)
+{
+    if (errno_value == 0)
+        return 0;
+    return weft_set_error(WEFT_NO_RESOURCES, "cannot open a descriptor: %s", strerror(errno_value));
+}
+
+int weft__scheduler_connect(weft__scheduler *scheduler, weft__host *host)
+{
+    scheduler->host = host;
+    int error = weft__check_alarm(weft__alarm_open(&scheduler->alarm));
+    if (error || !host)
+        return error;
+    return host->attach(host, &scheduler->crew.executor, scheduler->alarm.fd);
+}
+
+void weft__scheduler_disconnect(weft__scheduler *scheduler)
+{
+    weft__lock(&scheduler->lock);
+    weft__host *host = scheduler->host;
+    weft__alarm alarm = scheduler->alarm;
+    scheduler->host = NULL;
+    scheduler->alarm = (weft__alarm){0};
+    weft__unlock(&scheduler->lock);
+    if (host)
+        host->detach(host);
+    weft__alarm_close(&alarm);
+}
+
+weft__host *weft__host_of(weft_executor *loop)
+{
+    if (weft__check_executor(loop, "loop") != 0)
+        return NULL;
+    weft__host *host = weft__is_scheduler(loop) ? weft__scheduler_of(loop)->host : NULL;
+    if (!host)
+        weft_set_error(WEFT_UNSUPPORTED, "loop is a %s executor with no event base",
+                       loop->kind->name);
+    return host;
+}

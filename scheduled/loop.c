@@ -1,0 +1,286 @@
+/* Loops: schedulers with no workers, which a thread of the user's drives in passes.
+ *
+ * Between passes the alarm follows `due`. During a pass it is left alone, so that a task that
+ * submits another makes no system call; the end of the pass brings it up to date. */
+#include <inttypes.h>
+
+#include "scheduled/timer.h"
+
+/* Virtual time stops short of the deadlines that mean "never". */
+#define END_OF_TIME (WEFT__SOMEDAY - 1)
+
+/* ---- The alarm. */
+
+void weft__alert_driver_locked(weft__scheduler *scheduler, weft_ns due)
+{
+    weft__alarm *alarm = &scheduler->alarm;
+    if (alarm->open && due == WEFT__NOW && !alarm->raised)
+        weft__alarm_raise(alarm);
+    else if (alarm->open && !alarm->raised && !scheduler->is_virtual && due < alarm->deadline)
+        weft__alarm_set(alarm, due);
+    weft__announce(weft__idle_key(&scheduler->crew.executor)); /* to a driver in lend_thread */
+}
+
+/* Raising it afresh also suits a driver that polls for edges. A deadline that is too early but
+ * still to come is left, since timeouts come and go far more often than they expire. */
+static void renew_alarm_locked(weft__scheduler *scheduler, weft_ns due)
+{
+    weft__alarm *alarm = &scheduler->alarm;
+    if (due == WEFT__NOW) {
+        weft__alarm_raise(alarm);
+        return;
+    }
+    weft__alarm_lower(alarm);
+    if (!scheduler->is_virtual && (due < alarm->deadline || alarm->deadline <= scheduler->now))
+        weft__alarm_set(alarm, due);
+}
+
+/* ---- Passes. */
+
+typedef struct {
+    weft__scheduler *scheduler;
+    weft__runner runner;
+    size_t ran, most;
+} pass;
+
+/* False if the loop is being driven already, by this thread or another, or has been closed. */
+static bool begin(pass *it, weft_executor *loop, size_t most)
+{
+    weft__scheduler *scheduler = weft__scheduler_of(loop);
+    *it = (pass){.scheduler = scheduler, .most = most};
+    weft__lock(&scheduler->lock);
+    bool begins = !scheduler->driving && !scheduler->abandoned;
+    if (begins) {
+        scheduler->driving = true;
+        weft__store(&scheduler->driver, &weft__self, relaxed);
+        weft__check_wall_clock_locked(scheduler);
+    }
+    weft__unlock(&scheduler->lock);
+    if (!begins)
+        return false;
+    weft__retain(loop); /* a task may close it */
+    weft__enter(&it->runner, loop, true);
+    weft__lock(&scheduler->lock);
+    return true;
+}
+
+/* Runs what is due now, but nothing that is queued meanwhile. The lock is free while a job runs. */
+static void run_due_locked(pass *it)
+{
+    weft__scheduler *scheduler = it->scheduler;
+    weft_executor *loop = &scheduler->crew.executor;
+    weft_ns now = weft__refresh_locked(scheduler);
+    uint32_t first_new = scheduler->rank;
+    while (it->ran < it->most && weft__delay_queue_next(&scheduler->queue) <= now &&
+           !(weft__flags_of(loop) & WEFT__STOPPED)) {
+        weft__delay *entry = weft__first_due_locked(scheduler, now);
+        if (!entry && weft__delay_queue_may_be_due(&scheduler->queue, now))
+            continue;
+        if (!entry ||
+            (entry->deadline == now && entry->rank - first_new < scheduler->rank - first_new))
+            return;
+        weft__job job;
+        if (!weft__take_locked(scheduler, entry, &job))
+            continue;
+        weft__publish_locked(scheduler);
+        weft__unlock(&scheduler->lock);
+        weft__room_made(loop);
+        weft__run(&it->runner, &job);
+        it->ran++;
+        weft__lock(&scheduler->lock);
+    }
+}
+
+/* The pass in which a loop turns out to be closed is its last, and leaves nothing that is due. */
+static size_t end_and_unlock(pass *it)
+{
+    weft__scheduler *scheduler = it->scheduler;
+    weft_executor *loop = &scheduler->crew.executor;
+    it->most = SIZE_MAX;
+    while (scheduler->closed && weft__publish_locked(scheduler) == WEFT__NOW &&
+           !(weft__flags_of(loop) & WEFT__STOPPED))
+        run_due_locked(it);
+    bool is_last = scheduler->abandoned = scheduler->closed;
+    scheduler->driving = false;
+    weft_ns due = weft__publish_locked(scheduler);
+    if (!is_last)
+        renew_alarm_locked(scheduler, due);
+    weft__unlock(&scheduler->lock);
+
+    if (is_last)
+        weft__scheduler_disconnect(scheduler);
+    weft__leave(&it->runner);
+    weft__release(loop);
+    return it->ran;
+}
+
+static size_t run(weft_executor *loop, size_t most)
+{
+    pass it;
+    if (!begin(&it, loop, most))
+        return 0;
+    run_due_locked(&it);
+    return end_and_unlock(&it);
+}
+
+/* ---- The kind. */
+
+static weft_ns now(const weft_executor *loop)
+{
+    return weft__scheduler_clock(weft__scheduler_of(loop));
+}
+
+static bool driven_here(weft_executor *loop)
+{
+    return weft__load(&weft__scheduler_of(loop)->driver, relaxed) == &weft__self;
+}
+
+typedef struct {
+    weft_executor *loop;
+    weft_ns due;
+    bool (*done)(void *context);
+    void *context;
+} loan;
+
+static bool is_worth_a_pass(void *a_loan)
+{
+    loan *it = a_loan;
+    return it->done(it->context) || weft__scheduler_due(it->loop) != it->due;
+}
+
+/* The driver, waiting for its loop, goes on driving it. */
+static int lend_thread(weft_executor *loop, bool (*done)(void *context), void *context,
+                       bool closing)
+{
+    loan it = {.loop = loop, .done = done, .context = context};
+    while (!closing && driven_here(loop) && !done(context)) {
+        run(loop, SIZE_MAX);
+        it.due = weft__scheduler_due(loop);
+        if (it.due == WEFT_FOREVER || done(context))
+            break;
+        if (it.due != WEFT__NOW && weft__scheduler_of(loop)->is_virtual)
+            return WEFT_DEADLOCK;
+        weft__condition change = {.ready = is_worth_a_pass,
+                                  .context = &it,
+                                  .key = weft__idle_key(loop),
+                                  .deadline = it.due,
+                                  .patient = true};
+        weft__await(&change);
+    }
+    return 0;
+}
+
+static void on_close(weft_executor *loop)
+{
+    weft__scheduler *scheduler = weft__scheduler_of(loop);
+    weft__lock(&scheduler->lock);
+    scheduler->closed = true;
+    weft__clear_litter_locked(scheduler);
+    weft__unlock(&scheduler->lock);
+    run(loop, SIZE_MAX);
+}
+
+static const weft__kind loop_kind = {
+    .name = "loop",
+    WEFT__SCHEDULER_OPERATIONS,
+    .lend_thread = lend_thread,
+    .driven_here = driven_here,
+    .now = now,
+    .close = on_close,
+};
+
+/* ---- The public calls. */
+
+static weft__scheduler *new_loop(const weft_loop_config *config)
+{
+    if (config->start_unix < WEFT__FIRST_DATE || config->start_unix > WEFT__LAST_DATE) {
+        weft_set_error(WEFT_INVALID, "start_unix is %" PRId64 "; it must be in the years 1 to 9999",
+                       config->start_unix);
+        return NULL;
+    }
+    weft__scheduler *scheduler = weft__allocate_lines(sizeof *scheduler);
+    if (!scheduler) {
+        weft__refuse_memory("an executor");
+        return NULL;
+    }
+    if (weft__executor_init(&scheduler->crew.executor, &loop_kind, WEFT__ORDERED, config->name,
+                            NULL, &config->hooks)) {
+        weft__free(scheduler);
+        return NULL;
+    }
+    weft__scheduler_init(scheduler);
+    scheduler->is_virtual = config->virtual_time;
+    scheduler->start_unix = config->start_unix;
+    return scheduler;
+}
+
+weft_executor *weft__hosted_loop_new(weft__host *host, const weft_loop_config *config)
+{
+    weft__scheduler *scheduler = new_loop(config ? config : &(weft_loop_config){0});
+    if (scheduler && weft__scheduler_connect(scheduler, host) == 0)
+        return &scheduler->crew.executor;
+    if (scheduler) {
+        weft__scheduler_disconnect(scheduler);
+        weft__discard(&scheduler->crew.executor);
+    } else if (host) {
+        host->detach(host);
+    }
+    return NULL;
+}
+
+weft_executor *weft_loop_new(const weft_loop_config *config)
+{
+    return weft__hosted_loop_new(NULL, config);
+}
+
+static bool check_loop(const weft_executor *loop)
+{
+    if (weft__check_executor(loop, "loop") != 0)
+        return false;
+    if (loop->kind != &loop_kind)
+        weft_set_error(WEFT_UNSUPPORTED, "loop is a %s executor that is not yours to drive",
+                       loop->kind->name);
+    return loop->kind == &loop_kind;
+}
+
+int weft_loop_fd(weft_executor *loop)
+{
+    return check_loop(loop) ? weft__scheduler_of(loop)->alarm.fd : weft_last_error_code();
+}
+
+size_t weft_loop_run(weft_executor *loop)
+{
+    return check_loop(loop) ? run(loop, SIZE_MAX) : 0;
+}
+
+void weft__loop_take_turn(weft_executor *loop)
+{
+    if (check_loop(loop))
+        run(loop, WEFT__TURN_LENGTH);
+}
+
+size_t weft_loop_advance(weft_executor *loop, weft_ns duration)
+{
+    if (!check_loop(loop))
+        return 0;
+    weft__scheduler *scheduler = weft__scheduler_of(loop);
+    if (!scheduler->is_virtual) {
+        weft_set_error(WEFT_UNSUPPORTED, "loop was made without virtual_time");
+        return 0;
+    }
+    pass it;
+    if (!begin(&it, loop, SIZE_MAX))
+        return 0;
+    weft_ns end = weft__after(now(loop), duration);
+    end = end < END_OF_TIME ? end : END_OF_TIME;
+    for (weft_ns due = weft__publish_locked(scheduler);
+         due <= end && !(weft__flags_of(loop) & WEFT__STOPPED);
+         due = weft__publish_locked(scheduler)) {
+        if (due != WEFT__NOW)
+            weft__store(&scheduler->virtual_now, due, relaxed);
+        run_due_locked(&it);
+    }
+    weft__store(&scheduler->virtual_now, end, relaxed);
+    weft__refresh_locked(scheduler);
+    return end_and_unlock(&it);
+}

@@ -1,0 +1,208 @@
+/* Schedulers with workers: the scheduled executor, and a hosted loop's own thread.
+ *
+ * Workers sleep on their futexes, as in any crew. But once there is a cron timer or a host, one
+ * sleeper, the poller, waits for the alarm instead, to hear of the wall clock or the host's events.
+ */
+#include <weft/scheduled.h>
+
+#include "scheduled/timer.h"
+
+#define DEFAULT_KEEP_ALIVE (60 * WEFT_SECOND)
+
+/* ---- Taking. */
+
+static bool take(weft__worker *worker, weft__job *job)
+{
+    weft__scheduler *scheduler = weft__scheduler_of(&worker->crew->executor);
+    if (weft__load(&scheduler->due, relaxed) == WEFT_FOREVER)
+        return false;
+    weft__lock(&scheduler->lock);
+    if (weft__delay_queue_next(&scheduler->queue) > scheduler->now)
+        weft__refresh_locked(scheduler);
+    weft__delay *entry = weft__first_due_locked(scheduler, scheduler->now);
+    if (entry && weft__take_locked(scheduler, entry, job)) {
+        weft__unlock_and_alert(scheduler); /* the job may be long */
+        return true;
+    }
+    weft__publish_locked(scheduler);
+    weft__unlock(&scheduler->lock);
+    return false;
+}
+
+static bool take_in_turns(weft__worker *worker, weft__job *job)
+{
+    weft__scheduler *scheduler = weft__scheduler_of(&worker->crew->executor);
+    if (++scheduler->since_turn == WEFT__TURN_LENGTH) {
+        scheduler->since_turn = 0;
+        scheduler->host->turn(scheduler->host, false);
+    }
+    return take(worker, job);
+}
+
+/* ---- Sleeping. */
+
+/* A wake-up comes late by the timer slack and the kernel's latency, which together are steady
+ * enough to learn. So the timekeeper asks to be woken that much early, the lead, and spins out what
+ * is left. The lead settles where about half of the wake-ups are early, which keeps the spins
+ * short. Spinning is also limited to a share of real time, so that dense timers are served in
+ * batches. */
+#define LEAD_STEP INT64_C(500)
+#define LONGEST_LEAD (150 * WEFT_MICROSECOND)
+enum {
+    TIME_PER_SPIN = 50
+};
+
+static void learn(weft__punctuality *punctuality, weft_ns lead, weft_ns lateness)
+{
+    weft_ns step = LEAD_STEP + (lateness > lead ? lead : lateness < 0 ? -lateness : 0) / 8;
+    lead += lateness > 0 ? step : -step;
+    weft__store(&punctuality->lead,
+                lead < 0              ? 0
+                : lead < LONGEST_LEAD ? lead
+                                      : LONGEST_LEAD,
+                relaxed);
+}
+
+static bool keep_time(weft__punctuality *punctuality, weft__worker *worker, weft_ns deadline)
+{
+    weft_ns lead = weft__load(&punctuality->lead, relaxed);
+    weft_ns wake_at = deadline - lead;
+    if (wake_at <= weft__load(&punctuality->rested_at, relaxed) || wake_at <= weft__clock())
+        return weft__futex_wait(&worker->asleep, true, deadline);
+    if (weft__futex_wait(&worker->asleep, true, wake_at))
+        return true;
+
+    weft_ns woke = weft__clock();
+    learn(punctuality, lead, woke - deadline);
+    if (woke < deadline)
+        weft__store(&punctuality->rested_at, woke + (deadline - woke) * TIME_PER_SPIN, relaxed);
+    while (weft__load(&worker->asleep, relaxed) && weft__clock() < deadline)
+        weft__pause();
+    return false;
+}
+
+/* Returns false if there is no need, or another worker is polling. */
+static bool poll_alarm(weft__scheduler *scheduler, weft__worker *worker, weft_ns deadline)
+{
+    weft__lock(&scheduler->lock);
+    bool polls =
+        scheduler->alarm.open && !scheduler->poller && weft__load(&worker->asleep, relaxed);
+    if (polls) {
+        scheduler->poller = worker;
+        weft__alarm_set(&scheduler->alarm, deadline);
+    }
+    weft__unlock(&scheduler->lock);
+    if (!polls)
+        return false;
+
+    if (scheduler->host)
+        scheduler->host->turn(scheduler->host, true);
+    else
+        weft__alarm_await(&scheduler->alarm);
+
+    weft__lock(&scheduler->lock);
+    scheduler->poller = NULL;
+    weft__alarm_lower(&scheduler->alarm);
+    weft__check_wall_clock_locked(scheduler);
+    weft__unlock_and_alert(scheduler);
+    return true;
+}
+
+static bool doze(weft__worker *worker, weft_ns deadline)
+{
+    weft__crew *crew = worker->crew;
+    weft__scheduler *scheduler = weft__scheduler_of(&crew->executor);
+    if (poll_alarm(scheduler, worker, deadline))
+        return !weft__has_passed(deadline);
+    if (deadline < WEFT__SOMEDAY && deadline == weft__load(&crew->alarm, relaxed))
+        return keep_time(&scheduler->punctuality, worker, deadline);
+    return weft__futex_wait(&worker->asleep, true, deadline);
+}
+
+static void rouse(weft__worker *worker)
+{
+    weft__scheduler *scheduler = weft__scheduler_of(&worker->crew->executor);
+    weft__lock(&scheduler->lock);
+    if (scheduler->poller == worker)
+        weft__alarm_raise(&scheduler->alarm);
+    weft__unlock(&scheduler->lock);
+}
+
+/* ---- Ending. The user may use the host until the close, and the worker until it terminates. */
+
+static void end(weft_executor *ex, bool terminated)
+{
+    weft__scheduler *scheduler = weft__scheduler_of(ex);
+    weft__lock(&scheduler->lock);
+    weft__clear_litter_locked(scheduler);
+    *(terminated ? &scheduler->abandoned : &scheduler->closed) = true;
+    bool is_last = scheduler->abandoned && scheduler->closed;
+    weft__unlock(&scheduler->lock);
+    if (is_last)
+        weft__scheduler_disconnect(scheduler);
+}
+
+static void on_terminate(weft_executor *ex)
+{
+    end(ex, true);
+}
+
+static void on_close(weft_executor *ex)
+{
+    end(ex, false);
+}
+
+/* ---- Making one. */
+
+#define POOL_OPERATIONS                                                                            \
+    WEFT__SCHEDULER_OPERATIONS, .doze = doze, .rouse = rouse, .close = on_close,                   \
+                                .terminate = on_terminate
+
+static const weft__kind scheduled_kind = {.name = "scheduled", POOL_OPERATIONS, .take = take};
+static const weft__kind hosting_kind = {.name = "loop", POOL_OPERATIONS, .take = take_in_turns};
+
+static weft__scheduler *new_pool(const weft__kind *kind, const weft_scheduled_config *config)
+{
+    int size = config->core_size ? config->core_size : 1;
+    weft__crew *crew = weft__crew_new(&(weft__crew_config){
+        .kind = kind,
+        .size = sizeof(weft__scheduler),
+        .flags = size == 1 ? WEFT__ORDERED : 0,
+        .name = config->name,
+        .limits = {.core_size = size, .max_size = size, .keep_alive = DEFAULT_KEEP_ALIVE},
+        .threads = &config->threads,
+        .rejection = &config->rejection,
+        .hooks = &config->hooks,
+    });
+    if (!crew)
+        return NULL;
+    weft__scheduler *scheduler = weft__scheduler_of(&crew->executor);
+    weft__scheduler_init(scheduler);
+    scheduler->has_workers = true;
+    scheduler->capacity = config->queue_capacity;
+    scheduler->cancel_delayed_on_shutdown = config->cancel_delayed_on_shutdown;
+    scheduler->keep_periodic_on_shutdown = config->keep_periodic_on_shutdown;
+    return scheduler;
+}
+
+weft_executor *weft_scheduled_new(const weft_scheduled_config *config)
+{
+    weft__scheduler *scheduler =
+        new_pool(&scheduled_kind, config ? config : &(weft_scheduled_config){0});
+    return scheduler ? &scheduler->crew.executor : NULL;
+}
+
+weft_executor *weft__hosting_thread_new(weft__host *host, const weft_thread_factory *threads)
+{
+    weft_scheduled_config config = {.threads = threads ? *threads : (weft_thread_factory){0}};
+    weft__scheduler *scheduler = new_pool(&hosting_kind, &config);
+    if (!scheduler) {
+        host->detach(host);
+        return NULL;
+    }
+    weft_executor *loop = &scheduler->crew.executor;
+    if (weft__scheduler_connect(scheduler, host) == 0 && weft_prestart(loop, 1, NULL) == 0)
+        return loop;
+    weft_close(loop);
+    return NULL;
+}

@@ -1,0 +1,67 @@
+/* Timers that run on another executor. Two chores carry a run there, and one pin with it: the first
+ * posts the second, from outside the scheduler's lock. A reset takes the run back by clearing AWAY,
+ * and then the chores find nothing to do.
+ *
+ * The run is a task of the run_on, with its hooks and counters. The scheduler counts it too. */
+#include "scheduled/timer.h"
+
+void weft__run_remotely(weft__timer *timer, weft__runner *runner)
+{
+    weft__scheduler *scheduler = weft__owner_of(timer);
+    weft_future *future = &timer->rich.future;
+    weft__job job;
+    weft__lock(&scheduler->lock);
+    bool started = (timer->entry.flags & WEFT__AWAY) && weft__start_locked(scheduler, timer, &job);
+    scheduler->completed += started;
+    weft__unlock(&scheduler->lock);
+    if (!started) {
+        weft__future_let_go(future, WEFT__PIN);
+        return;
+    }
+    if (scheduler->is_virtual)
+        weft__set_waiting_since(&job, 0); /* the deadline is on another clock */
+    weft__fetch_add(&timer->run_on->accepted, 1, relaxed);
+    weft__run(runner, &job);
+}
+
+static size_t give_up(weft__timer *timer, int reason)
+{
+    weft__scheduler *scheduler = weft__owner_of(timer);
+    weft_future *future = &timer->rich.future;
+    weft__lock(&scheduler->lock);
+    bool is_away = timer->entry.flags & WEFT__AWAY;
+    weft__unlock(&scheduler->lock);
+    bool cancelled = is_away && weft__future_cancel(future, reason, WEFT__SPARE_STARTED);
+    weft__future_let_go(future, WEFT__PIN);
+    return cancelled;
+}
+
+static size_t drop(void *timer)
+{
+    return give_up(timer, WEFT_CANCELLED);
+}
+
+static void arrive(void *timer)
+{
+    weft__run_remotely(timer, weft__self.runner);
+}
+
+static void depart(void *a_timer)
+{
+    static const weft__chore arrival = {.run = arrive, .drop = drop};
+    weft__timer *timer = a_timer;
+    int error = weft__post(timer->run_on, &arrival, timer);
+    if (error)
+        give_up(timer, error);
+}
+
+weft__job weft__send_away_locked(weft__scheduler *scheduler, weft__timer *timer)
+{
+    static const weft__chore departure = {.run = depart, .drop = drop};
+    weft__delay *entry = &timer->entry;
+    timer->deadline = entry->deadline;
+    entry->flags |= WEFT__AWAY;
+    weft__delay_queue_move(&scheduler->queue, entry, WEFT_FOREVER, entry->rank, scheduler->now);
+    weft__future_keep(&timer->rich.future, WEFT__PIN);
+    return weft__chore_job(&departure, timer);
+}

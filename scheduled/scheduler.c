@@ -1,0 +1,311 @@
+/* Jobs in and out of a scheduler. */
+#include "scheduled/scheduler.h"
+
+#include "scheduled/timer.h"
+
+static weft__parcel *parcel_of(weft__delay *entry)
+{
+    return weft__container(entry, weft__parcel, entry);
+}
+
+static bool is_chore(weft__delay *entry)
+{
+    return (entry->flags & WEFT__PARCEL) && weft__is_chore(&parcel_of(entry)->job);
+}
+
+void weft__scheduler_init(weft__scheduler *scheduler)
+{
+    atomic_init(&scheduler->due, WEFT_FOREVER);
+}
+
+int weft__refuse_non_scheduler(const weft_executor *ex, const char *field)
+{
+    return weft_set_error(WEFT_UNSUPPORTED,
+                          "%s is a %s executor; timers need a scheduled executor or a loop", field,
+                          ex->kind->name);
+}
+
+/* ---- In. */
+
+static int admit_locked(const weft__scheduler *scheduler, const weft__job *job)
+{
+    if (!weft__admits(&scheduler->crew.executor, job) || scheduler->abandoned)
+        return WEFT_SHUTDOWN;
+    bool full = scheduler->capacity && scheduler->count - scheduler->chores >= scheduler->capacity;
+    return full && !weft__is_chore(job) ? WEFT_REJECTED : 0;
+}
+
+static int offer_timer(weft__scheduler *scheduler, const weft__job *job)
+{
+    weft__delay *entry = &weft__timer_of(job->future)->entry;
+    weft__lock(&scheduler->lock);
+    int error = admit_locked(scheduler, job);
+    if (!error && (entry->flags & WEFT__CALENDAR))
+        error = weft__follow_calendar_locked(scheduler, weft__timer_of(job->future));
+    if (error) {
+        weft__unlock(&scheduler->lock);
+        return error;
+    }
+    weft__note_time_locked(scheduler, weft__waiting_since(job));
+    entry->rank = scheduler->rank++;
+    scheduler->accepted++;
+    weft__enqueue_locked(scheduler, entry);
+    if ((entry->flags & WEFT__CALENDAR) && scheduler->has_workers && !scheduler->poller) {
+        weft__publish_locked(scheduler);
+        weft__unlock_and_summon(&scheduler->crew, &scheduler->lock, WEFT__NOW); /* to poll */
+    } else {
+        weft__unlock_and_alert(scheduler);
+    }
+    return 0;
+}
+
+static void enqueue_parcel_locked(weft__scheduler *scheduler, weft__parcel *parcel)
+{
+    const weft__job *job = &parcel->job;
+    bool is_expiry = parcel->entry.flags & WEFT__EXPIRY;
+    /* The time only decides whether a timer goes first, so without timers any will do. */
+    if (is_expiry)
+        weft__note_time_locked(scheduler, weft__waiting_since(job));
+    else if (scheduler->count > scheduler->parcels)
+        parcel->entry.deadline = weft__refresh_locked(scheduler);
+    else
+        parcel->entry.deadline = scheduler->now;
+    parcel->entry.rank = scheduler->rank++;
+    if (weft__future_of(job))
+        job->future->place = parcel;
+    scheduler->parcels += !is_expiry;
+    scheduler->chores += weft__is_chore(job);
+    scheduler->accepted += is_expiry || !weft__is_chore(job);
+    weft__enqueue_locked(scheduler, &parcel->entry);
+}
+
+static int offer_parcel(weft__scheduler *scheduler, const weft__job *job)
+{
+    bool is_expiry = weft__is_chore(job) && job->chore == &weft__expiry_chore;
+    weft__parcel *parcel = is_expiry ? job->arg : weft__allocate(sizeof *parcel);
+    if (!parcel)
+        return weft__refuse_memory("a task");
+    parcel->entry.flags = WEFT__PARCEL | (is_expiry ? WEFT__EXPIRY : 0);
+    parcel->job = *job;
+
+    weft__lock(&scheduler->lock);
+    int error = admit_locked(scheduler, job);
+    if (!error) {
+        enqueue_parcel_locked(scheduler, parcel);
+        weft__unlock_and_alert(scheduler);
+        return 0;
+    }
+    weft__unlock(&scheduler->lock);
+    if (!is_expiry)
+        weft__free(parcel);
+    return error;
+}
+
+int weft__scheduler_offer(weft_executor *ex, const weft__job *job)
+{
+    bool is_timer = weft__future_of(job) && weft__is_timer(job->future);
+    return (is_timer ? offer_timer : offer_parcel)(weft__scheduler_of(ex), job);
+}
+
+/* ---- Out. */
+
+void weft__dequeue_locked(weft__scheduler *scheduler, weft__delay *entry)
+{
+    weft__delay_queue_remove(&scheduler->queue, entry);
+    scheduler->count--;
+    scheduler->parcels -= (entry->flags & (WEFT__PARCEL | WEFT__EXPIRY)) == WEFT__PARCEL;
+    scheduler->chores -= is_chore(entry);
+}
+
+/* Dequeues an entry and returns its job, with the queue's pin. */
+static weft__job unpack_locked(weft__scheduler *scheduler, weft__delay *entry)
+{
+    weft__dequeue_locked(scheduler, entry);
+    if (!(entry->flags & WEFT__PARCEL))
+        return weft__future_job(weft__future_at(entry));
+    weft__job job = parcel_of(entry)->job;
+    if (weft__future_of(&job))
+        job.future->place = NULL;
+    if (!(entry->flags & WEFT__EXPIRY))
+        weft__free(parcel_of(entry));
+    return job;
+}
+
+void weft__clear_litter_locked(weft__scheduler *scheduler)
+{
+    for (unsigned i = 0; i < scheduler->littered; i++)
+        weft__delay_prefetch_neighbours(scheduler->litter[i]);
+    for (unsigned i = 0; i < scheduler->littered; i++)
+        weft__delay_queue_remove(&scheduler->queue, scheduler->litter[i]);
+    for (unsigned i = 0; i < scheduler->littered; i++)
+        weft__future_let_go(weft__future_at(scheduler->litter[i]), WEFT__PIN);
+    scheduler->littered = 0;
+}
+
+weft__delay *weft__first_due_locked(weft__scheduler *scheduler, weft_ns now)
+{
+    if (weft__delay_queue_next(&scheduler->queue) > now)
+        return NULL;
+    if (scheduler->littered > 0)
+        weft__clear_litter_locked(scheduler);
+    return weft__delay_queue_due(&scheduler->queue, now);
+}
+
+bool weft__take_locked(weft__scheduler *scheduler, weft__delay *entry, weft__job *job)
+{
+    if (!(entry->flags & WEFT__PARCEL))
+        return weft__fire_locked(scheduler, weft__timer_of(weft__future_at(entry)), job);
+    *job = unpack_locked(scheduler, entry);
+    return true;
+}
+
+static bool unlock_with(weft__scheduler *scheduler, weft__delay *entry, weft__job *job)
+{
+    if (entry)
+        *job = unpack_locked(scheduler, entry);
+    weft__publish_locked(scheduler);
+    weft__unlock(&scheduler->lock);
+    return entry != NULL;
+}
+
+bool weft__scheduler_drain(weft_executor *ex, weft__job *job)
+{
+    weft__scheduler *scheduler = weft__scheduler_of(ex);
+    weft__delay *entry = NULL;
+    weft__lock(&scheduler->lock);
+    while (!entry && scheduler->count > 0)
+        entry = weft__first_due_locked(scheduler, WEFT_FOREVER);
+    return unlock_with(scheduler, entry, job);
+}
+
+bool weft__scheduler_withdraw(weft_executor *ex, weft_future *future, weft__job *job)
+{
+    weft__scheduler *scheduler = weft__scheduler_of(ex);
+    weft__lock(&scheduler->lock);
+    weft__delay *entry = weft__is_timer(future) ? &weft__timer_of(future)->entry : future->place;
+    if (!unlock_with(scheduler, entry && weft__delay_is_queued(entry) ? entry : NULL, job))
+        return false;
+    weft__future_let_go(future, WEFT__PIN);
+    return true;
+}
+
+typedef struct {
+    uint32_t newest;
+    weft__delay *oldest;
+} seniority;
+
+static bool note_if_older(weft__delay *entry, void *context)
+{
+    seniority *seen = context;
+    if (!is_chore(entry) && !weft__is_placeholder(entry->flags) &&
+        (!seen->oldest || seen->newest - entry->rank > seen->newest - seen->oldest->rank))
+        seen->oldest = entry;
+    return false;
+}
+
+/* Among timers the longest waiting has to be searched for; among plain tasks it is the first. */
+bool weft__scheduler_evict(weft_executor *ex, weft__job *job)
+{
+    weft__scheduler *scheduler = weft__scheduler_of(ex);
+    weft__lock(&scheduler->lock);
+    weft__clear_litter_locked(scheduler);
+    seniority seen = {.newest = scheduler->rank};
+    if (scheduler->count == scheduler->parcels && scheduler->chores == 0)
+        seen.oldest = scheduler->queue.heap;
+    else
+        weft__delay_queue_extract(&scheduler->queue, note_if_older, &seen);
+    return unlock_with(scheduler, seen.oldest, job);
+}
+
+/* ---- Shutting down. */
+
+bool weft__may_wait_locked(const weft__scheduler *scheduler, unsigned flags, weft_ns deadline)
+{
+    weft_state state = weft__state_in(weft__flags_of(&scheduler->crew.executor));
+    if (state != WEFT_STATE_SHUTDOWN)
+        return state == WEFT_STATE_RUNNING;
+    if (flags & WEFT__SERIES)
+        return scheduler->keep_periodic_on_shutdown && !scheduler->closing;
+    return deadline <= scheduler->now ||
+           !(scheduler->cancel_delayed_on_shutdown || scheduler->closing);
+}
+
+static bool must_leave(weft__delay *entry, void *context)
+{
+    weft__scheduler *scheduler = context;
+    bool is_placeholder = weft__is_placeholder(entry->flags);
+    bool leaves = (is_placeholder && scheduler->closing) ||
+                  !weft__may_wait_locked(scheduler, entry->flags,
+                                         is_placeholder ? WEFT__NOW : entry->deadline);
+    bool is_plain = (entry->flags & (WEFT__PARCEL | WEFT__EXPIRY)) == WEFT__PARCEL;
+    if (!leaves || is_plain)
+        return false;
+    scheduler->count--;
+    scheduler->chores -= is_chore(entry);
+    return true;
+}
+
+static void dismiss(weft__scheduler *scheduler, weft__delay *entry)
+{
+    weft_executor *ex = &scheduler->crew.executor;
+    weft__lock(&scheduler->lock);
+    unsigned flags = entry->flags;
+    weft__unlock(&scheduler->lock);
+    if (flags & WEFT__EXPIRY) {
+        weft__drop(ex, &parcel_of(entry)->job, WEFT_CANCELLED);
+    } else if ((flags & (WEFT__AWAY | WEFT__SERIES)) == WEFT__AWAY) {
+        weft__future_let_go(weft__future_at(entry), WEFT__PIN); /* it was due, so it still runs */
+    } else {
+        weft__job job = weft__future_job(weft__future_at(entry));
+        weft__drop(ex, &job, WEFT_CANCELLED);
+    }
+}
+
+void weft__scheduler_shut_down(weft_executor *ex, bool closing)
+{
+    weft__scheduler *scheduler = weft__scheduler_of(ex);
+    weft__lock(&scheduler->lock);
+    scheduler->closing |= closing;
+    weft__refresh_locked(scheduler);
+    weft__clear_litter_locked(scheduler);
+    weft__delay *leavers = NULL;
+    if (scheduler->count > scheduler->parcels)
+        leavers = weft__delay_queue_extract(&scheduler->queue, must_leave, scheduler);
+    weft__publish_locked(scheduler);
+    weft__unlock(&scheduler->lock);
+
+    while (leavers) {
+        weft__delay *entry = leavers;
+        leavers = entry->next;
+        dismiss(scheduler, entry);
+    }
+}
+
+/* ---- The rest. */
+
+weft_ns weft__scheduler_due(weft_executor *ex)
+{
+    weft__scheduler *scheduler = weft__scheduler_of(ex);
+    weft__lock_pass(&scheduler->lock);
+    return weft__load(&scheduler->due, acquire);
+}
+
+void weft__scheduler_read(weft_executor *ex, weft__reading *reading)
+{
+    weft__scheduler *scheduler = weft__scheduler_of(ex);
+    weft__lock(&scheduler->lock);
+    reading->accepted = scheduler->accepted;
+    reading->completed = scheduler->completed;
+    reading->dropped = scheduler->dropped;
+    reading->capacity = scheduler->capacity;
+    weft__unlock(&scheduler->lock);
+}
+
+int weft__scheduler_resize(weft_executor *ex, size_t capacity)
+{
+    weft__scheduler *scheduler = weft__scheduler_of(ex);
+    weft__lock(&scheduler->lock);
+    scheduler->capacity = capacity;
+    weft__unlock(&scheduler->lock);
+    return 0;
+}

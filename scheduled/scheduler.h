@@ -1,0 +1,210 @@
+/* A scheduler: the work source of the scheduled executor and of every loop.
+ *
+ * Its delay queue holds two sorts of entry. A timer (timer.h) is a future with an entry built in.
+ * A parcel carries any other job, and is due when it is submitted unless it is an expiry.
+ *
+ * One lock guards all of it, and the entries. It is taken after the executor's lock, and before a
+ * future's lock and the time zone's. No user code runs under it. */
+#ifndef WEFT_SCHEDULED_SCHEDULER_H
+#define WEFT_SCHEDULED_SCHEDULER_H
+
+#include "executor/os/alarm.h"
+#include "executor/source.h"
+#include "scheduled/delay_queue.h"
+#include "scheduled/host.h"
+
+/* An entry's flags. */
+enum {
+    WEFT__PARCEL = 1 << 0,
+    WEFT__EXPIRY = 1 << 1, /* a parcel that is part of a weft_future_cancel_after */
+    /* What a timer is: */
+    WEFT__SERIES = 1 << 2,
+    WEFT__FIXED_DELAY = 1 << 3,
+    WEFT__SKIP_MISSED = 1 << 4,
+    WEFT__KEEP_GOING = 1 << 5,
+    WEFT__REMOTE = 1 << 6,   /* has a run_on */
+    WEFT__CALENDAR = 1 << 7, /* has a cron line */
+    /* What it is doing: */
+    WEFT__AWAY = 1 << 8,     /* has been handed to its run_on, and has not started there */
+    WEFT__RUNNING = 1 << 9,  /* here or there */
+    WEFT__RESET = 1 << 10,   /* has been reset during this run */
+    WEFT__BY_DATE = 1 << 11, /* its deadline stands for a time on the wall clock */
+};
+
+typedef struct {
+    weft__delay entry;
+    weft__job job;
+} weft__parcel;
+
+/* How many cancelled timers are unlinked together: about as many misses as a core can overlap. */
+enum {
+    WEFT__LITTER_SIZE = 32
+};
+
+/* When a timekeeper's wake-ups come, and what it may spend on being punctual: see pool.c. */
+typedef struct {
+    _Atomic weft_ns lead;
+    _Atomic weft_ns rested_at;
+} weft__punctuality;
+
+typedef struct {
+    weft__crew crew; /* of which a loop uses only the executor */
+
+    /* Fixed when it is made: */
+    bool has_workers, is_virtual;
+    bool cancel_delayed_on_shutdown, keep_periodic_on_shutdown;
+    int64_t start_unix;
+
+    _Atomic weft_ns virtual_now;  /* written by the driver */
+    _Atomic(const void *) driver; /* stands for the thread that last drove the loop */
+    weft__punctuality punctuality;
+
+    /* What the kind's `due` answers. It is written under the lock, and only when it changes. */
+    alignas(WEFT__CACHE_LINE) _Atomic weft_ns due;
+
+    alignas(WEFT__CACHE_LINE) weft__mutex lock;
+    uint32_t rank;                 /* for the next entry */
+    weft_ns now;                   /* the latest reading of its clock */
+    size_t count, parcels, chores; /* entries, and of those parcels, and of those chores */
+    size_t capacity;
+    uint64_t accepted;
+    uint64_t completed, dropped; /* those that the core has not counted */
+    bool closing;                /* weft_close has begun: no timer may wait any longer */
+    bool closed;                 /* and has given up the handle */
+    bool driving;                /* a loop is being run */
+    bool abandoned;              /* a loop has been run for the last time; a pool has terminated */
+    weft__worker *poller;        /* the sleeper that waits for the alarm */
+    weft__alarm alarm;
+    weft__host *host;
+    unsigned since_turn; /* jobs taken since the host's last turn; the worker's own */
+
+    /* Cancelled timers that `count` leaves out, but which are still linked and pinned. */
+    unsigned littered;
+    weft__delay *litter[WEFT__LITTER_SIZE];
+
+    weft__delay_queue queue;
+} weft__scheduler;
+
+static inline weft__scheduler *weft__scheduler_of(const weft_executor *ex)
+{
+    return weft__container(ex, weft__scheduler, crew.executor);
+}
+
+static inline weft_ns weft__scheduler_clock(const weft__scheduler *scheduler)
+{
+    return scheduler->is_virtual ? weft__load(&scheduler->virtual_now, relaxed) : weft__clock();
+}
+
+/* ---- The operations of a weft__kind that all schedulers share. */
+
+int weft__scheduler_offer(weft_executor *ex, const weft__job *job);
+weft_ns weft__scheduler_due(weft_executor *ex);
+bool weft__scheduler_drain(weft_executor *ex, weft__job *job);
+void weft__scheduler_read(weft_executor *ex, weft__reading *reading);
+bool weft__scheduler_withdraw(weft_executor *ex, weft_future *future, weft__job *job);
+bool weft__scheduler_evict(weft_executor *ex, weft__job *job);
+int weft__scheduler_resize(weft_executor *ex, size_t capacity);
+void weft__scheduler_shut_down(weft_executor *ex, bool closing);
+
+#define WEFT__SCHEDULER_OPERATIONS                                                                 \
+    .offer = weft__scheduler_offer, .due = weft__scheduler_due, .drain = weft__scheduler_drain,    \
+    .read = weft__scheduler_read, .withdraw = weft__scheduler_withdraw,                            \
+    .evict = weft__scheduler_evict, .resize = weft__scheduler_resize,                              \
+    .shut_down = weft__scheduler_shut_down
+
+void weft__scheduler_init(weft__scheduler *scheduler);
+
+int weft__refuse_non_scheduler(const weft_executor *ex, const char *field);
+
+static inline bool weft__is_scheduler(const weft_executor *ex)
+{
+    return ex->kind->offer == weft__scheduler_offer;
+}
+
+/* 0, or the refusal for a handle that is not a scheduler's. */
+static inline int weft__check_scheduler(const weft_executor *ex, const char *field)
+{
+    int error = weft__check_executor(ex, field);
+    if (weft__likely(error || weft__is_scheduler(ex)))
+        return error;
+    return weft__refuse_non_scheduler(ex, field);
+}
+
+/* ---- Under the lock. */
+
+static inline void weft__note_time_locked(weft__scheduler *scheduler, weft_ns now)
+{
+    if (now > scheduler->now)
+        scheduler->now = now;
+}
+
+/* Reads the clock, and returns `now`. */
+static inline weft_ns weft__refresh_locked(weft__scheduler *scheduler)
+{
+    weft__note_time_locked(scheduler, weft__scheduler_clock(scheduler));
+    return scheduler->now;
+}
+
+static inline void weft__enqueue_locked(weft__scheduler *scheduler, weft__delay *entry)
+{
+    weft__delay_queue_add(&scheduler->queue, entry, scheduler->now);
+    scheduler->count++;
+}
+
+void weft__dequeue_locked(weft__scheduler *scheduler, weft__delay *entry);
+
+void weft__clear_litter_locked(weft__scheduler *scheduler);
+
+/* The first entry, still queued, if it is due by `now`. NULL: publish, and look again if `due`
+ * says so. */
+weft__delay *weft__first_due_locked(weft__scheduler *scheduler, weft_ns now);
+
+/* Takes an entry that is due. False if that gave no job to run. */
+bool weft__take_locked(weft__scheduler *scheduler, weft__delay *entry, weft__job *job);
+
+/* Whether an entry that is due at `deadline` may wait for that, in the executor's state. */
+bool weft__may_wait_locked(const weft__scheduler *scheduler, unsigned flags, weft_ns deadline);
+
+/* Brings `due` up to date, and returns it. */
+static inline weft_ns weft__publish_locked(weft__scheduler *scheduler)
+{
+    weft_ns next = weft__delay_queue_next(&scheduler->queue);
+    weft_ns due = next <= scheduler->now ? WEFT__NOW : next < WEFT__SOMEDAY ? next : WEFT__SOMEDAY;
+    if (scheduler->count == 0)
+        due = WEFT_FOREVER;
+    if (due != weft__load(&scheduler->due, relaxed))
+        weft__store(&scheduler->due, due, release);
+    return due;
+}
+
+void weft__alert_driver_locked(weft__scheduler *scheduler, weft_ns due);
+
+/* Publishes, unlocks, and sees to it that somebody looks at the queue in time. Afterwards a job may
+ * close the executor, so the caller needs a reference to touch it. */
+static inline void weft__unlock_and_alert(weft__scheduler *scheduler)
+{
+    weft_ns due = weft__publish_locked(scheduler);
+    if (scheduler->has_workers) {
+        weft__unlock_and_summon(&scheduler->crew, &scheduler->lock, due);
+        return;
+    }
+    if (!scheduler->driving)
+        weft__alert_driver_locked(scheduler, due);
+    weft__unlock(&scheduler->lock);
+}
+
+/* ---- host.c */
+
+/* Gives 0, or WEFT_NO_RESOURCES with the last error set, for what a call on the alarm returned. */
+int weft__check_alarm(int errno_value);
+
+/* Opens the alarm and takes over the host, which may be NULL. Gives 0 or sets the last error. */
+int weft__scheduler_connect(weft__scheduler *scheduler, weft__host *host);
+void weft__scheduler_disconnect(weft__scheduler *scheduler);
+
+/* ---- expiry.c */
+
+/* The chore of an expiry. Its argument is the parcel. */
+extern WEFT__HIDDEN const weft__chore weft__expiry_chore;
+
+#endif

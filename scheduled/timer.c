@@ -1,0 +1,286 @@
+/* A timer's life once it is set: firing, running again, resetting and cancelling. */
+#include "scheduled/timer.h"
+
+#include <weft/scheduled.h>
+
+/* How often a worker of a timer's run_on, waiting for that timer, looks whether it has arrived. */
+#define ARRIVAL_POLL WEFT_MILLISECOND
+
+static weft_ns period_of(const weft__timer *timer)
+{
+    return (weft_ns)timer->rich.future.mark;
+}
+
+/* When the run that is waiting or in progress is due; after a reset, the next. */
+static weft_ns *deadline_of(weft__timer *timer)
+{
+    return weft__is_placeholder(timer->entry.flags) ? &timer->deadline : &timer->entry.deadline;
+}
+
+weft__timer *weft__timer_allocate(size_t size)
+{
+    return weft__allocate(size);
+}
+
+/* ---- Running. */
+
+bool weft__start_locked(weft__scheduler *scheduler, weft__timer *timer, weft__job *job)
+{
+    weft_future *future = &timer->rich.future;
+    if (!weft__future_start(future))
+        return false;
+    weft_ns *deadline = deadline_of(timer);
+    *job = weft__started_job(future);
+    if (weft__flags_of(future->executor) & WEFT__OBSERVED)
+        weft__set_waiting_since(job, *deadline);
+    if (timer->entry.flags & WEFT__SKIP_MISSED) {
+        weft_ns late = weft__refresh_locked(scheduler) - *deadline;
+        *deadline += late - late % period_of(timer); /* this run stands for those it has missed */
+    }
+    timer->entry.flags = (uint16_t)((timer->entry.flags & ~WEFT__AWAY) | WEFT__RUNNING);
+    return true;
+}
+
+bool weft__fire_locked(weft__scheduler *scheduler, weft__timer *timer, weft__job *job)
+{
+    unsigned flags = timer->entry.flags;
+    if ((flags & WEFT__BY_DATE) && !weft__confirm_date_locked(scheduler, timer))
+        return false;
+    if (flags & WEFT__REMOTE) {
+        *job = weft__send_away_locked(scheduler, timer);
+        return true;
+    }
+    weft__dequeue_locked(scheduler, &timer->entry);
+    if (weft__start_locked(scheduler, timer, job))
+        return true;
+    weft__future_let_go(&timer->rich.future, WEFT__PIN); /* its canceller has a hold */
+    return false;
+}
+
+static weft_ns next_deadline_locked(weft__scheduler *scheduler, weft__timer *timer)
+{
+    unsigned flags = timer->entry.flags;
+    if (flags & WEFT__RESET)
+        return *deadline_of(timer);
+    if (flags & WEFT__CALENDAR)
+        return weft__next_date_locked(scheduler, timer);
+    weft_ns from =
+        flags & WEFT__FIXED_DELAY ? weft__refresh_locked(scheduler) : *deadline_of(timer);
+    return weft__after(from, period_of(timer));
+}
+
+/* Queues a timer that has just run, unless it has been cancelled or its scheduler is ending. */
+static bool rearm_locked(weft__scheduler *scheduler, weft__timer *timer)
+{
+    weft__delay *entry = &timer->entry;
+    weft_ns deadline = next_deadline_locked(scheduler, timer);
+    bool is_remote = entry->flags & WEFT__REMOTE;
+    if (scheduler->closing || (is_remote && !weft__delay_is_queued(entry)) ||
+        !weft__may_wait_locked(scheduler, entry->flags, deadline) ||
+        !weft__future_rewind(&timer->rich.future))
+        return false;
+
+    if (is_remote)
+        weft__dequeue_locked(scheduler, entry);
+    if (entry->flags & WEFT__RESET)
+        entry->rank = scheduler->rank++;
+    entry->deadline = deadline;
+    scheduler->accepted++;
+    weft__enqueue_locked(scheduler, entry);
+    return true;
+}
+
+/* Such a worker goes straight on to look at the queue, so nobody else need be woken. */
+static bool is_between_jobs(const weft__scheduler *scheduler)
+{
+    const weft__worker *worker = weft__this_worker();
+    return worker && worker->crew == &scheduler->crew && !weft__self.frame;
+}
+
+static bool run_again(weft_future *future, int outcome)
+{
+    weft__timer *timer = weft__timer_of(future);
+    weft__scheduler *scheduler = weft__owner_of(timer);
+    weft__lock(&scheduler->lock);
+    unsigned flags = timer->entry.flags;
+    bool goes_on = (flags & WEFT__RESET) ||
+                   ((flags & WEFT__SERIES) && (outcome == 0 || (flags & WEFT__KEEP_GOING)));
+    bool rearmed = goes_on && rearm_locked(scheduler, timer);
+    timer->entry.flags &= (uint16_t) ~(WEFT__RUNNING | WEFT__RESET);
+    bool drops_placeholder = !rearmed && weft__delay_is_queued(&timer->entry);
+    if (drops_placeholder)
+        weft__dequeue_locked(scheduler, &timer->entry);
+
+    if (rearmed && !is_between_jobs(scheduler)) {
+        weft__unlock_and_alert(scheduler);
+    } else {
+        weft__publish_locked(scheduler);
+        weft__unlock(&scheduler->lock);
+    }
+    if (drops_placeholder)
+        weft__review(future->executor);
+    if ((flags & WEFT__REMOTE) && (rearmed || drops_placeholder))
+        weft__future_let_go(future, WEFT__PIN);
+    if (goes_on && !rearmed)
+        weft__future_cancel(future, WEFT_CANCELLED, WEFT__LET_FINISH);
+    return rearmed;
+}
+
+/* ---- Waiting for a timer, on a thread that might be the only one to run it. */
+
+static int help_scheduler(weft__timer *timer, weft_ns *retry_at)
+{
+    weft__scheduler *scheduler = weft__owner_of(timer);
+    weft_future *future = &timer->rich.future;
+    weft__runner *runner;
+    int error = weft__find_helper(future->executor, future, &runner);
+    if (!runner)
+        return error;
+
+    weft__job job;
+    weft__lock(&scheduler->lock);
+    bool waits = weft__delay_is_queued(&timer->entry) && !weft__is_settled(future);
+    weft_ns deadline = waits ? timer->entry.deadline : WEFT_FOREVER;
+    bool taken =
+        deadline <= weft__refresh_locked(scheduler) && weft__fire_locked(scheduler, timer, &job);
+    weft__unlock_and_alert(scheduler);
+    if (taken) {
+        weft__room_made(future->executor);
+        weft__run(runner, &job);
+    }
+    *retry_at = deadline;
+    return 0;
+}
+
+static int help_run_on(weft__timer *timer, weft_ns *retry_at)
+{
+    weft_future *future = &timer->rich.future;
+    weft__runner *runner;
+    int error = weft__find_helper(timer->run_on, future, &runner);
+    if (!runner)
+        return error;
+    weft__future_keep(future, WEFT__PIN);
+    weft__run_remotely(timer, runner);
+    weft_ns remaining = weft_timer_remaining(future);
+    bool is_far = remaining > ARRIVAL_POLL && !weft__owner_of(timer)->is_virtual;
+    weft_ns arrival = weft__deadline(is_far ? remaining : ARRIVAL_POLL);
+    *retry_at = arrival < *retry_at ? arrival : *retry_at;
+    return 0;
+}
+
+static int help(weft_future *future, weft_ns *retry_at)
+{
+    weft__timer *timer = weft__timer_of(future);
+    weft__scheduler *scheduler = weft__owner_of(timer);
+    weft__lock(&scheduler->lock);
+    unsigned flags = timer->entry.flags;
+    weft__unlock(&scheduler->lock);
+    bool has_left = (flags & (WEFT__AWAY | WEFT__SERIES)) == WEFT__AWAY;
+    int error = has_left ? 0 : help_scheduler(timer, retry_at);
+    return error || !(flags & WEFT__REMOTE) ? error : help_run_on(timer, retry_at);
+}
+
+/* ---- Ending. */
+
+/* Most timers are timeouts that get cancelled, long after they have left the cache. So the common
+ * case is kept short enough for the next cancel's miss to overlap with this one's, and unlinking
+ * is left to be done in a batch. Whatever anyone might be waiting to hear of goes the usual way. */
+static bool cancel_quickly(weft_future *future)
+{
+    weft__timer *timer = weft__timer_of(future);
+    weft__scheduler *scheduler = weft__owner_of(timer);
+    weft__lock(&scheduler->lock);
+    bool cancelled = timer->entry.place < WEFT__DELAY_IN_HEAP &&
+                     !(timer->entry.flags & WEFT__REMOTE) && scheduler->count > 1 &&
+                     scheduler->capacity == 0 && weft__future_cancel_unheard(future);
+    if (cancelled) {
+        if (scheduler->littered == WEFT__LITTER_SIZE)
+            weft__clear_litter_locked(scheduler);
+        scheduler->litter[scheduler->littered++] = &timer->entry;
+        scheduler->count--;
+        scheduler->dropped++;
+    }
+    weft__unlock(&scheduler->lock);
+    if (cancelled)
+        weft__announce(future);
+    return cancelled;
+}
+
+static void destroy(weft_future *future)
+{
+    weft__timer *timer = weft__timer_of(future);
+    weft_executor *ex = future->executor;
+    if (timer->entry.flags & WEFT__REMOTE)
+        weft__release(timer->run_on);
+    weft__free(timer);
+    weft__release(ex);
+}
+
+#define TIMER_KIND                                                                                 \
+    .cancel_quickly = cancel_quickly, .run_again = run_again, .help = help, .destroy = destroy,    \
+    .timed = true
+
+const weft__future_kind weft__one_shot_kind = {TIMER_KIND};
+const weft__future_kind weft__series_kind = {TIMER_KIND, .periodic = true};
+
+/* ---- Resetting. */
+
+static bool check_timer(const weft_future *future)
+{
+    if (weft__check_future(future, "timer") != 0)
+        return false;
+    if (weft__likely(weft__is_timer((weft_future *)future)))
+        return true;
+    weft_set_error(WEFT_INVALID, "timer is a future that no scheduling call has made");
+    return false;
+}
+
+bool weft_timer_reset(weft_future *future, weft_ns delay)
+{
+    /* The clock takes about as long to read as the timer does to reach the cache. */
+    __builtin_prefetch((const void *)((uintptr_t)future - offsetof(weft__timer, rich)), 1);
+    __builtin_prefetch(future, 1);
+    weft_ns now = weft__clock();
+    if (!check_timer(future))
+        return false;
+    weft__timer *timer = weft__timer_of(future);
+    weft__delay *entry = &timer->entry;
+    weft__scheduler *scheduler = weft__owner_of(timer);
+    if (scheduler->is_virtual)
+        now = weft__scheduler_clock(scheduler);
+    weft_ns deadline = weft__after(now, delay);
+
+    weft__lock(&scheduler->lock);
+    weft__note_time_locked(scheduler, now);
+    unsigned flags = entry->flags;
+    bool is_live = !(weft__word_of(future) & (WEFT__SETTLED | WEFT__REASON));
+    bool is_running = is_live && (flags & WEFT__RUNNING);
+    if (is_running) {
+        *deadline_of(timer) = deadline;
+        entry->flags = (uint16_t)((flags & ~(unsigned)WEFT__BY_DATE) | WEFT__RESET);
+    } else if (is_live && weft__delay_is_queued(entry) &&
+               weft__may_wait_locked(scheduler, flags, deadline)) {
+        entry->flags = (uint16_t)(flags & ~(unsigned)(WEFT__BY_DATE | WEFT__AWAY));
+        weft__delay_queue_move(&scheduler->queue, entry, deadline, scheduler->rank++,
+                               scheduler->now);
+        weft__unlock_and_alert(scheduler);
+        return true;
+    }
+    weft__unlock(&scheduler->lock);
+    /* Its scheduler, which is ending, would have cancelled it had the reset come first. */
+    if (is_live && !is_running)
+        weft__future_cancel(future, WEFT_CANCELLED, WEFT__SPARE_STARTED);
+    return is_running;
+}
+
+weft_ns weft_timer_remaining(const weft_future *future)
+{
+    if (!check_timer(future))
+        return 0;
+    weft__timer *timer = weft__timer_of(future);
+    weft__scheduler *scheduler = weft__owner_of(timer);
+    weft__lock(&scheduler->lock);
+    weft_ns remaining = *deadline_of(timer) - weft__scheduler_clock(scheduler);
+    weft__unlock(&scheduler->lock);
+    return remaining > 0 && weft__is_settled(future) ? 0 : remaining;
+}

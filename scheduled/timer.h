@@ -1,0 +1,90 @@
+/* A timer: a future with an entry for the delay queue.
+ *
+ *   queued --fire--> RUNNING --> queued again, or settled
+ *      \--fire--> AWAY --> RUNNING                          if it has a run_on
+ *
+ * Its future is started and rewound under the scheduler's lock, so a reset always knows which run
+ * it applies to. The queue has a pin on a queued timer, and passes it to the run. A timer that goes
+ * to its run_on takes a second pin along and stays queued for ever, as a placeholder: that keeps
+ * it in reach of a shutdown, and keeps a worker waiting for its return.
+ *
+ * A timer has a reference on its scheduler, and on its run_on, until it is freed. */
+#ifndef WEFT_SCHEDULED_TIMER_H
+#define WEFT_SCHEDULED_TIMER_H
+
+#include "scheduled/cron.h"
+#include "scheduled/scheduler.h"
+
+/* Only as much of this is allocated as the timer uses: see size_for() in schedule.c. The future's
+ * `mark` is the period. All that changes is under the scheduler's lock. */
+typedef struct {
+    weft__delay entry;
+    weft__rich_future rich;
+
+    weft_executor *run_on;
+    weft_ns deadline; /* while the entry is a placeholder */
+
+    weft__cron cron;
+    int64_t date, last_date; /* of its next run and its latest, in seconds since 1970 */
+} weft__timer;
+
+extern WEFT__HIDDEN const weft__future_kind weft__one_shot_kind, weft__series_kind;
+
+static inline bool weft__is_timer(weft_future *future)
+{
+    return weft__kind_of(future, weft__load(&future->word, relaxed))->timed;
+}
+
+static inline weft__timer *weft__timer_of(const weft_future *future)
+{
+    return weft__container(future, weft__timer, rich.future);
+}
+
+static inline weft_future *weft__future_at(weft__delay *entry)
+{
+    return &weft__container(entry, weft__timer, entry)->rich.future;
+}
+
+static inline weft__scheduler *weft__owner_of(const weft__timer *timer)
+{
+    return weft__scheduler_of(timer->rich.future.executor);
+}
+
+static inline bool weft__is_placeholder(unsigned flags)
+{
+    return (flags & WEFT__REMOTE) && (flags & (WEFT__AWAY | WEFT__RUNNING));
+}
+
+/* ---- timer.c */
+
+weft__timer *weft__timer_allocate(size_t size);
+
+/* Starts a run, and makes the job for it. False if the timer has been cancelled. */
+bool weft__start_locked(weft__scheduler *scheduler, weft__timer *timer, weft__job *job);
+
+/* Takes a timer that is due. False if that gave no job to run. */
+bool weft__fire_locked(weft__scheduler *scheduler, weft__timer *timer, weft__job *job);
+
+/* ---- run_on.c */
+
+/* Makes the entry a placeholder, and returns the chore that hands the timer to its run_on. */
+weft__job weft__send_away_locked(weft__scheduler *scheduler, weft__timer *timer);
+
+/* Runs the timer on a runner of its run_on, if it is still AWAY. It gives up one pin. */
+void weft__run_remotely(weft__timer *timer, weft__runner *runner);
+
+/* ---- calendar.c */
+
+/* Sets the first deadline of a cron timer. Gives 0 or an error, and sets the last error. */
+int weft__follow_calendar_locked(weft__scheduler *scheduler, weft__timer *timer);
+
+/* Moves on to the date after the present one, and returns its deadline. */
+weft_ns weft__next_date_locked(weft__scheduler *scheduler, weft__timer *timer);
+
+/* Whether the wall clock agrees that a queued timer is due. If not, the timer is moved. */
+bool weft__confirm_date_locked(weft__scheduler *scheduler, weft__timer *timer);
+
+/* If the alarm has seen the wall clock jump, corrects the deadline of every cron timer. */
+void weft__check_wall_clock_locked(weft__scheduler *scheduler);
+
+#endif

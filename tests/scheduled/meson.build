@@ -1,0 +1,51 @@
+timing_dep = declare_dependency(sources: files('timing.c'), dependencies: test_dep)
+
+test(
+  'scheduled',
+  executable(
+    'scheduled',
+    files(
+      '../../examples/heartbeat/heartbeat.c',
+      '../../scheduled/delay_queue.c',
+      'test_cron.c',
+      'test_delay_queue.c',
+      'test_heartbeat.c',
+      'test_loop.c',
+      'test_shutdown.c',
+      'test_timers.c',
+      'test_workers.c',
+    ),
+    include_directories: weft_private_includes,
+    dependencies: timing_dep,
+  ),
+  kwargs: test_options,
+)
+
+# Linked statically, so that its own wall clock takes the place of the library's.
+if get_option('default_library') == 'both'
+  test(
+    'wall_clock',
+    executable(
+      'wall_clock',
+      files('test_wall_clock.c', 'timing.c'),
+      include_directories: weft_private_includes,
+      link_with: libweft.get_static_lib(),
+      dependencies: support_dep,
+    ),
+    kwargs: test_options,
+  )
+endif
+
+test(
+  'event',
+  executable('event', 'test_event.c', dependencies: [timing_dep, weft_event_dep]),
+  kwargs: test_options,
+)
+
+test(
+  'croniter',
+  files('check_cron.py')[0],
+  args: executable('cron_next', 'cron_next.c', dependencies: weft_dep),
+  suite: 'ci',
+  kwargs: test_options,
+)

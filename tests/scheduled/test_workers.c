@@ -1,0 +1,331 @@
+/* The scheduled executor on real time: its workers, and what stalls do to a series. */
+#include <stdlib.h>
+
+#include "timing.h"
+
+TEST(no_timer_fires_early)
+{
+    weft_executor *ex = scheduled_with(.core_size = 2);
+    static ticker timers[400];
+    for (int i = 0; i < 400; i++)
+        tick(ex, &timers[i], .delay = i * i * 300);
+    for (int i = 0; i < 400; i++) {
+        assert_ok(finish(timers[i].timer));
+        assert_true(timers[i].times[0] >= i * i * 300);
+    }
+    weft_close(ex);
+}
+
+TEST(sooner_timer_wakes_the_sleeping_worker)
+{
+    weft_executor *ex = scheduled_with(.core_size = 1);
+    probe far = {0}, near = {0};
+    weft_future *timer = schedule(ex, &far, .delay = WEFT_HOUR);
+    nap(MOMENT);
+    assert_ok(finish(schedule(ex, &near, .delay = MS)));
+    nap(MOMENT);
+    assert_true(weft_timer_reset(timer, MS));
+    assert_ok(finish(timer));
+    weft_close(ex);
+}
+
+TEST(long_tasks_do_not_delay_the_next_timer_while_a_worker_is_free)
+{
+    weft_executor *ex = scheduled_with(.core_size = 3);
+    assert_ok(weft_prestart(ex, 3, NULL));
+    for (int spread = 0; spread < 2; spread++) {
+        gate held = {0};
+        for (int i = 0; i < 3; i++)
+            assert_ok(weft_schedule(ex, gate_task, &held, (2 + i * spread) * MS, NULL));
+        assert_true(gate_await(&held, 3));
+        gate_open(&held);
+        drain(ex);
+    }
+    weft_close(ex);
+}
+
+TEST(far_timers_wake_no_thread)
+{
+    weft_executor *ex = scheduled_with(.core_size = 3);
+    for (int i = 0; i < 1000; i++)
+        assert_ok(weft_schedule(ex, idle_task, NULL, WEFT_HOUR + i * WEFT_SECOND, NULL));
+    weft_task task = {.fn = idle_task};
+    assert_ok(weft_schedule_task(ex, &task, &(weft_timing){.cron = "0 0 29 2 *"}, NULL));
+    long before;
+    assert_eventually((before = context_switches(), nap(100 * MS), context_switches() == before));
+    weft_close(ex);
+}
+
+TEST(threads_start_one_for_each_timer_up_to_core)
+{
+    weft_executor *ex = scheduled_with(.core_size = 3);
+    for (int i = 0; i < 5; i++) {
+        assert_equal(stats_of(ex).pool_size, i < 3 ? i : 3);
+        assert_ok(weft_schedule(ex, idle_task, NULL, WEFT_HOUR, NULL));
+    }
+    assert_counts(ex, .queued = 5);
+    drain(ex); /* nothing is due */
+    weft_close(ex);
+}
+
+TEST(core_size_changes_with_timers_pending_and_zero_still_runs_them)
+{
+    weft_executor *ex = scheduled_with(.core_size = 2);
+    weft_future *timers[4];
+    for (int i = 0; i < 4; i++)
+        assert_ok(weft_schedule(ex, idle_task, NULL, WEFT_HOUR, &timers[i]));
+    resize(ex, 4, 4);
+    assert_eventually(stats_of(ex).pool_size == 4);
+    resize(ex, 0, 1);
+    assert_eventually(stats_of(ex).pool_size == 1);
+    for (int i = 0; i < 4; i++) {
+        assert_true(weft_timer_reset(timers[i], MS));
+        assert_ok(finish(timers[i]));
+    }
+    weft_close(ex);
+}
+
+TEST(last_worker_outlasts_its_keep_alive_while_a_timer_waits)
+{
+    weft_executor *ex = scheduled_with(.core_size = 2);
+    weft_limits limits = limits_of(ex);
+    limits.core_timeout = true;
+    limits.keep_alive = MS;
+    assert_ok(weft_set_limits(ex, &limits));
+    for (int round = 0; round < 2; round++) {
+        ticker series = {0};
+        tick(ex, &series, .period = 10 * MS);
+        assert_ok(finish(schedule(ex, &(probe){0}, .delay = 25 * MS)));
+        assert_true(latch_await(&series.runs, 4));
+        weft_future_cancel(series.timer, false);
+        assert_equal(finish(series.timer), WEFT_CANCELLED);
+        assert_eventually(stats_of(ex).pool_size == 0);
+    }
+    weft_close(ex);
+}
+
+/* Stalls in its first run, and notes when the timer says that each run was due. */
+typedef struct {
+    weft_ns stall_ended;
+    weft_ns due_from[6], due_until[6];
+} stall;
+
+static int stall_once(ticker *self, int run)
+{
+    stall *record = self->context;
+    record->due_from[run] = weft_now(NULL);
+    weft_ns remaining = weft_timer_remaining(self->timer);
+    record->due_from[run] += remaining;
+    record->due_until[run] = weft_now(NULL) + remaining;
+    if (run == 0) {
+        nap(10 * MS);
+        record->stall_ended = weft_now(NULL);
+    }
+    if (run == 5)
+        weft_future_cancel(self->timer, false);
+    return 0;
+}
+
+static stall run_with_a_stall(weft_timing timing)
+{
+    weft_executor *ex = scheduled_with(.core_size = 3);
+    assert_ok(weft_prestart(ex, 3, NULL));
+    stall record = {0};
+    ticker series = {.act = stall_once, .context = &record};
+    start_ticker(ex, &series, timing);
+    assert_equal(finish(series.timer), WEFT_CANCELLED);
+    assert_equal(latch_count(&series.runs), 6);
+    assert_true(series.origin + series.times[1] >= record.stall_ended); /* no overlap */
+    weft_close(ex);
+    return record;
+}
+
+static bool is_due_after(const stall *record, int run, weft_ns since_first)
+{
+    return record->due_from[run] - record->due_until[0] <= since_first &&
+           since_first <= record->due_until[run] - record->due_from[0];
+}
+
+TEST(fixed_rate_catches_up_after_a_stall_without_drift)
+{
+    stall record = run_with_a_stall((weft_timing){.period = 3 * MS});
+    for (int run = 1; run < 6; run++)
+        assert_true(is_due_after(&record, run, run * 3 * MS));
+}
+
+TEST(skip_missed_runs_once_and_rejoins_the_grid)
+{
+    stall record = run_with_a_stall((weft_timing){.period = 3 * MS, .skip_missed = true});
+    assert_true(record.due_until[2] > record.stall_ended);
+    for (int run = 1; run < 6; run++) {
+        weft_ns periods = (record.due_until[run] - record.due_from[0]) / (3 * MS);
+        assert_true(is_due_after(&record, run, periods * 3 * MS));
+    }
+}
+
+TEST(fixed_delay_counts_from_the_end_of_a_run)
+{
+    stall record = run_with_a_stall((weft_timing){.period = 3 * MS, .fixed_delay = true});
+    assert_true(record.due_until[1] >= record.stall_ended + 3 * MS);
+}
+
+TEST(cancelled_timers_give_their_memory_back)
+{
+    weft_executor *ex = scheduled_with(.core_size = 1);
+    enum {
+        COUNT = SANITIZED ? 10000 : 200000
+    };
+    weft_future **timers = calloc(COUNT, sizeof(weft_future *));
+    size_t before = heap_in_use();
+    for (int i = 0; i < COUNT; i++)
+        assert_ok(weft_schedule(ex, idle_task, NULL, WEFT_HOUR + i * MS, &timers[i]));
+    assert_true(heap_in_use() <= before + COUNT * (size_t)128 + 65536);
+    for (int i = 0; i < COUNT; i++) {
+        assert_true(weft_future_cancel(timers[i], false));
+        weft_future_release(timers[i]);
+    }
+    assert_true(heap_in_use() <= before + 1024 * 1024);
+    assert_counts(ex, .dropped = COUNT);
+    free(timers);
+    weft_close(ex);
+}
+
+TEST(cancel_releases_the_timer_that_a_worker_sleeps_on)
+{
+    weft_executor *ex = scheduled_with(.core_size = 1);
+    probe task = {0};
+    weft_future *timer = schedule(ex, &task, .delay = WEFT_HOUR);
+    nap(MOMENT);
+    assert_true(weft_future_cancel(timer, false));
+    weft_future_release(timer);
+    assert_equal(latch_count(&task.releases), 1);
+    weft_close(ex);
+}
+
+static int try_timer(weft_executor *ex, probe *task, weft_ns delay, weft_future **timer)
+{
+    weft_task described = task_of(task);
+    return weft_schedule_task(ex, &described, &(weft_timing){.delay = delay}, timer);
+}
+
+TEST(no_policy_runs_a_timer_early)
+{
+    weft_executor *fallback = pool_with(.core_size = 1);
+    const weft_reject_policy policies[] = {WEFT_REJECT_ABORT, WEFT_REJECT_CALLER_RUNS,
+                                           WEFT_REJECT_FORWARD};
+    for (size_t i = 0; i < COUNT_OF(policies); i++) {
+        weft_executor *ex = scheduled_with(.core_size = 2, .queue_capacity = 1,
+                                           .rejection = {policies[i], .fallback = fallback});
+        probe first = {0}, second = {0};
+        weft_future *timer = schedule(ex, &first, .delay = WEFT_HOUR);
+        assert_equal(try_timer(ex, &second, WEFT_HOUR, NULL), WEFT_REJECTED);
+        assert_untouched(&second);
+        assert_counts(ex, .queued = 1, .rejected = 1);
+
+        assert_true(weft_future_cancel(timer, false));
+        weft_future_release(timer);
+        assert_ok(try_timer(ex, &second, MS, NULL));
+        assert_ran(&second);
+        weft_close(ex);
+    }
+    weft_close(fallback);
+}
+
+TEST(discard_policies_drop_a_timer_with_its_future_settled)
+{
+    for (int oldest = 0; oldest < 2; oldest++) {
+        weft_reject_policy policy = oldest ? WEFT_REJECT_DISCARD_OLDEST : WEFT_REJECT_DISCARD;
+        weft_executor *ex = scheduled_with(.queue_capacity = 1, .rejection = {policy});
+        probe tasks[2] = {0};
+        weft_future *timers[2];
+        for (int i = 0; i < 2; i++)
+            timers[i] = schedule(ex, &tasks[i], .delay = WEFT_HOUR);
+        assert_equal(finish(timers[!oldest]), WEFT_REJECTED);
+        assert_dropped(&tasks[!oldest]);
+        assert_counts(ex, .queued = 1, .dropped = 1, .rejected = 1);
+        assert_true(weft_timer_reset(timers[oldest], MS));
+        assert_ok(finish(timers[oldest]));
+        weft_close(ex);
+    }
+}
+
+TEST(block_waits_for_a_timer_to_fire)
+{
+    weft_executor *ex = scheduled_with(.queue_capacity = 1, .rejection = {WEFT_REJECT_BLOCK});
+    ticker first = {0}, second = {0};
+    tick(ex, &first, .delay = 5 * MS);
+    tick(ex, &second, .delay = MS);
+    assert_true(weft_now(NULL) >= first.origin + 5 * MS);
+    assert_ok(finish(first.timer));
+    assert_ok(finish(second.timer));
+    weft_close(ex);
+}
+
+static int wait_for_own_timer(void *ex)
+{
+    weft_future *timer;
+    weft_ns start = weft_now(NULL);
+    int error = weft_schedule(ex, idle_task, NULL, 2 * MS, &timer);
+    if (!error)
+        error = waiting_task(timer);
+    weft_future_release(timer);
+    return error ? error : weft_now(NULL) - start < 2 * MS;
+}
+
+TEST(worker_waiting_for_its_own_timer_neither_starves_nor_runs_it_early)
+{
+    weft_executor *ex = scheduled_with(.core_size = 2);
+    gate held = {0};
+    occupy(ex, 1, &held);
+    assert_ok(finish(submit(ex, wait_for_own_timer, ex)));
+    gate_open(&held);
+    weft_close(ex);
+
+    ex = scheduled_with(.core_size = 1);
+    assert_equal(finish(submit(ex, wait_for_own_timer, ex)), WEFT_DEADLOCK);
+    weft_close(ex);
+}
+
+static int exit_thread(void *unused)
+{
+    pthread_exit(unused);
+}
+
+TEST(series_whose_run_kills_its_worker_ends_and_others_go_on)
+{
+    hook_log log = {0};
+    weft_executor *ex = scheduled_with(.hooks = hooks_of(&log));
+    weft_future *timer;
+    probe later = {0};
+    weft_future *other = schedule(ex, &later, .delay = 5 * MS);
+    assert_ok(weft_schedule_at_fixed_rate(ex, exit_thread, NULL, 0, MS, &timer));
+    assert_equal(finish(timer), WEFT_THREAD_DIED);
+    assert_ok(finish(other));
+    weft_close(ex);
+    assert_equal(latch_count(&log.failures), 1);
+}
+
+TEST(bad_config_is_refused_by_name)
+{
+    assert_not_made(weft_scheduled_new(&(weft_scheduled_config){.core_size = -1}), "core_size",
+                    "-1");
+    weft_scheduled_config ordered = {.rejection = {WEFT_REJECT_CALLER_RUNS}};
+    assert_not_made(weft_scheduled_new(&ordered), "ordered");
+}
+
+TEST(cron_timer_fires_on_the_second)
+{
+    int descriptors = descriptor_count();
+    weft_executor *ex = scheduled_with(.core_size = 2);
+    ticker job = {0};
+    time_t set_at = time(NULL);
+    tick(ex, &job, .cron = "* * * * * *");
+    assert_ok(weft_invoke(ex, idle_task, NULL));
+    assert_true(latch_await(&job.runs, 1));
+    struct timespec fired;
+    clock_gettime(CLOCK_REALTIME, &fired);
+    assert_true(fired.tv_sec > set_at);
+    weft_close(ex);
+    assert_equal(descriptor_count(), descriptors);
+    assert_equal(finish(job.timer), WEFT_CANCELLED);
+}
