@@ -6,3 +6,9 @@ example_dep = declare_dependency(
 queens = executable('queens', 'queens.c', dependencies: example_dep)
 mandelbrot = executable('mandelbrot', 'mandelbrot.c', dependencies: example_dep)
 executable('heartbeat', 'heartbeat/heartbeat.c', 'heartbeat/main.c', dependencies: example_dep)
+
+treewc = executable(
+  'treewc',
+  files('treewc/file.c', 'treewc/main.c', 'treewc/walk.c'),
+  dependencies: example_dep,
+)

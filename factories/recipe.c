@@ -21,8 +21,14 @@ static weft_executor *construct(recipe_kind kind, const weft_pool_config *config
 {
     switch (kind) {
     case RECIPE_SCHEDULED:
-        weft_set_error(WEFT_UNSUPPORTED, "this kind of executor is not built yet");
-        return NULL;
+        return weft_scheduled_new(&(weft_scheduled_config){
+            .name = config->name,
+            .core_size = config->core_size,
+            .queue_capacity = config->queue_capacity,
+            .threads = config->threads,
+            .rejection = config->rejection,
+            .hooks = config->hooks,
+        });
     case RECIPE_WORK_STEALING:
         return weft_forkjoin_new(&(weft_forkjoin_config){
             .name = config->name,

@@ -12,3 +12,6 @@ subdir('host')
 subdir('manual')
 subdir('forkjoin')
 subdir('scheduled')
+if get_option('examples')
+  subdir('examples')
+endif

@@ -1,0 +1,1 @@
+test('treewc', python, args: [files('treewc.py'), treewc], kwargs: test_options)
