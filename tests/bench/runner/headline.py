@@ -38,6 +38,9 @@ def pools():
             workers=64, cpus=1)
     yield w("measured", "burst1 with `weft_measure` on",
             "burst", [EXECUTOR.varied("measure off", measure=0)], Goal(), measure=1)
+    yield w("measured_off", "burst1 with `weft_measure` switched on, then off",
+            "burst", [EXECUTOR.varied("never on", measure=0, then_off=0)], Goal(),
+            measure=1, then_off=1)
     yield w("burst1_x10", "burst1 with 4M tasks",
             "burst", [EXECUTOR.varied("at 400k", count=400_000)], LINEAR,
             count=4_000_000)

@@ -66,6 +66,8 @@ def executing():
         yield from on_kinds("fixed forkjoin scheduled", f"lifetime{n}",
                             f"create a pool of {n}, run {n} tasks, close it",
                             "lifetime", among=(*JDK_POOLS, TASKFLOW), workers=n, count=256 // n)
+    yield from on_kinds("fixed", "lifetime_spec", "create a pool of 2 from a spec, use and close it",
+                        "lifetime", among=(), only_weft={"kind": "spec"}, workers=2, count=128)
     yield from on_kinds("event", "lifetime", "create an event loop, run a task, close it",
                         "lifetime", among=JDK, workers=1, count=128)
 

@@ -26,6 +26,8 @@ weft_executor *executor_open(void)
     MUST(ex);
     if (bench_option("measure"))
         MUST(weft_measure(ex, true) == 0);
+    if (bench_option("then_off"))
+        MUST(weft_measure(ex, false) == 0);
     if (bench_option("trace"))
         MUST(weft_trace(ex, bench_option("trace")) == 0);
     return ex;

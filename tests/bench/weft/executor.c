@@ -2,6 +2,7 @@
 #include "tests/bench/weft/driver.h"
 
 #include <stdlib.h>
+#include <weft/factories.h>
 
 /* A custom queue, as a user might write it: a ring of `capacity` jobs. */
 static struct {
@@ -32,6 +33,8 @@ weft_executor *layer_executor(weft_hooks hooks)
     weft_pool_config config = {.core_size = bench_workers(), .hooks = hooks};
     if (bench_is("kind", "direct"))
         return weft_direct_new();
+    if (bench_is("kind", "spec"))
+        return weft_executors_from_spec("fixed name=io threads=2 queue=1024", NULL, &hooks);
     if (bench_is("kind", "single")) {
         config.core_size = 1;
         config.ordered = true;
