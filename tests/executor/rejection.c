@@ -174,7 +174,7 @@ TEST(raising_a_limit_lets_every_blocked_submitter_in)
     }
 }
 
-TEST(close_frees_a_blocked_submitter)
+TEST(detach_frees_a_blocked_submitter)
 {
     gate hold = {0};
     weft_executor *pool = full_pool((weft_rejection){.policy = WEFT_REJECT_BLOCK}, &hold);
@@ -182,9 +182,9 @@ TEST(close_frees_a_blocked_submitter)
     helper submitter;
     helper_start(&submitter, submitting_task, &call);
     assert_eventually(stats_of(pool).rejected_count == 1);
-    weft_shutdown_now(pool, NULL, NULL);
-    empty(pool, &hold);
+    weft_detach(pool);
     assert_equal(helper_join(&submitter), WEFT_SHUTDOWN);
+    assert_true(gate_clear(&hold));
 }
 
 TEST(task_run_by_its_caller_can_be_interrupted)

@@ -138,7 +138,7 @@ CONTRACT(task_may_close_its_executor_and_the_backlog_still_runs, true)
     weft_future *future = submit(ex, closing_task, &closes);
     if (kind->queues)
         execute_probe(ex, &behind);
-    gate_open(&hold);
+    assert_true(gate_clear(&hold));
     assert_ok(finish(future));
     assert_winds_up(&closes, threads);
     if (kind->queues)

@@ -78,6 +78,7 @@ int gate_task(void *a_gate)
     /* Giving up could let a broken test pass, so a gate that stays shut is left to the watchdog. */
     while (!latch_await(&self->opened, 1))
         continue;
+    latch_signal(&self->left);
     return 0;
 }
 
@@ -89,6 +90,12 @@ bool gate_await(gate *self, int count)
 void gate_open(gate *self)
 {
     latch_signal(&self->opened);
+}
+
+bool gate_clear(gate *self)
+{
+    gate_open(self);
+    return latch_await(&self->left, latch_count(&self->entered));
 }
 
 bool poller_pause(poller *self)

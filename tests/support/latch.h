@@ -27,12 +27,13 @@ int count_task(void *a_latch);            /* a task that signals its latch */
 
 /* Holds up the threads that pass through it, until it is opened. */
 typedef struct {
-    latch entered, opened;
+    latch entered, opened, left;
 } gate;
 
 int gate_task(void *a_gate);            /* a task that passes through; deaf to interruption */
 bool gate_await(gate *self, int count); /* until `count` threads have entered */
 void gate_open(gate *self);
+bool gate_clear(gate *self); /* opens it, and waits until all who have entered are done with it */
 
 /* Polls a condition that has no latch, and fails the test once PATIENCE has run out. */
 #define assert_eventually(condition)                                                               \
