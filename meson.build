@@ -36,7 +36,6 @@ endif
 layers = ['executor', 'scheduled', 'forkjoin', 'factories']
 weft_sources = []
 weft_event_sources = []
-weft_headers = []
 weft_includes = []
 foreach layer : layers
   subdir(layer)
@@ -66,7 +65,7 @@ weft_dep = declare_dependency(
 meson.override_dependency('weft', weft_dep)
 
 # Without libevent, whatever depends on weft_event_dep is left out of the build.
-has_event = libevent_dep.found() and weft_event_sources.length() > 0
+has_event = libevent_dep.found()
 weft_event_dep = disabler()
 if has_event
   libweft_event = library(
@@ -91,7 +90,8 @@ subdir('factories/package')
 if not meson.is_subproject()
   # For our own programs. A sanitizer brings its own allocator, and a cross build may have none.
   jemalloc_dep = declare_dependency()
-  if get_option('b_sanitize') == 'none' and cc.find_library('jemalloc', required: false).found()
+  has_jemalloc = cc.links('int main(void) { return 0; }', args: jemalloc_link_arg, name: 'jemalloc')
+  if has_jemalloc and get_option('b_sanitize') == 'none'
     jemalloc_dep = declare_dependency(link_args: jemalloc_link_arg)
   endif
 
