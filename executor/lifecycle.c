@@ -256,12 +256,12 @@ static bool has_work_due(weft_executor *ex)
 
 static bool is_busy(weft_executor *ex)
 {
-    if (weft__has_crew(ex)) {
-        uint64_t census = weft__load(&weft__crew_of(ex)->census, seq_cst);
-        return weft__busy(census) > 0;
-    }
     weft__lock(&ex->lock);
     bool busy = ex->runners != NULL;
+    if (weft__has_crew(ex)) { /* a worker that is starting without a job runs nothing yet */
+        uint64_t census = weft__load(&weft__crew_of(ex)->census, seq_cst);
+        busy = weft__busy(census) > weft__crew_of(ex)->fresh;
+    }
     weft__unlock(&ex->lock);
     return busy;
 }

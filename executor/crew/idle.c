@@ -139,15 +139,16 @@ weft__idle_end weft__idle(weft__worker *worker, bool fresh)
 {
     weft__crew *crew = worker->crew;
     weft_executor *ex = &crew->executor;
+    if (fresh) /* it must not be seen as both fresh and searching, or as neither */
+        weft__lock(&ex->lock);
     uint64_t census =
         weft__fetch_add(&crew->census, WEFT__ONE_SEARCHING, seq_cst) + WEFT__ONE_SEARCHING;
-    if (weft__busy(census) == 0)
-        weft__announce(weft__idle_key(ex));
     if (fresh) {
-        weft__lock(&ex->lock);
         crew->fresh--;
         weft__unlock(&ex->lock);
     }
+    if (weft__busy(census) == 0)
+        weft__announce(weft__idle_key(ex));
 
     bool found =
         is_worth_searching(crew) && weft__spin(&worker->spinner, should_look, ex, WEFT_FOREVER);

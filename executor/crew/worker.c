@@ -199,6 +199,8 @@ static void work(weft__worker *worker, bool has_job, bool fresh)
  * none can be had, on what is left of this one: the queued tasks must not be stranded. */
 static void replace(void *dying)
 {
+    if (!this_worker) /* a second exit unwinds through the first one's handler again */
+        return;
     weft__worker *worker = dying;
     weft__crew *crew = worker->crew;
     weft__abandon_frame(&worker->runner, &worker->frame);
