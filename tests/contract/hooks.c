@@ -114,7 +114,7 @@ CONTRACT(failure_goes_to_stderr_by_default, true)
     weft_executor *ex = open_kind(kind);
     capture errors;
     capture_begin(&errors);
-    int status = weft_submit_task(ex, &(weft_task){.fn = failing_task, .name = "job %s"}, NULL);
+    int status = weft_submit_task(ex, &(weft_task){.fn = failing_task, .name = "job %s\n"}, NULL);
     int idle = weft_await_idle(ex, PATIENCE);
     const char *text = capture_end(&errors);
     assert_ok(status);

@@ -90,7 +90,6 @@ static weft_executor *open_direct(const kind_options *options)
     return weft_direct_new();
 }
 
-#ifdef HAVE_SCHEDULED
 static weft_executor *open_scheduler(int core_size, const kind_options *options)
 {
     return weft_scheduled_new(&(weft_scheduled_config){.core_size = core_size,
@@ -129,9 +128,6 @@ static int drive_loop(void *loop)
     }
     return 0;
 }
-#else
-#define drive_loop idle_task
-#endif
 
 #ifdef HAVE_WEFT_EVENT
 static weft_executor *open_event_loop(const kind_options *options)
@@ -166,11 +162,9 @@ const executor_kind kinds[] = {
     {"custom", open_custom, .width = 2, .keeps_dead = true, FULL_POOL},
     {"serial", open_serial, ONE_BY_ONE, .bounded = true},
     {"direct", open_direct, .width = 1, .in_caller = true},
-#ifdef HAVE_SCHEDULED
     {"scheduled", open_scheduled, .width = 2, FULL_POOL},
     {"single-scheduled", open_single_scheduled, .width = 1, .ordered = true, FULL_POOL},
     {"loop", open_loop, ONE_BY_ONE, .hooks = true, .driven = true},
-#endif
 #ifdef HAVE_WEFT_EVENT
     {"event-loop", open_event_loop, ONE_BY_ONE, .threads = true},
 #endif

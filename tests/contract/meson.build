@@ -1,10 +1,15 @@
+kinds_needs = [test_dep]
+if has_event
+  kinds_needs += [weft_event_dep, declare_dependency(compile_args: '-DHAVE_WEFT_EVENT')]
+endif
 kinds_dep = declare_dependency(
-  link_with: static_library('kinds', 'kinds.c', dependencies: test_dep),
-  dependencies: test_dep,
+  link_with: static_library('kinds', 'kinds.c', dependencies: kinds_needs),
+  dependencies: kinds_needs,
 )
 
 contract_sources = files(
   'cancelling.c',
+  'helping.c',
   'hooks.c',
   'life_cycle.c',
   'races.c',
@@ -12,4 +17,5 @@ contract_sources = files(
   'submitting.c',
   'waiting.c',
 )
-test('contract', executable('contract', contract_sources, dependencies: kinds_dep), kwargs: test_options)
+contract = executable('contract', contract_sources, dependencies: kinds_dep)
+test('contract', contract, kwargs: test_options)

@@ -1,32 +1,7 @@
-/* Stages, all and any, promises and completion sets. */
-#include "support/support.h"
+/* Promises, stages, all and any. */
+#include "executor/pending.h"
 
 #include <string.h>
-
-/* A promise with its future, and a probe that counts its release. */
-typedef struct {
-    weft_promise *promise;
-    weft_future *future;
-    probe arg;
-} pending;
-
-static void promise_each(pending *all, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        all[i] = (pending){0};
-        all[i].promise = weft_promise_new(&all[i].arg, probe_release, &all[i].future);
-        assert_non_null(all[i].promise);
-    }
-}
-
-/* Lets go of settled promises, and checks that nothing else holds them. */
-static void release_each(pending *all, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        weft_future_release(all[i].future);
-        assert_dropped(&all[i].arg);
-    }
-}
 
 /* ---- Promises */
 
@@ -334,6 +309,19 @@ TEST(any_copies_the_first_to_settle_and_lets_go_of_the_rest)
     assert_dropped(&p[1].arg);
 }
 
+TEST(any_is_cancelled_if_the_first_to_settle_was)
+{
+    pending p;
+    weft_future *any = NULL;
+    promise_each(&p, 1);
+    assert_ok(weft_future_any(&p.future, 1, &any));
+    weft_future_cancel(p.future, false);
+    weft_promise_settle(p.promise, 0);
+    assert_equal(weft_future_poll(any), WEFT_FUTURE_CANCELLED);
+    assert_equal(finish(any), WEFT_CANCELLED);
+    release_each(&p, 1);
+}
+
 TEST(cancelling_all_or_any_leaves_the_inputs_alone)
 {
     pending p[2];
@@ -373,110 +361,4 @@ TEST(combining_against_settling_and_cancelling)
         assert_true(latch_await(&stage.releases, 1));
     }
     weft_close(pool);
-}
-
-/* ---- Completion sets */
-
-static void assert_takes(weft_completions *set, weft_future *expected)
-{
-    weft_future *taken = NULL;
-    assert_ok(weft_completions_take(set, 0, &taken));
-    assert_ptr_equal(taken, expected);
-    weft_future_release(taken);
-}
-
-TEST(completions_come_once_each_in_the_order_of_settling)
-{
-    weft_completions *set = weft_completions_new();
-    weft_future *taken = NULL;
-    pending p[3];
-    promise_each(p, 3);
-    weft_promise_settle(p[1].promise, 0);
-    for (size_t i = 0; i < 3; i++)
-        assert_ok(weft_completions_add(set, p[i].future));
-    assert_takes(set, p[1].future);
-    assert_equal(weft_completions_take(set, 0, &taken), WEFT_TIMEOUT);
-    weft_promise_settle(p[2].promise, TASK_ERROR);
-    weft_promise_settle(p[0].promise, 0);
-    assert_takes(set, p[2].future);
-    assert_takes(set, p[0].future);
-    assert_equal(weft_completions_take(set, MOMENT, &taken), WEFT_TIMEOUT);
-    release_each(p, 3);
-    weft_completions_free(set);
-}
-
-TEST(cancelled_task_completes_without_waiting_for_a_worker)
-{
-    weft_executor *pool = pool_with(.core_size = 1);
-    weft_completions *set = weft_completions_new();
-    gate hold = {0};
-    occupy(pool, 1, &hold);
-    weft_future *future = submit(pool, idle_task, NULL);
-    assert_ok(weft_completions_add(set, future));
-    weft_future_cancel(future, false);
-    assert_takes(set, future);
-    weft_future_release(future);
-    weft_completions_free(set);
-    gate_open(&hold);
-    weft_close(pool);
-}
-
-TEST(freeing_a_set_neither_cancels_nor_waits)
-{
-    weft_completions *set = weft_completions_new();
-    pending p[2];
-    promise_each(p, 2);
-    for (size_t i = 0; i < 2; i++)
-        assert_ok(weft_completions_add(set, p[i].future));
-    weft_promise_settle(p[0].promise, 0);
-    weft_completions_free(set);
-    weft_promise_settle(p[1].promise, 0);
-    assert_ok(weft_future_join(p[1].future));
-    release_each(p, 2);
-}
-
-enum {
-    TAKES_EACH = 300
-};
-
-static int take_a_share(void *set)
-{
-    int status = 0;
-    for (int i = 0; i < TAKES_EACH && status == 0; i++) {
-        weft_future *taken = NULL;
-        status = weft_completions_take(set, WEFT_FOREVER, &taken);
-        weft_future_release(taken);
-    }
-    return status;
-}
-
-static void add_tasks(weft_completions *set, weft_executor *pool, int count, latch *releases)
-{
-    for (int i = 0; i < count; i++) {
-        submission call = {pool, {.fn = idle_task, .arg = releases, .release = count_call}, NULL};
-        assert_ok(submitting_task(&call));
-        assert_ok(weft_completions_add(set, call.future));
-        weft_future_release(call.future);
-    }
-}
-
-TEST(settling_against_taking_and_freeing)
-{
-    weft_executor *pool = pool_with(.core_size = 2);
-    weft_completions *set = weft_completions_new();
-    latch releases = {0};
-    helper takers[3];
-    for (size_t i = 0; i < COUNT_OF(takers); i++)
-        helper_start(&takers[i], take_a_share, set);
-    add_tasks(set, pool, 3 * TAKES_EACH, &releases);
-    for (size_t i = 0; i < COUNT_OF(takers); i++)
-        assert_ok(helper_join(&takers[i]));
-    weft_completions_free(set);
-    for (int i = 0; i < 500; i++) {
-        set = weft_completions_new();
-        add_tasks(set, pool, 4, &releases);
-        weft_completions_free(set);
-    }
-    weft_close(pool);
-    assert_equal(latch_count(&releases), 3 * TAKES_EACH + 500 * 4);
 }

@@ -223,6 +223,7 @@ TEST(interrupt_of_the_caller_reaches_a_task_that_it_runs_itself)
     submission call = {.ex = pool_with(.core_size = 1), .task = {.fn = dawdle, .arg = &slow}};
     weft_future *caller = submit(call.ex, invoke_call, &call);
     assert_true(latch_await(&slow.started, 1));
+    nap(MOMENT);
     assert_true(weft_future_cancel(caller, true));
     assert_equal(finish(caller), WEFT_CANCELLED);
     weft_close(call.ex);

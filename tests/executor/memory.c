@@ -172,20 +172,25 @@ static int build_and_settle(void *a_chain)
     return outcome;
 }
 
-static int on_small_stack(chain *self)
+static int on_small_stack(weft_fn fn, void *arg)
 {
     size_t before = heap_in_use();
     weft_executor *pool = pool_with(.core_size = 1, .threads.stack_size = SMALL_STACK);
-    int outcome = weft_invoke(pool, build_and_settle, self);
+    int outcome = weft_invoke(pool, fn, arg);
     weft_close(pool);
     assert_eventually(growth_since(before) <= KEPT);
     return outcome;
 }
 
+static int settle_chain(chain *self)
+{
+    return on_small_stack(build_and_settle, self);
+}
+
 TEST(million_stages_settle_and_are_freed_on_a_small_stack)
 {
     chain stages = {.length = CHAIN};
-    assert_ok(on_small_stack(&stages));
+    assert_ok(settle_chain(&stages));
     assert_equal(latch_count(&stages.runs), CHAIN);
 }
 
@@ -197,16 +202,55 @@ TEST(no_kind_of_chain_recurses)
     enum {
         LONG = 20000
     };
-    assert_equal(on_small_stack(&(chain){LONG, .head_outcome = TASK_ERROR}), TASK_ERROR);
-    assert_equal(on_small_stack(&(chain){LONG, .cancels_tail = true}), WEFT_CANCELLED);
-    assert_equal(on_small_stack(&(chain){LONG, .run_on = closed}), WEFT_SHUTDOWN);
-    assert_ok(on_small_stack(&(chain){LONG, .run_on = direct}));
-    assert_ok(on_small_stack(&(chain){LONG, .run_on = serial}));
-    assert_ok(on_small_stack(&(chain){LONG, .links = ALLS}));
-    assert_ok(on_small_stack(&(chain){LONG, .links = ANYS}));
+    assert_equal(settle_chain(&(chain){LONG, .head_outcome = TASK_ERROR}), TASK_ERROR);
+    assert_equal(settle_chain(&(chain){LONG, .cancels_tail = true}), WEFT_CANCELLED);
+    assert_equal(settle_chain(&(chain){LONG, .run_on = closed}), WEFT_SHUTDOWN);
+    assert_ok(settle_chain(&(chain){LONG, .run_on = direct}));
+    assert_ok(settle_chain(&(chain){LONG, .run_on = serial}));
+    assert_ok(settle_chain(&(chain){LONG, .links = ALLS}));
+    assert_ok(settle_chain(&(chain){LONG, .links = ANYS}));
     weft_close(serial);
     weft_close(closed);
     weft_close(direct);
+}
+
+/* The user's own callbacks can make a chain too: each settles or releases the next future. */
+static int settle_next(weft_future *source, void *a_promise)
+{
+    (void)source;
+    weft_promise_settle(a_promise, 0);
+    return 0;
+}
+
+static void release_next(void *a_future)
+{
+    weft_future_release(a_future);
+}
+
+static int chain_by_callbacks(void *unused)
+{
+    (void)unused;
+    weft_future *last = NULL, *held = NULL;
+    weft_promise *first = weft_promise_new(NULL, NULL, &last);
+    for (int i = 0; i < BURST; i++) {
+        weft_future *source = NULL;
+        weft_promise *earlier = weft_promise_new(NULL, NULL, &source);
+        (void)weft_future_then(source, &(weft_stage){.fn = settle_next, .arg = first}, NULL);
+        weft_future_release(source);
+        first = earlier;
+        weft_future *former = held;
+        weft_promise_settle(weft_promise_new(former, release_next, &held), 0);
+    }
+    weft_future_release(held);
+    weft_promise_settle(first, 0);
+    int status = weft_future_wait(last, 0, NULL);
+    weft_future_release(last);
+    return status;
+}
+
+TEST(chain_of_callbacks_does_not_recurse)
+{
+    assert_ok(on_small_stack(chain_by_callbacks, NULL));
 }
 
 TEST(workers_that_come_and_go_leave_nothing_behind)

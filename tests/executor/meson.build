@@ -1,6 +1,7 @@
 executor_sources = files(
   'admission.c',
   'arguments.c',
+  'completions.c',
   'composition.c',
   'futures.c',
   'invoke.c',

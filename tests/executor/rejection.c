@@ -73,6 +73,10 @@ TEST(choice_that_cannot_be_applied_refuses_the_task)
     assert_invalid(offer_as(pool, &task, 99), "99");
     assert_true(offer_as(pool, &task, WEFT_REJECT_CALLER_RUNS) != 0);
     assert_true(offer_as(pool, &task, WEFT_REJECT_FORWARD) != 0);
+    weft_executor *unordered =
+        full_pool((weft_rejection){.choose = choose_by_priority, .ctx = &asked}, &hold);
+    assert_invalid(offer_as(unordered, &task, WEFT_REJECT_FORWARD), "fallback", "NULL");
+    empty(unordered, &hold);
     empty(pool, &hold);
     assert_untouched(&task);
 }

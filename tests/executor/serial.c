@@ -197,6 +197,64 @@ TEST(targets_only_worker_does_not_hang_on_a_serial_task)
     }
 }
 
+TEST(serial_executor_on_a_target_that_has_shut_down_takes_nothing)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    terminate(pool);
+    weft_executor *serial = new_serial(pool);
+    assert_equal(weft_execute(serial, idle_task, NULL), WEFT_SHUTDOWN);
+    weft_close(serial);
+    weft_close(pool);
+}
+
+static int overfill(void *serial)
+{
+    int status = 0;
+    for (int i = 0; i < 5 && status == 0; i++)
+        status = weft_execute(serial, idle_task, NULL);
+    return status;
+}
+
+TEST(targets_only_worker_does_not_hang_on_a_full_serial_executor)
+{
+    for (int ordered = 0; ordered < 2; ordered++) {
+        weft_executor *pool = pool_with(.core_size = 1, .ordered = ordered);
+        weft_executor *serial = new_serial(pool);
+        set_capacity(serial, 1);
+        assert_ok(weft_set_rejection(serial, &(weft_rejection){.policy = WEFT_REJECT_BLOCK}));
+        assert_equal(finish(submit(pool, overfill, serial)), ordered ? WEFT_DEADLOCK : 0);
+        weft_close(serial);
+        weft_close(pool);
+    }
+}
+
+static int invoke_often(void *ex)
+{
+    int status = 0;
+    for (int i = 0; i < 200 && status == 0; i++)
+        status = invoke_on(ex);
+    return status;
+}
+
+/* Each worker must be ready to run the backlog at whatever moment another lays it down. */
+TEST(every_worker_of_the_target_waits_for_one_serial_executor)
+{
+    for (int round = 0; round < RACE_ROUNDS; round++) {
+        int workers = 1 + round % 3;
+        weft_executor *pool = pool_with(.core_size = workers), *serial = new_serial(pool);
+        weft_future *waiters[4];
+        helper outsider;
+        helper_start(&outsider, invoke_often, serial);
+        for (int i = 0; i <= workers; i++)
+            waiters[i] = submit(pool, invoke_often, serial);
+        for (int i = 0; i <= workers; i++)
+            assert_ok(finish(waiters[i]));
+        assert_ok(helper_join(&outsider));
+        weft_close(serial);
+        weft_close(pool);
+    }
+}
+
 TEST(serial_submit_against_the_targets_shutdown)
 {
     for (int round = 0; round < 4 * RACE_ROUNDS; round++) {

@@ -89,6 +89,7 @@ TEST(name_is_literal_but_for_the_number_which_survives_the_cut)
         {"image-thumbnailer-%d", "image-thumbnailer-12", "image-thumbna12"},
         {"%d-image-thumbnailer", "12-image-thumbnailer", "12-image-thumbn"},
         {"long-and-without-a-number", "long-and-without-a-number", "long-and-withou"},
+        {"ééééééé%d", "ééééééé12", "éééééé12"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         portrait worker = nth_worker(12, (weft_thread_factory){.name = cases[i].pattern});

@@ -47,6 +47,7 @@ static void require_future_forked(weft_future *future)
     require(weft_future_all(&future, 1, &derived) == WEFT_FORKED);
     require(weft_future_any(&future, 1, &derived) == WEFT_FORKED);
     require(!weft_future_cancel(future, true));
+    require(weft_future_poll(future) >= WEFT_FUTURE_SUCCEEDED);
     weft_future_release(future);
 }
 

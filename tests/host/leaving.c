@@ -2,6 +2,7 @@
 #include "contract/kinds.h"
 #include "host/child.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 static int exit_with_a_stuck_task(void *a_kind)
@@ -95,6 +96,31 @@ CONTRACT(backlog_runs_though_every_worker_dies_after_shutdown, kind->queues && !
         assert_equal(finish(calls[i].future), WEFT_THREAD_DIED);
     assert_ran(&last);
     close_kind();
+}
+
+static int create_only_one(pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *),
+                           void *run_arg, void *attempts)
+{
+    return latch_signal(attempts) == 0 ? pthread_create(thread, attr, run, run_arg) : EAGAIN;
+}
+
+TEST(backlog_is_not_stranded_by_a_worker_that_cannot_be_replaced)
+{
+    hook_log log = {0};
+    latch attempts = {0};
+    gate hold = {0};
+    probe dying[3] = {{.gate = &hold}}, last = {0};
+    weft_executor *pool = pool_with(.core_size = 1, .hooks = hooks_of(&log),
+                                    .threads = {.create = create_only_one, .ctx = &attempts});
+    for (size_t i = 0; i < COUNT_OF(dying); i++) {
+        weft_task task = deadly(&dying[i]);
+        assert_ok(weft_submit_task(pool, &task, NULL));
+    }
+    execute_probe(pool, &last);
+    gate_open(&hold);
+    weft_close(pool);
+    assert_ran(&last);
+    assert_equal(latch_count(&log.failures), COUNT_OF(dying));
 }
 
 /* ---- Closing from inside */

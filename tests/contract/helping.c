@@ -1,0 +1,149 @@
+/* A task waits for something derived from tasks that are queued behind it, and no other worker is
+ * free. It must run them itself, or on an ordered executor be told that it cannot. */
+#include "contract/kinds.h"
+
+enum {
+    LINKS = 20
+};
+
+static int count_stage(weft_future *source, void *a_latch)
+{
+    (void)source;
+    return count_task(a_latch);
+}
+
+static weft_future *queue_task(weft_executor *ex, latch *runs)
+{
+    weft_future *future = NULL;
+    (void)weft_submit(ex, count_task, runs, &future);
+    return future;
+}
+
+/* Takes over the hold on the source. */
+static weft_future *add_stage(weft_future *source, weft_executor *run_on, latch *runs)
+{
+    weft_stage stage = {.fn = count_stage, .arg = runs, .run_on = run_on};
+    weft_future *next = NULL;
+    (void)weft_future_then(source, &stage, &next);
+    weft_future_release(source);
+    return next;
+}
+
+static int join_and_release(weft_future *future)
+{
+    int outcome = weft_future_join(future);
+    weft_future_release(future);
+    return outcome;
+}
+
+static void assert_not_starved(const executor_kind *kind, weft_fn waiter, int runs_in_all)
+{
+    weft_executor *ex = open_kind(kind);
+    gate hold = {0};
+    latch runs = {0};
+    occupy(ex, kind->width - 1, &hold);
+    assert_equal(finish(submit(ex, waiter, &runs)), kind->ordered ? WEFT_DEADLOCK : 0);
+    gate_open(&hold);
+    assert_true(latch_await(&runs, runs_in_all));
+    close_kind();
+    assert_equal(latch_count(&runs), runs_in_all);
+}
+
+static int join_chain(void *runs)
+{
+    weft_future *tail = queue_task(weft_current(), runs);
+    for (int i = 0; i < LINKS; i++)
+        tail = add_stage(tail, i % 3 ? weft_current() : NULL, runs);
+    return join_and_release(tail);
+}
+
+CONTRACT(waiting_for_a_chain_of_stages, true)
+{
+    assert_not_starved(kind, join_chain, 1 + LINKS);
+}
+
+static int join_stage(void *runs)
+{
+    weft_future *settled = NULL;
+    (void)weft_future_all(NULL, 0, &settled);
+    return join_and_release(add_stage(settled, weft_current(), runs));
+}
+
+CONTRACT(waiting_for_a_stage_that_is_ready, true)
+{
+    assert_not_starved(kind, join_stage, 1);
+}
+
+static int join_combined(int (*combine)(weft_future *const *, size_t, weft_future **),
+                         weft_future *first, weft_future *second)
+{
+    weft_future *combined = NULL;
+    (void)combine((weft_future *[]){first, second}, 2, &combined);
+    weft_future_release(first);
+    weft_future_release(second);
+    return join_and_release(combined);
+}
+
+static int join_all(void *runs)
+{
+    weft_executor *ex = weft_current();
+    return join_combined(weft_future_all, queue_task(ex, runs),
+                         add_stage(queue_task(ex, runs), ex, runs));
+}
+
+CONTRACT(waiting_for_all, true)
+{
+    assert_not_starved(kind, join_all, 3);
+}
+
+static int join_any(void *runs)
+{
+    weft_future *never = NULL;
+    weft_promise *promise = weft_promise_new(NULL, NULL, &never);
+    int outcome = join_combined(weft_future_any, never, queue_task(weft_current(), runs));
+    weft_promise_settle(promise, 0);
+    return outcome;
+}
+
+CONTRACT(waiting_for_any, !kind->ordered)
+{
+    assert_not_starved(kind, join_any, 1);
+}
+
+static int take_completions(void *runs)
+{
+    weft_completions *set = weft_completions_new();
+    int status = 0;
+    for (int i = 0; i < LINKS; i++) {
+        weft_future *future = queue_task(weft_current(), runs);
+        status |= weft_completions_add(set, future);
+        weft_future_release(future);
+    }
+    for (int i = 0; i < LINKS && status == 0; i++) {
+        weft_future *taken = NULL;
+        status = weft_completions_take(set, WEFT_FOREVER, &taken);
+        weft_future_release(taken);
+    }
+    weft_completions_free(set);
+    return status;
+}
+
+CONTRACT(waiting_for_a_completion_set, !kind->ordered)
+{
+    assert_not_starved(kind, take_completions, LINKS);
+}
+
+static int join_serial_task(void *runs)
+{
+    weft_executor *serial = weft_serial_new(weft_current()), *inner = weft_serial_new(serial);
+    int first = join_and_release(queue_task(serial, runs));
+    int second = join_and_release(queue_task(inner, runs));
+    weft_close(inner);
+    weft_close(serial);
+    return first == second ? first : TASK_ERROR;
+}
+
+CONTRACT(waiting_for_a_serial_executor_on_top, !kind->in_caller)
+{
+    assert_not_starved(kind, join_serial_task, 2);
+}

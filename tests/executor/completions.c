@@ -1,0 +1,112 @@
+/* Completion sets. */
+#include "executor/pending.h"
+
+static void assert_takes(weft_completions *set, weft_future *expected)
+{
+    weft_future *taken = NULL;
+    assert_ok(weft_completions_take(set, 0, &taken));
+    assert_ptr_equal(taken, expected);
+    weft_future_release(taken);
+}
+
+TEST(completions_come_once_each_in_the_order_of_settling)
+{
+    weft_completions *set = weft_completions_new();
+    weft_future *taken = NULL;
+    pending p[3];
+    promise_each(p, 3);
+    weft_promise_settle(p[1].promise, 0);
+    for (size_t i = 0; i < 3; i++)
+        assert_ok(weft_completions_add(set, p[i].future));
+    assert_takes(set, p[1].future);
+    assert_equal(weft_completions_take(set, 0, &taken), WEFT_TIMEOUT);
+    weft_promise_settle(p[2].promise, TASK_ERROR);
+    weft_promise_settle(p[0].promise, 0);
+    assert_takes(set, p[2].future);
+    assert_takes(set, p[0].future);
+    assert_equal(weft_completions_take(set, MOMENT, &taken), WEFT_TIMEOUT);
+    release_each(p, 3);
+    weft_completions_free(set);
+}
+
+TEST(cancelled_task_completes_without_waiting_for_a_worker)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    weft_completions *set = weft_completions_new();
+    gate hold = {0};
+    occupy(pool, 1, &hold);
+    weft_future *future = submit(pool, idle_task, NULL);
+    assert_ok(weft_completions_add(set, future));
+    weft_future_cancel(future, false);
+    assert_takes(set, future);
+    weft_future_release(future);
+    weft_completions_free(set);
+    gate_open(&hold);
+    weft_close(pool);
+}
+
+TEST(freeing_a_set_neither_cancels_nor_waits)
+{
+    weft_completions *set = weft_completions_new();
+    pending p[2];
+    promise_each(p, 2);
+    for (size_t i = 0; i < 2; i++)
+        assert_ok(weft_completions_add(set, p[i].future));
+    weft_promise_settle(p[0].promise, 0);
+    weft_completions_free(set);
+    weft_promise_settle(p[1].promise, 0);
+    assert_ok(weft_future_join(p[1].future));
+    release_each(p, 2);
+}
+
+enum {
+    TAKES_EACH = 300
+};
+
+static int take_a_share(void *set)
+{
+    int status = 0;
+    for (int i = 0; i < TAKES_EACH && status == 0; i++) {
+        weft_future *taken = NULL;
+        status = weft_completions_take(set, WEFT_FOREVER, &taken);
+        weft_future_release(taken);
+    }
+    return status;
+}
+
+static void count_release(void *a_latch)
+{
+    latch_signal(a_latch);
+}
+
+static void add_tasks(weft_completions *set, weft_executor *pool, int count, latch *releases)
+{
+    for (int i = 0; i < count; i++) {
+        submission call = {
+            pool, {.fn = idle_task, .arg = releases, .release = count_release}, NULL};
+        assert_ok(submitting_task(&call));
+        assert_ok(weft_completions_add(set, call.future));
+        weft_future_release(call.future);
+    }
+}
+
+TEST(settling_against_taking_and_freeing)
+{
+    weft_executor *pool = pool_with(.core_size = 2);
+    weft_completions *set = weft_completions_new();
+    latch releases = {0};
+    helper takers[3];
+    for (size_t i = 0; i < COUNT_OF(takers); i++)
+        helper_start(&takers[i], take_a_share, set);
+    add_tasks(set, pool, 3 * TAKES_EACH, &releases);
+    for (size_t i = 0; i < COUNT_OF(takers); i++)
+        assert_ok(helper_join(&takers[i]));
+    weft_completions_free(set);
+    for (int i = 0; i < 500; i++) {
+        set = weft_completions_new();
+        add_tasks(set, pool, 4, &releases);
+        weft_completions_free(set);
+    }
+    weft_close(pool);
+    assert_equal(latch_count(&releases), 3 * TAKES_EACH + 500 * 4);
+}
