@@ -1,0 +1,95 @@
+/* explore [-t] [-w WEAKENING] COUNT FIRST_SEED [WORD...]
+ *
+ * Runs COUNT schedules, taking in turn the scenarios whose names contain one of the words, and
+ * stops at the first that fails. -t prints every step. */
+#include <inttypes.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "scenarios/kit.h"
+
+enum {
+    MOST_SCENARIOS = 256,
+    FOUND = 1,
+    MISUSED = 2
+};
+
+typedef struct {
+    const char *name;
+    void (*run)(void);
+    uint64_t schedules, steps;
+} scenario;
+
+static scenario scenarios[MOST_SCENARIOS], *current;
+static size_t scenario_count;
+static uint64_t seed, first_seed;
+
+int weakening; /* which of the edits in weakenings.py is in force, from 1 */
+
+void register_scenario(const char *name, void (*run)(void))
+{
+    scenarios[scenario_count++] = (scenario){.name = name, .run = run};
+}
+
+void fail(const char *format, ...)
+{
+    printf("[  FAILED  ] %s, in schedule %" PRIu64 "\n  ", current->name, seed - first_seed + 1);
+    va_list arguments;
+    va_start(arguments, format);
+    vprintf(format, arguments);
+    va_end(arguments);
+    printf("\n  to see it again: tests/schedules/run replay %s %" PRIu64 "\n", current->name, seed);
+    fflush(stdout);
+    _exit(FOUND);
+}
+
+static void on_crash(int signal)
+{
+    fail("crash: %s", strsignal(signal)); // NOLINT(bugprone-signal-handler,cert-sig30-c)
+}
+
+static bool is_wanted(const char *name, char *const *words)
+{
+    for (char *const *word = words; *word; word++)
+        if (strstr(name, *word))
+            return true;
+    return !*words;
+}
+
+int main(int argc, char **argv)
+{
+    for (int option; (option = getopt(argc, argv, "tw:")) != -1;) {
+        tracing |= option == 't';
+        if (option == 'w')
+            weakening = (int)strtol(optarg, NULL, 10);
+    }
+    size_t wanted = 0;
+    for (size_t i = 0; argc - optind >= 2 && i < scenario_count; i++)
+        if (is_wanted(scenarios[i].name, argv + optind + 2))
+            scenarios[wanted++] = scenarios[i];
+    if (wanted == 0) {
+        fprintf(stderr, "no scenario has such a name\n");
+        return MISUSED;
+    }
+    uint64_t count = strtoull(argv[optind], NULL, 10);
+    first_seed = strtoull(argv[optind + 1], NULL, 10);
+
+    signal(SIGSEGV, on_crash);
+    signal(SIGBUS, on_crash);
+    signal(SIGABRT, on_crash);
+    for (seed = first_seed; seed - first_seed < count; seed++) {
+        current = &scenarios[seed % wanted];
+        current->steps += (uint64_t)run_schedule(current->run, seed);
+        current->schedules++;
+        audit_probes();
+    }
+    for (const scenario *each = scenarios; each < scenarios + wanted; each++)
+        if (each->schedules > 0)
+            printf("[       OK ] %s: %" PRIu64 " schedules of %" PRIu64 " steps on average\n",
+                   each->name, each->schedules, each->steps / each->schedules);
+    return 0;
+}

@@ -1,0 +1,145 @@
+/* Stages, all, any and completion sets, against their inputs' settling and their own cancelling. */
+#include "kit.h"
+
+static int run_stage(weft_future *source, void *task)
+{
+    require(weft_future_poll(source) > WEFT_FUTURE_RUNNING);
+    return run_probe(task);
+}
+
+static probe *then(weft_future *source, weft_executor *run_on)
+{
+    probe *task = new_probe(NULL, NULL);
+    weft_stage stage = {run_stage, task, task_of(task).release, run_on, true};
+    return note_submission(task, weft_future_then(source, &stage, &task->future));
+}
+
+static void settle(void *promise)
+{
+    weft_promise_settle(promise, pick(4) ? 0 : OWN_ERROR);
+}
+
+/* A future that another thread is about to settle. */
+typedef struct {
+    weft_future *future;
+    int settler;
+} input;
+
+static input new_input(void)
+{
+    input it;
+    it.settler = spawn(settle, weft_promise_new(NULL, NULL, &it.future));
+    return it;
+}
+
+SCENARIO(stage_against_settle_and_cancel)
+{
+    weft_executor *ex = pick(2) ? any_executor() : NULL;
+    input source = new_input();
+    probe *first = then(source.future, ex);
+    probe *second = then(pick(2) ? first->future : source.future, pick(2) ? ex : NULL);
+    weft_future_release(source.future);
+    if (pick(2))
+        cancel(pick(2) ? first : second, pick(2));
+    finish(second);
+    weft_future_join(first->future);
+    weft_future_release(first->future);
+    join(source.settler);
+    weft_close(ex);
+}
+
+SCENARIO(stage_against_the_close_of_its_target)
+{
+    weft_executor *ex = any_executor();
+    warm_up(ex);
+    allow_drops();
+    input source = new_input();
+    probe *stage = then(source.future, ex);
+    weft_future_release(source.future);
+    if (pick(2))
+        shut_down_somehow(ex);
+    weft_close(ex);
+    if (pick(3) == 0)
+        cancel(stage, false);
+    finish(stage);
+    join(source.settler);
+}
+
+/* A worker waits for a chain or a gather that only its own pool can move on. */
+static int join_derived(probe *task)
+{
+    input outside = new_input();
+    probe *child = submit(task->ex, new_probe(NULL, NULL));
+    probe *stage = then(pick(2) ? child->future : outside.future, task->ex);
+    probe *last = then(stage->future, pick(2) ? task->ex : NULL);
+    weft_future *inputs[] = {last->future, pick(2) ? child->future : outside.future}, *goal;
+    int shape = pick(3);
+    if (shape == 0)
+        goal = weft_future_retain(last->future);
+    else
+        require((shape == 1 ? weft_future_all : weft_future_any)(inputs, 2, &goal) == 0);
+    weft_future_join(goal);
+    weft_future_release(goal);
+    weft_future_release(outside.future);
+    finish(last);
+    finish(stage);
+    finish(child);
+    join(outside.settler);
+    return 0;
+}
+
+SCENARIO(waiting_worker_against_stages)
+{
+    weft_executor *ex = any_executor();
+    finish(submit(ex, new_probe(join_derived, NULL)));
+    weft_close(ex);
+}
+
+SCENARIO(all_and_any_against_settle_and_cancel)
+{
+    bool any = pick(2);
+    input a = new_input(), b = new_input();
+    weft_future *inputs[] = {a.future, b.future}, *gathered;
+    require((any ? weft_future_any : weft_future_all)(inputs, 2, &gathered) == 0);
+    bool cancelled = pick(3) == 0 && weft_future_cancel(gathered, false);
+    if (pick(4)) {
+        int outcome = weft_future_join(gathered);
+        if (cancelled)
+            require(outcome == WEFT_CANCELLED);
+        else if (any)
+            require(weft_future_wait(weft_future_arg(gathered), 0, NULL) == 0);
+        else
+            require(weft_future_wait(a.future, 0, NULL) == 0 && weft_future_wait(b.future, 0, NULL) == 0);
+    }
+    weft_future_release(gathered);
+    weft_future_release(a.future);
+    weft_future_release(b.future);
+    join(a.settler);
+    join(b.settler);
+}
+
+static void take_one(void *set)
+{
+    weft_future *future;
+    require(weft_completions_take(set, WEFT_FOREVER, &future) == 0);
+    require(weft_future_poll(future) > WEFT_FUTURE_RUNNING);
+    weft_future_release(future);
+}
+
+SCENARIO(completions_against_settle_and_free)
+{
+    weft_completions *set = weft_completions_new();
+    int taker = pick(2) ? spawn(take_one, set) : -1;
+    input inputs[] = {new_input(), new_input()};
+    for (int i = 0; i < 2; i++) {
+        require(weft_completions_add(set, inputs[i].future) == 0);
+        weft_future_release(inputs[i].future);
+    }
+    if (pick(2))
+        take_one(set);
+    if (taker >= 0)
+        join(taker);
+    weft_completions_free(set);
+    join(inputs[0].settler);
+    join(inputs[1].settler);
+}

@@ -1,0 +1,160 @@
+/* Submitters and waiters against shutdown, termination and close. */
+#include "kit.h"
+
+static int shutdowns, terminations;
+
+static void count_shutdown(void *unused)
+{
+    (void)unused;
+    require(++shutdowns == 1 && terminations == 0);
+}
+
+static void count_termination(void *unused)
+{
+    (void)unused;
+    require(++terminations == 1 && shutdowns == 1);
+}
+
+static int run_before_termination(probe *task)
+{
+    (void)task;
+    require(terminations == 0);
+    return 0;
+}
+
+static void execute_two(void *ex)
+{
+    probe *first = execute(ex, new_probe(run_before_termination, NULL));
+    probe *second = execute(ex, new_probe(run_before_termination, NULL));
+    require(first->accepted || !second->accepted);
+    require(second->accepted || second->refusal == WEFT_SHUTDOWN);
+    finish(first);
+    finish(second);
+}
+
+static void shut_down(void *ex)
+{
+    shut_down_somehow(ex);
+}
+
+SCENARIO(submit_against_shutdown)
+{
+    shutdowns = terminations = 0;
+    weft_pool_config config = any_pool_config();
+    config.hooks = (weft_hooks){.on_shutdown = count_shutdown, .terminated = count_termination};
+    weft_executor *ex = new_pool(config);
+    warm_up(ex);
+    allow_drops();
+    int submitter = spawn(execute_two, ex), rival = pick(3) ? -1 : spawn(shut_down, ex);
+    shut_down_somehow(ex);
+    require(weft_await_termination(ex, WEFT_FOREVER) == 0 && terminations == 1);
+    join(submitter);
+    if (rival >= 0)
+        join(rival);
+    require_drained(ex);
+    weft_close(ex);
+    require(other_threads() == 0);
+}
+
+SCENARIO(orderly_shutdown_runs_all_that_it_accepted)
+{
+    weft_executor *ex = any_executor();
+    warm_up(ex);
+    int submitter = spawn(execute_some, ex);
+    weft_shutdown(ex);
+    require(weft_await_termination(ex, WEFT_FOREVER) == 0);
+    join(submitter);
+    weft_close(ex);
+}
+
+SCENARIO(shutdown_now_against_sleepers)
+{
+    weft_executor *ex = any_executor();
+    allow_drops();
+    probe *first = execute(ex, new_probe(stay_until_interrupted, NULL));
+    probe *second = execute(ex, new_probe(stay_until_interrupted, NULL));
+    if (pick(2))
+        sleep_for(MOMENT);
+    size_t dropped = weft_shutdown_now(ex, NULL, NULL);
+    finish(first);
+    finish(second);
+    weft_close(ex);
+    require(dropped + (size_t)(first->runs + second->runs) == 2);
+}
+
+static int close_own_executor(probe *task)
+{
+    (pick(2) ? weft_close : weft_detach)(task->ex);
+    return 0;
+}
+
+/* The executor may be gone before the call that submitted the task has returned. */
+SCENARIO(close_from_a_task_against_its_submitter)
+{
+    weft_executor *ex = any_executor();
+    warm_up(ex);
+    probe *earlier = execute(ex, new_probe(NULL, NULL));
+    finish(execute(ex, new_probe(close_own_executor, NULL)));
+    finish(earlier);
+}
+
+static void execute_last(void *task)
+{
+    probe *it = task;
+    finish(execute(it->context, it));
+}
+
+SCENARIO(close_by_a_waiter_against_the_submitter)
+{
+    weft_executor *ex = any_executor();
+    warm_up(ex);
+    probe *last = new_probe(NULL, ex);
+    int submitter = spawn(execute_last, last);
+    await_event(&last->started);
+    (pick(2) ? weft_close : weft_detach)(ex);
+    join(submitter);
+}
+
+static int execute_child(probe *task)
+{
+    require(execute(task->ex, task->context)->accepted);
+    return 0;
+}
+
+SCENARIO(await_idle_against_tasks_that_submit)
+{
+    weft_executor *ex = any_executor();
+    warm_up(ex);
+    probe *child = new_probe(NULL, NULL);
+    probe *parent = execute(ex, new_probe(execute_child, child));
+    probe *doomed = submit(ex, new_probe(NULL, NULL));
+    if (pick(2))
+        cancel(doomed, false);
+    require(weft_await_idle(ex, WEFT_FOREVER) == 0);
+    require(parent->ended && child->ended && (doomed->cancelled || doomed->ended));
+    touch(&child->data);
+    finish(parent);
+    finish(child);
+    finish(doomed);
+    weft_close(ex);
+}
+
+static void await_idle(void *ex)
+{
+    require(weft_await_idle(ex, WEFT_FOREVER) == 0);
+}
+
+SCENARIO(await_idle_against_workers_that_leave)
+{
+    weft_executor *ex = any_executor();
+    fail_thread_starts(pick(2));
+    probe *task = execute(ex, new_probe(NULL, NULL));
+    int waiter = spawn(await_idle, ex);
+    if (pick(2))
+        shut_down_somehow(ex);
+    else
+        weft_prestart(ex, 2, NULL);
+    join(waiter);
+    finish(task);
+    weft_close(ex);
+}

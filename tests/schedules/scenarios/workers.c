@@ -1,0 +1,190 @@
+/* Submitters against workers that park, time out, fail to start, die or are resized away. */
+#include "kit.h"
+
+static void execute_probe(void *task)
+{
+    probe *it = task;
+    require(execute(it->context, it)->accepted);
+}
+
+static void require_all_run_at_once(weft_executor *ex, int count)
+{
+    probe *tasks[4];
+    int other = -1;
+    for (int i = 0; i < count; i++) {
+        tasks[i] = new_probe(stay_until_let_go, ex);
+        if (i == 0 && pick(2))
+            other = spawn(execute_probe, tasks[i]);
+        else
+            execute_probe(tasks[i]);
+    }
+    if (other >= 0)
+        join(other);
+    for (int i = 0; i < count; i++)
+        await_event(&tasks[i]->started);
+    for (int i = 0; i < count; i++) {
+        raise_event(&tasks[i]->let_go);
+        finish(tasks[i]);
+    }
+}
+
+SCENARIO(submit_against_park)
+{
+    weft_executor *ex = any_executor();
+    warm_up(ex);
+    int other = spawn(execute_some, ex);
+    execute_some(ex);
+    join(other);
+    require_drained(ex);
+    weft_close(ex);
+    require(other_threads() == 0);
+}
+
+SCENARIO(submit_against_time_out)
+{
+    weft_executor *ex = new_pool(with_any_queue((weft_pool_config){.core_size = pick(2),
+                                                    .max_size = 1 + pick(2),
+                                                    .keep_alive = MOMENT,
+                                                    .core_timeout = true,
+                                                    .grow_first = pick(3) == 0}));
+    for (int round = 0; round < 3; round++) {
+        probe *task = execute(ex, new_probe(NULL, NULL));
+        require(task->accepted);
+        finish(task);
+        sleep_for(MOMENT + pick(4) * MOMENT / 16);
+    }
+    require_drained(ex);
+    require(other_threads() == 0);
+    weft_close(ex);
+}
+
+SCENARIO(every_core_worker_is_woken)
+{
+    int size = 2 + pick(2);
+    weft_executor *ex = new_pool(with_any_queue(
+        (weft_pool_config){.core_size = size, .keep_alive = MOMENT, .core_timeout = pick(2)}));
+    if (pick(3))
+        weft_prestart(ex, size, NULL);
+    warm_up(ex);
+    require_all_run_at_once(ex, size);
+    weft_close(ex);
+}
+
+SCENARIO(grow_first_queues_nothing_below_max)
+{
+    weft_pool_config config = any_pool_config();
+    config.grow_first = true;
+    config.max_size = 2 + pick(2);
+    weft_executor *ex = new_pool(config);
+    if (pick(3) == 0)
+        weft_prestart(ex, 2, NULL);
+    warm_up(ex);
+    if (pick(2)) {
+        probe *doomed = submit(ex, new_probe(NULL, NULL));
+        cancel(doomed, false);
+        finish(doomed);
+    }
+    require_all_run_at_once(ex, config.max_size);
+    weft_close(ex);
+}
+
+SCENARIO(hand_off_against_time_out)
+{
+    weft_executor *ex = new_pool((weft_pool_config){.core_size = pick(2),
+                                                    .max_size = 8,
+                                                    .keep_alive = pick(4) ? MOMENT : WEFT_NO_WAIT,
+                                                    .queue = WEFT_QUEUE_SYNCHRONOUS});
+    warm_up(ex);
+    if (pick(2)) {
+        probe *doomed = submit(ex, new_probe(NULL, NULL));
+        cancel(doomed, false);
+        finish(doomed);
+    }
+    require_all_run_at_once(ex, 2 + pick(2));
+    weft_close(ex);
+}
+
+static void resize(void *ex)
+{
+    weft_limits limits;
+    require(weft_get_limits(ex, &limits) == 0);
+    limits.max_size = 1 + pick(3);
+    limits.core_size = 1 + pick(limits.max_size);
+    limits.keep_alive = pick(2) ? MOMENT : FAR;
+    limits.core_timeout = pick(2);
+    require(weft_set_limits(ex, &limits) == 0);
+}
+
+SCENARIO(submit_against_resize)
+{
+    weft_executor *ex = any_executor();
+    if (pick(2))
+        weft_prestart(ex, 2, NULL);
+    int other = spawn(execute_some, ex);
+    resize(ex);
+    execute_some(ex);
+    if (pick(2))
+        resize(ex);
+    join(other);
+
+    weft_limits limits;
+    weft_stats stats;
+    require_drained(ex);
+    require(weft_get_limits(ex, &limits) == 0 && weft_get_stats(ex, &stats) == 0);
+    require(stats.pool_size <= limits.max_size);
+    if (limits.keep_alive == MOMENT)
+        require(stats.pool_size <= (limits.core_timeout ? 0 : limits.core_size));
+    weft_close(ex);
+}
+
+static void raise_core_to_three(void *ex)
+{
+    weft_limits limits = {.core_size = 3, .max_size = 3, .keep_alive = FAR};
+    require(weft_set_limits(ex, &limits) == 0);
+}
+
+SCENARIO(raised_core_serves_the_backlog)
+{
+    weft_executor *ex = new_pool(with_any_queue((weft_pool_config){.core_size = 1}));
+    int other = spawn(raise_core_to_three, ex);
+    require_all_run_at_once(ex, 2 + pick(2));
+    join(other);
+    weft_close(ex);
+}
+
+SCENARIO(submit_against_failed_starts)
+{
+    weft_executor *ex = any_executor();
+    warm_up(ex);
+    (pick(3) ? fail_thread_starts : fail_allocations)(1 + pick(3));
+    int other = spawn(execute_some, ex);
+    if (pick(4) == 0)
+        weft_prestart(ex, 2, NULL);
+    execute_some(ex);
+    if (pick(2))
+        shut_down_somehow(ex);
+    join(other);
+    require_drained(ex);
+    weft_close(ex);
+}
+
+static int die(probe *task)
+{
+    task->outcome = WEFT_THREAD_DIED;
+    raise_event(&task->ended);
+    exit_thread();
+}
+
+SCENARIO(dying_worker_strands_nothing)
+{
+    weft_executor *ex = any_executor();
+    probe *fatal = submit(ex, new_probe(die, NULL));
+    fail_thread_starts(pick(2));
+    probe *next = execute(ex, new_probe(NULL, NULL));
+    if (pick(2))
+        shut_down_somehow(ex);
+    finish(next);
+    finish(fatal);
+    weft_close(ex);
+    require(other_threads() == 0);
+}
