@@ -153,9 +153,13 @@ static size_t drain(weft_executor *ex, const weft__taker *taker)
 {
     size_t cancelled = 0;
     weft__job job;
-    /* Asking first lets an offer that saw the old state finish. */
-    while (ex->kind->due(ex) != WEFT_FOREVER && ex->kind->drain(ex, &job))
-        cancelled += weft__drop_or_hand_back(ex, &job, WEFT_CANCELLED, taker);
+    /* Only `due` can say that it is over, since it waits for an offer that saw the old state. */
+    for (unsigned misses = 0; ex->kind->due(ex) != WEFT_FOREVER;) {
+        if (ex->kind->drain(ex, &job))
+            cancelled += weft__drop_or_hand_back(ex, &job, WEFT_CANCELLED, taker);
+        else
+            weft__back_off(misses++);
+    }
     return cancelled;
 }
 
@@ -266,10 +270,11 @@ static bool is_busy(weft_executor *ex)
     return busy;
 }
 
-/* A thread counts as busy before it takes a job, and until after it has queued any more. */
+/* A thread counts as busy before it takes a job, and until after it has queued any more. The first
+ * look is the one that pairs with a worker's announcement, and shows what that worker has taken. */
 static bool is_idle(void *ex)
 {
-    return !has_work_due(ex) && !is_busy(ex) && !has_work_due(ex) && !is_busy(ex);
+    return !is_busy(ex) && !has_work_due(ex) && !is_busy(ex) && !has_work_due(ex) && !is_busy(ex);
 }
 
 /* `closing`: see weft__kind.lend_thread. */

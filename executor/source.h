@@ -40,7 +40,8 @@ struct weft__kind {
     /* Removes the next job that is due. NULL if the kind has no crew. */
     bool (*take)(weft__worker *worker, weft__job *job);
 
-    /* Removes the next job, due or not, for weft_shutdown_now. */
+    /* Removes the next job, due or not, for weft_shutdown_now: which goes on until `due` says that
+     * there is none. */
     bool (*drain)(weft_executor *ex, weft__job *job);
 
     void (*read)(weft_executor *ex, weft__reading *reading); /* which comes zeroed */
