@@ -16,6 +16,18 @@ SHRINKINGS = [
     ("executor/sync/spin.c", "PAUSES", 1),
     ("executor/sync/spin.c", "YIELDS", 1),
     ("executor/sync/watch.c", "MOST_DEFERRED", 1),
+    ("forkjoin/deque.c", "FIRST_CAPACITY", 1),
+    ("forkjoin/deque.c", "KEPT_CAPACITY", 1),
+    ("forkjoin/join.c", "WINDOW", 2),
+    ("forkjoin/join.c", "TINY_LEAF_NS", 20000),
+    ("forkjoin/pool.c", "TURNS_IN_ROUND", 3),
+    ("forkjoin/scope.c", "SMALLEST_BUNDLE", 1),
+    ("forkjoin/scope.c", "LARGEST_BUNDLE", 2),
+    ("forkjoin/seat.c", "PATIENCE", 2),
+    ("forkjoin/team.c", "ENOUGH_FOR_ONE", 1),
+    ("forkjoin/team.h", "WEFT__MOST_FLEETING", 1),
+    ("scheduled/delay_queue.h", "WEFT__WHEEL_BATCH", 1),
+    ("scheduled/scheduler.h", "WEFT__LITTER_SIZE", 1),
 ]
 
 Weakening = namedtuple("Weakening", "name scenario path code weaker")

@@ -5,7 +5,8 @@
  * miss a store, as if that were still in a store buffer, unless C11 says that it must not:
  *   - the store, or a load that saw it, happened before this load; or
  *   - this load is seq_cst, and so was the store or a load that saw it.
- * Stores reach an atomic in the order in which they run, and a read-modify-write sees the newest. */
+ * Stores reach an atomic in the order in which they run, and a read-modify-write sees the newest.
+ */
 #include <stdatomic.h>
 #include <string.h>
 
@@ -184,11 +185,14 @@ uint32_t load_newest(const _Atomic uint32_t *word, const void *site)
 
 /* ---- What the compiler calls. */
 
-#define DEFINE(signature) signature; signature
+#define DEFINE(signature)                                                                          \
+    signature;                                                                                     \
+    signature
 #define WORD_OF(bits) uint##bits##_t
 
 #define DEFINE_MODIFY(bits, name, result)                                                          \
-    DEFINE(WORD_OF(bits) __tsan_atomic##bits##_##name(WORD_OF(bits) *at, WORD_OF(bits) value, int order)) \
+    DEFINE(WORD_OF(bits)                                                                           \
+               __tsan_atomic##bits##_##name(WORD_OF(bits) * at, WORD_OF(bits) value, int order))   \
     {                                                                                              \
         begin(SITE);                                                                               \
         atomic *object = HISTORY_OF(at);                                                           \
@@ -198,18 +202,20 @@ uint32_t load_newest(const _Atomic uint32_t *word, const void *site)
     }
 
 #define DEFINE_ATOMICS(bits)                                                                       \
-    DEFINE(WORD_OF(bits) __tsan_atomic##bits##_load(const WORD_OF(bits) *at, int order))           \
+    DEFINE(WORD_OF(bits) __tsan_atomic##bits##_load(const WORD_OF(bits) * at, int order))          \
     {                                                                                              \
         begin(SITE);                                                                               \
         return (WORD_OF(bits))load(HISTORY_OF(at), order, true, SITE);                             \
     }                                                                                              \
-    DEFINE(void __tsan_atomic##bits##_store(WORD_OF(bits) *at, WORD_OF(bits) value, int order))    \
+    DEFINE(void __tsan_atomic##bits##_store(WORD_OF(bits) * at, WORD_OF(bits) value, int order))   \
     {                                                                                              \
         begin(SITE);                                                                               \
         atomic *object = HISTORY_OF(at);                                                           \
         put(object, *at = value, order, false, SITE);                                              \
     }                                                                                              \
-    DEFINE(int __tsan_atomic##bits##_compare_exchange_strong(WORD_OF(bits) *at, WORD_OF(bits) *expected, WORD_OF(bits) value, int order, int otherwise)) \
+    DEFINE(int __tsan_atomic##bits##_compare_exchange_strong(                                      \
+        WORD_OF(bits) * at, WORD_OF(bits) * expected, WORD_OF(bits) value, int order,              \
+        int otherwise))                                                                            \
     {                                                                                              \
         begin(SITE);                                                                               \
         atomic *object = HISTORY_OF(at);                                                           \

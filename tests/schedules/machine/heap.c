@@ -104,7 +104,7 @@ STAND_IN(void *, aligned_alloc)(size_t alignment, size_t size)
 STAND_IN(void *, realloc)(void *old, size_t size)
 {
     void *new = allocate(size, _Alignof(max_align_t), JUNK, SITE);
-    if (new && old) {
+    if (new &&old) {
         memcpy(new, old, size < header_of(old)->size ? size : header_of(old)->size);
         release(old, SITE);
     }

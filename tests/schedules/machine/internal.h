@@ -48,8 +48,9 @@ typedef struct {
 extern view views[MOST_THREADS];
 
 void reset_atomics(void);
-void learn_from(int teacher, int pupil); /* what the one has done happened before the other's next */
-void flush_stores(void);                 /* no load may now miss a store made so far */
+void learn_from(int teacher,
+                int pupil); /* what the one has done happened before the other's next */
+void flush_stores(void);    /* no load may now miss a store made so far */
 uint32_t load_newest(const _Atomic uint32_t *word, const void *site);
 
 /* ---- races.c */

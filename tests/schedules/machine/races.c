@@ -48,8 +48,8 @@ static bool conflict(access a, access b)
 /* Whether whatever conflicts with `old` also conflicts with `new`. */
 static bool covers(access new, access old)
 {
-    return !(old.bytes & ~new.bytes) && !(old.how & ~new.how & WRITES) &&
-           !(new.how & ~old.how & ATOMIC);
+    return !(old.bytes & ~new.bytes) && !(old.how & ~new.how &WRITES) &&
+           !(new.how & ~old.how &ATOMIC);
 }
 
 static void check_word(word *it, access new)

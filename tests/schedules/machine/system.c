@@ -4,6 +4,7 @@
 #include <string.h>
 #include <weft/pool.h>
 
+#include "executor/os/alarm.h"
 #include "executor/os/clock.h"
 #include "executor/os/eventfd.h"
 #include "executor/os/futex.h"
@@ -77,7 +78,8 @@ void fail_thread_starts(int most)
 }
 
 STAND_IN(int, weft__thread_start)
-(const weft__thread_traits *traits, const weft_thread_factory *factory, void *(*run)(void *), void *arg)
+(const weft__thread_traits *traits, const weft_thread_factory *factory, void *(*run)(void *),
+ void *arg)
 {
     (void)traits, (void)factory;
     step(SITE);
@@ -215,4 +217,37 @@ STAND_IN(int, close)(int fd)
 {
     use(fd, "closes", SITE)->open = false;
     return 0;
+}
+
+STAND_IN(int, weft__alarm_open)(weft__alarm *alarm)
+{
+    if (!alarm->open)
+        *alarm = (weft__alarm){.open = true, .fd = open_descriptor(), .deadline = WEFT_FOREVER};
+    alarm->event_fd = alarm->fd;
+    return 0;
+}
+
+STAND_IN(void, weft__alarm_close)(weft__alarm *alarm)
+{
+    if (alarm->open)
+        use(alarm->fd, "closes", SITE)->open = false;
+    *alarm = (weft__alarm){0};
+}
+
+STAND_IN(void, weft__alarm_set)(weft__alarm *alarm, weft_ns deadline)
+{
+    descriptor *it = use(alarm->fd, "sets", SITE);
+    it->deadline = alarm->deadline = deadline;
+    wake(it, MOST_THREADS);
+}
+
+STAND_IN(int, weft__alarm_watch_jumps)(weft__alarm *alarm)
+{
+    (void)alarm; /* the wall clock never jumps */
+    return 0;
+}
+
+STAND_IN(void, weft__alarm_await)(const weft__alarm *alarm)
+{
+    await_readable(alarm->fd);
 }

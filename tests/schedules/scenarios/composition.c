@@ -109,7 +109,8 @@ SCENARIO(all_and_any_against_settle_and_cancel)
         else if (any)
             require(weft_future_wait(weft_future_arg(gathered), 0, NULL) == 0);
         else
-            require(weft_future_wait(a.future, 0, NULL) == 0 && weft_future_wait(b.future, 0, NULL) == 0);
+            require(weft_future_wait(a.future, 0, NULL) == 0 &&
+                    weft_future_wait(b.future, 0, NULL) == 0);
     }
     weft_future_release(gathered);
     weft_future_release(a.future);

@@ -63,7 +63,8 @@ SCENARIO(release_against_settle)
 {
     weft_executor *ex = any_executor();
     probe *task = submit(ex, new_probe(NULL, NULL));
-    int other = spawn(pick(2) ? release_future : join_and_release, weft_future_retain(task->future));
+    int other =
+        spawn(pick(2) ? release_future : join_and_release, weft_future_retain(task->future));
     if (pick(4) == 0)
         cancel(task, true);
     (pick(2) ? release_future : join_and_release)(task->future);
@@ -73,7 +74,8 @@ SCENARIO(release_against_settle)
 
 static int await_promise_until_interrupted(probe *task)
 {
-    require(weft_future_wait(task->context, pick(2) ? WEFT_FOREVER : FAR, NULL) == WEFT_INTERRUPTED);
+    require(weft_future_wait(task->context, pick(2) ? WEFT_FOREVER : FAR, NULL) ==
+            WEFT_INTERRUPTED);
     return 0;
 }
 
@@ -192,7 +194,8 @@ static int invoke_any(probe *caller)
     if (error == 0)
         require(winner < BATCH && probes[winner]->ended && probes[winner]->outcome == 0);
     else if (!timed && !caller->may_be_dropped)
-        require(error == OWN_ERROR && probes[0]->outcome && probes[1]->outcome && probes[2]->outcome);
+        require(error == OWN_ERROR && probes[0]->outcome && probes[1]->outcome &&
+                probes[2]->outcome);
     return 0;
 }
 
@@ -206,42 +209,17 @@ static int invoke_all(probe *caller)
     bool timed = pick(3) == 0;
     int error = weft_invoke_all(caller->ex, tasks, BATCH, timed ? MOMENT : WEFT_FOREVER, NULL);
     require_none_running(probes);
-    require(error ? timed || caller->may_be_dropped : probes[0]->ended && probes[1]->ended && probes[2]->ended);
+    require(error ? timed || caller->may_be_dropped
+                  : probes[0]->ended && probes[1]->ended && probes[2]->ended);
     return 0;
-}
-
-static void call_action(void *task)
-{
-    probe *it = task;
-    it->action(it);
-}
-
-/* From outside or from a task, and perhaps against an interrupt or a shutdown. */
-static void race_invoke(int (*invoke)(probe *caller))
-{
-    weft_executor *ex = any_executor();
-    probe *caller = new_probe(invoke, NULL);
-    caller->ex = ex;
-    caller->may_be_dropped = pick(2);
-    int outsider = pick(2) ? spawn(call_action, caller) : -1;
-    if (outsider < 0)
-        await_event(&submit(ex, caller)->started);
-    if (caller->may_be_dropped && caller->future && pick(2))
-        cancel(caller, true);
-    else if (caller->may_be_dropped)
-        shut_down_somehow(ex);
-    if (outsider >= 0)
-        join(outsider);
-    finish(caller);
-    weft_close(ex);
 }
 
 SCENARIO(invoke_any_against_its_tasks)
 {
-    race_invoke(invoke_any);
+    race_caller(any_executor(), invoke_any);
 }
 
 SCENARIO(invoke_all_against_its_tasks)
 {
-    race_invoke(invoke_all);
+    race_caller(any_executor(), invoke_all);
 }

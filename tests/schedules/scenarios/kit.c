@@ -21,7 +21,7 @@ probe *new_probe(int (*action)(probe *task), void *context)
 int run_probe(void *arg)
 {
     probe *task = arg;
-    require(++task->runs == 1 && task->releases == 0);
+    require(++task->runs == 1 && task->releases == 0 && virtual_now() >= task->not_before);
     touch(&task->data);
     raise_event(&task->started);
     task->outcome = task->action ? task->action(task) : 0;
@@ -59,7 +59,8 @@ static probe *hand_in(weft_executor *ex, probe *task, bool with_future)
 {
     weft_task described = task_of(task);
     task->ex = ex;
-    return note_submission(task, weft_submit_task(ex, &described, with_future ? &task->future : NULL));
+    return note_submission(task,
+                           weft_submit_task(ex, &described, with_future ? &task->future : NULL));
 }
 
 probe *submit(weft_executor *ex, probe *task)
@@ -188,9 +189,35 @@ weft_executor *new_pool(weft_pool_config config)
     return ex;
 }
 
+weft_executor *expiring_or_not(weft_executor *ex)
+{
+    weft_limits limits;
+    require(weft_get_limits(ex, &limits) == 0);
+    limits.keep_alive = MOMENT;
+    limits.core_timeout = true;
+    require(pick(2) || weft_set_limits(ex, &limits) == 0);
+    return ex;
+}
+
+weft_executor *new_forkjoin(int parallelism)
+{
+    weft_executor *ex = weft_forkjoin_new(
+        &(weft_forkjoin_config){.parallelism = parallelism, .max_spares = 1, .fifo = pick(2)});
+    require(ex);
+    return expiring_or_not(ex);
+}
+
 weft_executor *any_executor(void)
 {
-    return new_pool(any_pool_config());
+    int kind = pick(5);
+    if (kind == 0)
+        return new_forkjoin(1 + pick(2));
+    if (kind > 1)
+        return new_pool(any_pool_config());
+    /* With one worker it would be ordered. */
+    weft_executor *ex = weft_scheduled_new(&(weft_scheduled_config){.core_size = 2});
+    require(ex);
+    return expiring_or_not(ex);
 }
 
 void warm_up(weft_executor *ex)
@@ -239,4 +266,32 @@ void execute_some(void *ex)
     if (pick(2))
         finish(execute(ex, new_probe(NULL, NULL)));
     finish(first);
+}
+
+static void call_action(void *task)
+{
+    probe *it = task;
+    it->action(it);
+}
+
+void race_caller(weft_executor *ex, int (*call)(probe *caller))
+{
+    probe *caller = new_probe(call, NULL);
+    caller->ex = ex;
+    caller->may_be_dropped = pick(2);
+    if (caller->may_be_dropped)
+        allow_drops();
+    int outsider = pick(2) ? spawn(call_action, caller) : -1;
+    if (outsider < 0)
+        await_event(&submit(ex, caller)->started);
+    if (caller->may_be_dropped && caller->future && pick(2)) {
+        cancel(caller, true);
+    } else if (caller->may_be_dropped) {
+        shut_down_somehow(ex);
+        require(weft_await_termination(ex, WEFT_FOREVER) == 0);
+    }
+    if (outsider >= 0)
+        join(outsider);
+    finish(caller);
+    weft_close(ex);
 }

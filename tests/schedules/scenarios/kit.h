@@ -4,8 +4,10 @@
 #define TESTS_SCHEDULES_KIT_H
 
 #include <weft/compose.h>
+#include <weft/forkjoin.h>
 #include <weft/monitor.h>
 #include <weft/pool.h>
+#include <weft/scheduled.h>
 
 #include "../machine/machine.h"
 
@@ -20,7 +22,8 @@
 void register_scenario(const char *name, void (*run)(void));
 
 #define require(condition)                                                                         \
-    ((condition) ? (void)0 : fail("broken promise: %s, in %s, line %d", #condition, __func__, __LINE__))
+    ((condition) ? (void)0                                                                         \
+                 : fail("broken promise: %s, in %s, line %d", #condition, __func__, __LINE__))
 
 #define MOMENT WEFT_MILLISECOND  /* a wait this long may end at any step */
 #define FAR (1000 * WEFT_SECOND) /* and one this long never does */
@@ -37,6 +40,7 @@ struct probe {
     int (*action)(probe *task); /* what it does and returns; may be NULL */
     void *context;
     bool may_be_dropped;
+    weft_ns not_before;
 
     weft_executor *ex;
     weft_future *future;
@@ -77,6 +81,8 @@ int stay_until_interrupted(probe *task);
 weft_pool_config any_pool_config(void);
 weft_pool_config with_any_queue(weft_pool_config config); /* of those that hold tasks */
 weft_executor *new_pool(weft_pool_config config);
+weft_executor *new_forkjoin(int parallelism);
+weft_executor *expiring_or_not(weft_executor *ex); /* may give its workers a short keep-alive */
 
 /* An executor with threads, of any kind, that refuses nothing. */
 weft_executor *any_executor(void);
@@ -94,5 +100,9 @@ void require_drained(weft_executor *ex);
 
 /* A thread's body: executes one or two probes, and finishes them. */
 void execute_some(void *ex);
+
+/* Makes a call from a task of `ex` or from outside, and then closes `ex`. If the caller has
+ * `may_be_dropped` set, the call races with an interrupt or a shutdown. */
+void race_caller(weft_executor *ex, int (*call)(probe *caller));
 
 #endif

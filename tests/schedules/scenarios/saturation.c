@@ -80,16 +80,19 @@ SCENARIO(blocked_submitters_against_cancel_and_resize)
     weft_close(ex);
 }
 
-static void execute_refused(void *ex)
+/* It may slip into a place that weft_shutdown_now has cleared, and is then dropped in turn. */
+static void execute_in_vain(void *ex)
 {
-    require(execute(ex, new_probe(NULL, NULL))->refusal == WEFT_SHUTDOWN);
+    probe *task = execute(ex, new_probe(NULL, NULL));
+    require(task->accepted || task->refusal == WEFT_SHUTDOWN);
+    finish(task);
 }
 
 SCENARIO(blocked_submitters_against_shutdown)
 {
     probe *tasks[2];
     weft_executor *ex = new_stuck_pool(&tasks[0], &tasks[1], 1);
-    int first = spawn(execute_refused, ex), second = spawn(execute_refused, ex);
+    int first = spawn(execute_in_vain, ex), second = spawn(execute_in_vain, ex);
     shut_down_somehow(ex);
     join(first);
     join(second);

@@ -43,10 +43,10 @@ SCENARIO(submit_against_park)
 SCENARIO(submit_against_time_out)
 {
     weft_executor *ex = new_pool(with_any_queue((weft_pool_config){.core_size = pick(2),
-                                                    .max_size = 1 + pick(2),
-                                                    .keep_alive = MOMENT,
-                                                    .core_timeout = true,
-                                                    .grow_first = pick(3) == 0}));
+                                                                   .max_size = 1 + pick(2),
+                                                                   .keep_alive = MOMENT,
+                                                                   .core_timeout = true,
+                                                                   .grow_first = pick(3) == 0}));
     for (int round = 0; round < 3; round++) {
         probe *task = execute(ex, new_probe(NULL, NULL));
         require(task->accepted);
@@ -61,8 +61,11 @@ SCENARIO(submit_against_time_out)
 SCENARIO(every_core_worker_is_woken)
 {
     int size = 2 + pick(2);
-    weft_executor *ex = new_pool(with_any_queue(
-        (weft_pool_config){.core_size = size, .keep_alive = MOMENT, .core_timeout = pick(2)}));
+    int kind = pick(4);
+    weft_executor *ex = expiring_or_not(
+        kind == 0   ? new_forkjoin(size)
+        : kind == 1 ? weft_scheduled_new(&(weft_scheduled_config){.core_size = size})
+                    : new_pool(with_any_queue((weft_pool_config){.core_size = size})));
     if (pick(3))
         weft_prestart(ex, size, NULL);
     warm_up(ex);
@@ -157,11 +160,14 @@ SCENARIO(submit_against_failed_starts)
     weft_executor *ex = any_executor();
     warm_up(ex);
     (pick(3) ? fail_thread_starts : fail_allocations)(1 + pick(3));
+    bool ends = pick(2);
+    if (ends)
+        allow_drops();
     int other = spawn(execute_some, ex);
     if (pick(4) == 0)
         weft_prestart(ex, 2, NULL);
     execute_some(ex);
-    if (pick(2))
+    if (ends)
         shut_down_somehow(ex);
     join(other);
     require_drained(ex);

@@ -1,0 +1,200 @@
+/* Fork-join: steal against join, and thieves that go to sleep against new offers. */
+#include <weft/parallel.h>
+
+#include "kit.h"
+
+static probe *new_part(int (*action)(probe *task), void *context)
+{
+    probe *part = new_probe(action, context);
+    part->accepted = true;
+    touch(&part->data);
+    return part;
+}
+
+static void require_done(probe *part)
+{
+    require(part->ended);
+    touch(&part->data);
+}
+
+/* A tree of joins, with as many leaves as `context` says. */
+static int split(probe *task)
+{
+    intptr_t leaves = (intptr_t)task->context;
+    if (leaves == 1) {
+        weft_interrupted(); /* a step */
+        return 0;
+    }
+    intptr_t left = 1 + pick((int)leaves - 1);
+    probe *a = new_part(split, (void *)left), *b = new_part(split, (void *)(leaves - left));
+    require(weft_join(run_probe, a, run_probe, b) == 0);
+    require_done(a);
+    require_done(b);
+    return 0;
+}
+
+SCENARIO(steal_against_join)
+{
+    weft_executor *ex = new_forkjoin(2 + pick(2));
+    if (pick(2))
+        weft_prestart(ex, 3, NULL);
+    if (pick(8) == 0) {
+        fail_allocations(2);
+        allow_leftovers(); /* a worker with no seat turns to the common pool */
+    }
+    probe *root = submit(ex, new_probe(split, (void *)(intptr_t)(2 + pick(6))));
+    if (pick(4) == 0)
+        shut_down_somehow(ex);
+    finish(root);
+    weft_close(ex);
+}
+
+static int await_start_of(probe *task)
+{
+    probe *other = task->context;
+    await_event(&other->started);
+    return 0;
+}
+
+/* Parts must not wait for each other. These do, to show an offer that no idle thread notices. */
+static int join_with_a_thief(probe *task)
+{
+    if (pick(2))
+        split(&(probe){.context = (void *)2});
+    probe *b = new_part(task->context ? join_with_a_thief : NULL, NULL);
+    require(weft_join(run_probe, new_part(await_start_of, b), run_probe, b) == 0);
+    require_done(b);
+    return 0;
+}
+
+/* With a context the thief forks in turn, and only the joiner that it stole from can help it. */
+SCENARIO(offer_against_sleeping_thieves_and_joiners)
+{
+    weft_executor *ex = new_forkjoin(2);
+    warm_up(ex);
+    probe *root = submit(ex, new_probe(join_with_a_thief, pick(2) ? ex : NULL));
+    if (pick(4) == 0)
+        weft_shutdown(ex);
+    finish(root);
+    weft_close(ex);
+}
+
+static void fork_part(weft_scope *scope, probe *part)
+{
+    weft_task described = task_of(part);
+    weft_scope_fork_task(scope, &described);
+}
+
+static int fork_sibling(probe *task)
+{
+    fork_part(task->context, new_part(NULL, NULL));
+    return 0;
+}
+
+static int run_scope(probe *task)
+{
+    weft_scope scope;
+    probe *children[3];
+    bool cancels = pick(4) == 0;
+    if (cancels)
+        allow_drops();
+    weft_scope_begin(&scope, task->ex);
+    for (int i = 0; i < 3; i++)
+        fork_part(&scope, children[i] = new_part(pick(3) ? NULL : fork_sibling, &scope));
+    if (cancels)
+        weft_scope_cancel(&scope);
+    int outcome = weft_scope_join(&scope);
+    require(outcome == 0 || (cancels && outcome == WEFT_CANCELLED) || task->may_be_dropped);
+    for (int i = 0; i < 3; i++) {
+        require(children[i]->releases == children[i]->has_release);
+        if (outcome == 0 || children[i]->runs)
+            require_done(children[i]);
+    }
+    return 0;
+}
+
+static int cover(size_t begin, size_t end, void *parts)
+{
+    for (size_t i = begin; i < end; i++)
+        run_probe(((probe **)parts)[i]);
+    return 0;
+}
+
+static int run_loop(probe *task)
+{
+    probe *parts[4];
+    for (int i = 0; i < 4; i++)
+        parts[i] = new_part(NULL, NULL);
+    int outcome = weft_parallel_for(task->ex, 0, 4, (size_t)pick(2), cover, parts);
+    require(outcome == 0 || task->may_be_dropped);
+    for (int i = 0; outcome == 0 && i < 4; i++)
+        require_done(parts[i]);
+    return 0;
+}
+
+static void race_parts(int (*fork_and_join)(probe *caller))
+{
+    weft_executor *ex = pick(2) ? new_forkjoin(2) : any_executor();
+    warm_up(ex);
+    race_caller(ex, fork_and_join);
+}
+
+SCENARIO(scope_against_thieves_and_shutdown)
+{
+    race_parts(run_scope);
+}
+
+SCENARIO(parallel_for_against_thieves_and_shutdown)
+{
+    race_parts(run_loop);
+}
+
+SCENARIO(outside_fork_against_idle_workers)
+{
+    weft_executor *ex = pick(2) ? new_forkjoin(1 + pick(2)) : any_executor();
+    warm_up(ex);
+    weft_scope scope;
+    weft_scope_begin(&scope, ex);
+    for (int i = 0; i < 2; i++) {
+        probe *child = new_part(NULL, NULL);
+        fork_part(&scope, child);
+        await_event(&child->started);
+    }
+    require(weft_scope_join(&scope) == 0);
+    require(weft_await_idle(ex, WEFT_FOREVER) == 0);
+    weft_close(ex);
+}
+
+static int block_for_child(probe *task)
+{
+    probe *child = submit(task->ex, new_probe(NULL, NULL));
+    weft_blocking_begin();
+    await_event(&child->started);
+    weft_blocking_end();
+    finish(child);
+    return 0;
+}
+
+SCENARIO(spare_against_the_end_of_blocking)
+{
+    weft_executor *ex = new_forkjoin(1);
+    for (int round = 0; round < 2; round++)
+        finish(submit(ex, new_probe(block_for_child, NULL)));
+    require_drained(ex);
+    weft_close(ex);
+}
+
+static void join_from_outside(void *unused)
+{
+    (void)unused;
+    split(&(probe){.context = (void *)3});
+}
+
+SCENARIO(first_joins_against_each_other_on_the_common_pool)
+{
+    allow_leftovers();
+    int other = spawn(join_from_outside, NULL);
+    join_from_outside(NULL);
+    join(other);
+    require(weft_await_idle(weft_common_pool(), WEFT_FOREVER) == 0);
+}

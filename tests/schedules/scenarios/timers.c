@@ -1,0 +1,296 @@
+/* Timers: firing against cancel, reset and shutdown, and the timekeeper against new deadlines. */
+#include <weft/loop.h>
+
+#include "kit.h"
+
+static weft_executor *new_scheduler(int size)
+{
+    weft_executor *ex =
+        weft_scheduled_new(&(weft_scheduled_config){.core_size = size,
+                                                    .cancel_delayed_on_shutdown = pick(2),
+                                                    .keep_periodic_on_shutdown = pick(2)});
+    require(ex);
+    return expiring_or_not(ex);
+}
+
+static weft_ns any_short_delay(void)
+{
+    return pick(4) * MOMENT / 2;
+}
+
+static probe *schedule(weft_executor *ex, probe *task, weft_timing timing)
+{
+    weft_task described = task_of(task);
+    task->ex = ex;
+    task->not_before = virtual_now() + timing.delay;
+    return note_submission(task, weft_schedule_task(ex, &described, &timing, &task->future));
+}
+
+static probe *schedule_after(weft_executor *ex, weft_ns delay)
+{
+    return schedule(ex, new_probe(NULL, NULL), (weft_timing){.delay = delay});
+}
+
+/* A timer that never fires, but which the timekeeper may be waiting for. With a cron line, it waits
+ * on a descriptor instead of its futex. */
+static probe *schedule_far(weft_executor *ex)
+{
+    weft_timing yearly = {.cron = "0 0 1 7 *", .cron_utc = true};
+    probe *far =
+        schedule(ex, new_probe(NULL, NULL), pick(8) ? (weft_timing){.delay = FAR} : yearly);
+    far->may_be_dropped = true;
+    return far;
+}
+
+static void schedule_and_finish(void *ex)
+{
+    finish(schedule_after(ex, any_short_delay()));
+}
+
+SCENARIO(earlier_timer_against_the_timekeeper)
+{
+    weft_executor *ex = new_scheduler(1 + pick(2));
+    probe *far = schedule_far(ex);
+    int other = spawn(pick(2) ? schedule_and_finish : execute_some, ex);
+    schedule_and_finish(ex);
+    join(other);
+    require(weft_await_idle(ex, WEFT_FOREVER) == 0);
+    weft_close(ex);
+    finish(far);
+}
+
+SCENARIO(long_task_delays_no_timer)
+{
+    weft_executor *ex = new_scheduler(2);
+    probe *far = pick(2) ? schedule_far(ex) : NULL;
+    warm_up(ex);
+    probe *stuck =
+        schedule(ex, new_probe(stay_until_let_go, NULL), (weft_timing){.delay = any_short_delay()});
+    schedule_and_finish(ex);
+    raise_event(&stuck->let_go);
+    finish(stuck);
+    weft_close(ex);
+    if (far)
+        finish(far);
+}
+
+SCENARIO(fire_against_cancel)
+{
+    weft_executor *ex = new_scheduler(1 + pick(2));
+    weft_executor *run_on = pick(3) ? NULL : any_executor();
+    probe *far = schedule_far(ex);
+    probe *timers[2];
+    for (int i = 0; i < 2; i++)
+        timers[i] = schedule(ex, new_probe(NULL, NULL),
+                             (weft_timing){.delay = any_short_delay(), .run_on = run_on});
+    sleep_for(any_short_delay());
+    cancel(timers[pick(2)], pick(2));
+    cancel(far, false);
+    finish(timers[0]);
+    finish(timers[1]);
+    finish(far);
+    require_drained(ex);
+    weft_close(ex);
+    weft_close(run_on);
+}
+
+/* ---- Timers that may run more than once. */
+
+static struct {
+    weft_future *future;
+    weft_ns not_before;
+    int runs, running, data;
+    int resets_itself; /* so many more times */
+    event ran_twice;
+} series;
+
+static int run_series(void *unused)
+{
+    (void)unused;
+    require(++series.running == 1);
+    touch(&series.data);
+    if (++series.runs == 2)
+        raise_event(&series.ran_twice);
+    if (series.resets_itself > 0 && series.resets_itself--)
+        weft_timer_reset(series.future, any_short_delay());
+    else
+        weft_interrupted(); /* a step */
+    series.not_before = virtual_now();
+    touch(&series.data);
+    series.running--;
+    return 0;
+}
+
+static void start_series(weft_executor *ex, weft_timing timing, int resets)
+{
+    series.runs = series.running = 0;
+    series.ran_twice = 0;
+    series.resets_itself = resets;
+    require(weft_schedule_task(ex, &(weft_task){.fn = run_series}, &timing, &series.future) == 0);
+}
+
+static int end_series(void)
+{
+    int outcome = weft_future_join(series.future);
+    require(series.running == 0);
+    touch(&series.data);
+    weft_future_release(series.future);
+    return outcome;
+}
+
+SCENARIO(fire_against_reset)
+{
+    weft_executor *ex = new_scheduler(1 + pick(2));
+    weft_executor *run_on = pick(3) ? NULL : any_executor();
+    start_series(ex, (weft_timing){.delay = pick(4) ? MOMENT : FAR, .run_on = run_on}, 0);
+    sleep_for(any_short_delay());
+    weft_ns delay = any_short_delay(), due = virtual_now() + delay;
+    bool reset = weft_timer_reset(series.future, delay);
+    require(end_series() == 0);
+    require(reset ? series.runs <= 2 && series.not_before >= due : series.runs == 1);
+    require_drained(ex);
+    weft_close(ex);
+    weft_close(run_on);
+}
+
+SCENARIO(rearming_against_cancel_and_shutdown)
+{
+    weft_executor *ex = new_scheduler(1 + pick(2));
+    weft_executor *run_on = pick(3) ? NULL : any_executor();
+    weft_timing timing = {.period = MOMENT, .fixed_delay = pick(2), .run_on = run_on};
+    bool periodic = pick(3) != 0;
+    start_series(ex, periodic ? timing : (weft_timing){.run_on = run_on}, periodic ? pick(2) : 3);
+    if (pick(2))
+        await_event(&series.ran_twice);
+    if (pick(4) == 0)
+        weft_timer_reset(series.future, any_short_delay());
+
+    int way = pick(run_on ? 5 : 4);
+    if (way == 0)
+        weft_future_cancel(series.future, pick(2));
+    else if (way == 1)
+        weft_shutdown_now(ex, NULL, NULL);
+    else if (way == 4)
+        pick(2) ? weft_shutdown(run_on) : (void)weft_shutdown_now(run_on, NULL, NULL);
+    else
+        weft_close(ex);
+    require(end_series() < 0 || !periodic);
+    int runs = series.runs;
+    if (way != 2 && way != 3)
+        weft_close(ex);
+    weft_close(run_on);
+    require(series.runs == runs);
+}
+
+static void cancel_probe(void *task)
+{
+    cancel(task, false);
+}
+
+static void bring_forward(void *task)
+{
+    probe *it = task;
+    it->not_before = 0;
+    weft_timer_reset(it->future, any_short_delay());
+}
+
+SCENARIO(last_timer_goes_against_shutdown)
+{
+    weft_executor *ex = new_scheduler(1 + pick(2));
+    probe *first = schedule_far(ex);
+    probe *second = schedule(ex, new_probe(NULL, NULL), (weft_timing){.delay = FAR});
+    second->may_be_dropped = true;
+    int one = spawn(cancel_probe, first),
+        other = spawn(pick(2) ? cancel_probe : bring_forward, second);
+    if (pick(2)) {
+        shut_down_somehow(ex);
+        require(weft_await_termination(ex, WEFT_FOREVER) == 0);
+    }
+    weft_close(ex);
+    join(one);
+    join(other);
+    finish(first);
+    finish(second);
+}
+
+SCENARIO(deadline_against_settle)
+{
+    weft_executor *scheduler = new_scheduler(1), *ex = any_executor();
+    bool stays = pick(2);
+    probe *task = submit(ex, new_probe(stays ? stay_until_interrupted : NULL, NULL));
+    require(weft_future_cancel_after(task->future, scheduler, stays || pick(2) ? MOMENT : FAR) ==
+            0);
+    if (!stays && pick(2))
+        shut_down_somehow(scheduler);
+    int outcome = weft_future_join(task->future);
+    require(outcome == WEFT_TIMEOUT || (outcome == 0 && !stays));
+    task->may_be_dropped = true;
+    weft_future_release(task->future);
+    if (pick(2))
+        require_drained(scheduler);
+    weft_close(scheduler);
+    weft_close(ex);
+}
+
+static int join_own_timer(probe *task)
+{
+    weft_executor *scheduler = task->context;
+    weft_timing timing = {.delay = any_short_delay(),
+                          .run_on = scheduler == task->ex ? NULL : task->ex};
+    finish(schedule(scheduler, new_probe(NULL, NULL), timing));
+    return 0;
+}
+
+SCENARIO(waiting_worker_against_fire)
+{
+    weft_executor *scheduler = new_scheduler(2), *ex = pick(2) ? scheduler : any_executor();
+    probe *first = submit(ex, new_probe(join_own_timer, scheduler));
+    finish(submit(ex, new_probe(join_own_timer, scheduler)));
+    finish(first);
+    weft_close(scheduler);
+    if (ex != scheduler)
+        weft_close(ex);
+}
+
+/* ---- Loops. */
+
+static int stop_driving(probe *task)
+{
+    *(bool *)task->context = true;
+    return 0;
+}
+
+static void feed_loop(void *last)
+{
+    probe *it = last;
+    int other = spawn(execute_some, it->ex);
+    schedule_and_finish(it->ex);
+    join(other);
+    finish(execute(it->ex, it));
+}
+
+SCENARIO(submit_against_the_end_of_a_pass)
+{
+    weft_executor *loop = weft_loop_new(NULL);
+    bool done = false;
+    probe *last = new_probe(stop_driving, &done);
+    last->ex = loop;
+    int feeder = spawn(feed_loop, last);
+    while (!done) {
+        await_readable(weft_loop_fd(loop));
+        weft_loop_run(loop);
+    }
+    weft_close(loop);
+    join(feeder);
+}
+
+SCENARIO(loop_closes_against_submitters)
+{
+    weft_executor *loop = weft_loop_new(NULL), *serial = weft_serial_new(loop);
+    int submitter = spawn(execute_some, serial);
+    if (pick(2))
+        weft_loop_run(loop);
+    weft_close(loop);
+    join(submitter);
+    weft_close(serial);
+}
