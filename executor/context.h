@@ -35,7 +35,8 @@ typedef struct weft__frame {
 typedef struct {
     weft__frame *frame;
     weft__runner *runner;
-    weft__spinner spinner; /* for every wait but a worker's wait for work */
+    const void *offered_to; /* the queue that it last gave a job; only ever compared */
+    weft__spinner spinner;  /* for every wait but a worker's wait for work */
 } weft__context;
 
 extern WEFT__HIDDEN WEFT__THREAD_LOCAL weft__context weft__self;

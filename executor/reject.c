@@ -166,6 +166,21 @@ static bool ask_for_room(void *context)
     return try_again(it);
 }
 
+/* The time that the quickest of tasks take to empty half of the queue, within reason. */
+static weft_ns time_to_drain(weft_executor *ex)
+{
+    enum {
+        QUICKEST_TASK = 8,
+        MOST_TASKS = 500
+    };
+    weft__reading reading = {0};
+    weft__lock(&ex->lock);
+    ex->kind->read(ex, &reading);
+    weft__unlock(&ex->lock);
+    return (weft_ns)(reading.capacity / 2 < MOST_TASKS ? reading.capacity / 2 : MOST_TASKS) *
+           QUICKEST_TASK;
+}
+
 static int block(submission *it, weft_ns timeout)
 {
     weft_executor *ex = it->ex;
@@ -179,6 +194,9 @@ static int block(submission *it, weft_ns timeout)
         error = ex->kind->lend_thread(ex, try_again, it, false);
     if (error)
         return error;
+    /* Taking each place as it comes free would slow the workers down to a crawl. */
+    if (deadline > 0)
+        weft__linger(time_to_drain(ex));
     if (deadline > 0 && weft__spin(&weft__self.spinner, try_again, it, deadline))
         return it->result;
 

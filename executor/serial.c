@@ -34,6 +34,14 @@ static weft_executor *executor_of(serial_executor *serial)
     return &serial->dependent.executor;
 }
 
+/* Waking it up touches every part, and each was last touched by another thread. */
+static void prefetch_all(const serial_executor *serial)
+{
+    for (size_t offset = 0; offset < sizeof *serial; offset += WEFT__CACHE_LINE)
+        weft__prefetch_to_write(serial, offset);
+    weft__prefetch_to_write(serial, sizeof *serial - 1);
+}
+
 /* ---- Running the backlog. */
 
 typedef struct {
@@ -51,29 +59,6 @@ static bool is_done(const stint *it)
     return it->done && it->done(it->context);
 }
 
-static void run_some(stint *it)
-{
-    weft_executor *ex = executor_of(it->serial);
-    weft_ns end = 0;
-    for (unsigned count = 1; count <= TURN_TASKS; count++) {
-        uint32_t flags = weft__flags_of(ex);
-        if ((flags & WEFT__STOPPED) || !weft__fifo_pop(&it->serial->fifo, &it->frame.job))
-            return;
-        weft__room_made(ex);
-        weft__run_frame(&it->runner, &it->frame, flags);
-        if (is_done(it))
-            return;
-        if ((count & (count - 1)) != 0) /* the clock is read after 1, 2, 4... tasks */
-            continue;
-        if (weft__fifo_seems_empty(&it->serial->fifo))
-            return;
-        if (count == 1)
-            end = weft__deadline(TURN_TIME);
-        else if (weft__has_passed(end))
-            return;
-    }
-}
-
 /* Whether anything else could use the target's thread. What drives a loop has work of its own. */
 static bool is_thread_wanted(weft_executor *target)
 {
@@ -81,6 +66,33 @@ static bool is_thread_wanted(weft_executor *target)
         return !target->kind->runs_at_once;
     return (weft__flags_of(target) & (WEFT__SURPLUS | WEFT__STOPPED)) ||
            weft__has_passed(target->kind->due(target));
+}
+
+/* Runs tasks until the turn has had its share, or the backlog is empty. */
+static void run_some(stint *it)
+{
+    weft_executor *ex = executor_of(it->serial);
+    weft__fifo *fifo = &it->serial->fifo;
+    weft_ns end = 0;
+    for (unsigned count = 1; count <= TURN_TASKS; count++) {
+        uint32_t flags = weft__flags_of(ex);
+        if ((flags & WEFT__STOPPED) || !weft__fifo_pop(fifo, &it->frame.job))
+            return;
+        weft__room_made(ex);
+        weft__run_frame(&it->runner, &it->frame, flags);
+        if (is_done(it))
+            return;
+        if (weft__fifo_batch(fifo) == 0) {
+            if (weft__load(&fifo->next_look, relaxed) && !is_thread_wanted(ex->target))
+                weft__fifo_pace(fifo);
+            if (weft__fifo_seems_empty(fifo))
+                return;
+        }
+        if (count == 1)
+            end = weft__deadline(TURN_TIME);
+        else if ((count & (count - 1)) == 0 && weft__has_passed(end)) /* after 2, 4, 8... tasks */
+            return;
+    }
 }
 
 /* Returns false if the turn cannot be posted, and the caller has to go on running the backlog. */
@@ -198,6 +210,7 @@ static bool receive_turn(serial_executor *serial, bool willing)
 
 static void run_turn(void *serial)
 {
+    prefetch_all(serial);
     if (receive_turn(serial, true))
         run_backlog(serial, NULL, NULL);
 }
@@ -255,6 +268,8 @@ static int offer(weft_executor *ex, const weft__job *job)
                                        .key = &serial->posting,
                                        .deadline = WEFT_FOREVER});
     }
+    if (!serial->posted && !serial->running)
+        prefetch_all(serial);
     bool admitted = weft__admits(ex, job) && weft__state_admits(weft__flags_of(ex->target), job);
     int error = admitted ? weft__fifo_push_locked(&serial->fifo, job) : WEFT_SHUTDOWN;
     if (error || serial->posted || serial->running) {

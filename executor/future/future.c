@@ -252,6 +252,12 @@ weft_future *weft_future_retain(weft_future *future)
 
 void weft_future_release(weft_future *future)
 {
-    if (future && future->generation == weft__generation)
+    if (!future || future->generation != weft__generation)
+        return;
+    /* Usually nobody else is left who could change the word, or see it change. */
+    uint64_t word = weft__load(&future->word, acquire), after = word - WEFT__HOLD;
+    if ((word & WEFT__SETTLED) && after < WEFT__PIN)
+        weft__future_end(future, word, after);
+    else
         weft__future_let_go(future, WEFT__HOLD);
 }

@@ -6,7 +6,7 @@
  * them too, and whichever of the two is done second lets go. */
 #include <weft/compose.h>
 
-#include "executor/source.h"
+#include "executor/crew/internal.h"
 
 typedef int (*stage_fn)(weft_future *source, void *arg);
 
@@ -100,10 +100,29 @@ static weft__link *drop(stage *self, int reason)
     return weft__future_settle(&self->rich.future, reason);
 }
 
-static void run_chore(void *self)
+static weft__link *fire(weft__listener *listener);
+
+/* The only listener, if it is a stage that would be the next job on this crew in any case. */
+static stage *next_in_line(weft__link *listeners, weft_executor *ex)
 {
-    if (claim(self))
-        weft__fire(run(self));
+    if (!listeners || listeners->next != listeners || !weft__has_crew(ex))
+        return NULL;
+    weft__listener *listener = weft__container(listeners, weft__listener, link);
+    if (listener->fire != fire)
+        return NULL;
+    stage *next = weft__container(listener, stage, listener);
+    bool goes_next = run_on(next) == ex && !(weft__flags_of(ex) & (WEFT__STATE | WEFT__SURPLUS)) &&
+                     !weft__has_passed(ex->kind->due(ex));
+    return goes_next ? next : NULL;
+}
+
+static void run_chore(void *arg)
+{
+    weft_executor *ex = run_on(arg);
+    weft__link *listeners = NULL;
+    for (stage *self = arg; self; self = next_in_line(listeners, ex))
+        listeners = claim(self) ? run(self) : NULL;
+    weft__fire(listeners);
 }
 
 static size_t drop_chore(void *self)

@@ -2,6 +2,7 @@
  * starve what it waits for. So it first looks for what stands in the way, and runs that itself. */
 #include "executor/future/wait.h"
 
+#include "executor/queue/fifo.h"
 #include "executor/run.h"
 
 static bool is_settled(void *future)
@@ -185,6 +186,15 @@ static int await_helping(weft_future *future, weft__wait_mode mode)
 
 /* ---- Waiting. */
 
+/* Futures are mostly joined in the order that they were queued in. See WEFT__NOT_QUEUED. */
+static int collect(const weft_future *future)
+{
+    uint64_t word = weft__load(&future->word, relaxed);
+    if (!(word & (WEFT__REASON | WEFT__RICH)) && future->mark > WEFT__NOT_QUEUED)
+        weft__prefetch_to_write(future->place, 0);
+    return weft__outcome_of(future);
+}
+
 int weft__future_await(weft_future *future, weft_ns deadline, weft__wait_mode mode)
 {
     if (weft__is_settled(future))
@@ -211,7 +221,7 @@ int weft_future_wait(weft_future *future, weft_ns timeout, int *outcome)
     if (error)
         return weft__refuse(error);
     if (outcome)
-        *outcome = weft__outcome_of(future);
+        *outcome = collect(future);
     return 0;
 }
 
@@ -222,5 +232,5 @@ int weft_future_join(weft_future *future)
         return error;
     if (!weft__is_settled(future))
         error = weft__future_await(future, WEFT_FOREVER, WEFT__THROUGH_INTERRUPTS);
-    return error ? weft__refuse(error) : weft__outcome_of(future);
+    return error ? weft__refuse(error) : collect(future);
 }

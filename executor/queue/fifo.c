@@ -1,9 +1,9 @@
 #include "executor/queue/fifo.h"
 
 enum {
-    FIRST_SLOTS = 4,  /* segments double from here, so a short queue is a small one */
-    FULL_SLOTS = 255, /* with its header, just under 6 KiB */
-    USUAL_SPARES = 4, /* enough that a flowing queue does not call the allocator */
+    FIRST_SLOTS = 4,   /* segments double from here, so a short queue is a small one */
+    FULL_SLOTS = 1023, /* with its header, just under 24 KiB */
+    USUAL_SPARES = 2,  /* enough that a flowing queue does not call the allocator */
     MOST_UP_FRONT = 1 << 26,
 };
 
@@ -29,6 +29,18 @@ static weft__segment *new_segment(uint32_t size, weft__segment *next)
         segment->size = size;
     }
     return segment;
+}
+
+/* Asks for the first of `count` slots, which the steady reading ahead has not reached. */
+static void prefetch_slots(const weft__job *slots, uint64_t count, bool to_write)
+{
+    size_t size = (count < WEFT__SLOTS_AHEAD ? count : WEFT__SLOTS_AHEAD) * sizeof *slots;
+    for (size_t offset = 0; offset < size; offset += WEFT__CACHE_LINE) {
+        if (to_write)
+            weft__prefetch_to_write(slots, offset);
+        else
+            weft__prefetch(slots, offset);
+    }
 }
 
 static void free_chain(weft__segment *segment)
@@ -76,6 +88,7 @@ bool weft__fifo_extend_locked(weft__fifo *fifo)
     }
     if (!segment)
         return false;
+    prefetch_slots(segment->jobs, segment->size, true);
     segment->next = NULL;
     if (last)
         last->next = segment;
@@ -109,12 +122,44 @@ bool weft__fifo_is_full_locked(weft__fifo *fifo)
     return weft__load(&fifo->accepted, relaxed) - fifo->known_vacated >= fifo->capacity;
 }
 
+/* A producer that pushes faster than one job in PACE ns is given ever longer to get ahead. */
+enum {
+    PACE = 48,
+    LEAST_PACED = 3,
+    LONGEST_PACE = 6000
+};
+
+bool weft__fifo_look_locked(weft__fifo *fifo)
+{
+    uint64_t pushed = weft__load(&fifo->pushed, acquire);
+    uint64_t batch = pushed - weft__load(&fifo->removed, relaxed);
+    weft__store(&fifo->known_pushed, pushed, relaxed);
+    uint32_t next_look = 0;
+    if (batch >= LEAST_PACED) {
+        prefetch_slots(&fifo->front.segment->jobs[fifo->front.index], batch, false);
+        uint64_t pause = batch < LONGEST_PACE / PACE ? batch * PACE : LONGEST_PACE;
+        next_look = (uint32_t)((uint64_t)weft__clock() + pause);
+    }
+    weft__store(&fifo->next_look, next_look, relaxed);
+    return batch > 0;
+}
+
+void weft__fifo_pace(weft__fifo *fifo)
+{
+    uint32_t next_look = weft__load(&fifo->next_look, relaxed);
+    if (next_look == 0)
+        return;
+    uint32_t left = next_look - (uint32_t)weft__clock(); /* huge once the time has passed */
+    if (left <= LONGEST_PACE)
+        weft__linger(left);
+}
+
 bool weft__fifo_is_empty(weft__fifo *fifo)
 {
     /* A held lock is nearly always a push that is about to show, and is better not contended for.
      */
     enum {
-        PATIENCE = 8
+        PATIENCE = 32
     };
     for (int i = 0; i < PATIENCE; i++) {
         bool pushing = weft__is_locked(&fifo->back.lock);
@@ -142,6 +187,7 @@ weft__job *weft__fifo_seek_locked(weft__fifo *fifo)
             weft__segment *used = front->segment;
             front->segment = used->next;
             front->index = 0;
+            prefetch_slots(front->segment->jobs, weft__fifo_batch(fifo), false);
             recycle_locked(fifo, used);
         }
         if (!is_hole(&front->segment->jobs[front->index]))
@@ -191,16 +237,18 @@ static void squeeze_locked(weft__fifo *fifo)
 /* Counts out a job whose slot has become a hole. */
 static void note_hole_locked(weft__fifo *fifo, const weft__job *job)
 {
-    fifo->known_pushed = weft__load(&fifo->pushed, relaxed);
+    weft__store(&fifo->known_pushed, weft__load(&fifo->pushed, relaxed), relaxed);
+    if (weft__future_of(job))
+        job->future->place = NULL;
     weft__fifo_forget_locked(fifo, job);
-    if (++fifo->holes > length_locked(fifo))
+    if (++fifo->holes > length_locked(fifo) || fifo->holes == UINT32_MAX)
         squeeze_locked(fifo);
 }
 
 bool weft__fifo_withdraw(weft__fifo *fifo, weft_future *future, weft__job *job)
 {
     weft__fifo_lock_both(fifo);
-    weft__job *slot = future->place;
+    weft__job *slot = future->mark & WEFT__NOT_QUEUED ? NULL : future->place;
     if (slot) {
         *job = *slot;
         slot->tag = WEFT__JOB_NONE;

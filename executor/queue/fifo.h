@@ -11,6 +11,7 @@
 #ifndef WEFT_QUEUE_FIFO_H
 #define WEFT_QUEUE_FIFO_H
 
+#include "executor/os/cache.h"
 #include "executor/source.h"
 
 typedef struct weft__segment {
@@ -40,14 +41,26 @@ typedef struct {
     /* Under front.lock, likewise. */
     weft__fifo_end front;
     _Atomic uint64_t removed;
-    _Atomic uint64_t vacated; /* as `removed`, without chores */
-    uint64_t known_pushed;
-    size_t holes;
+    _Atomic uint64_t vacated;      /* as `removed`, without chores */
+    _Atomic uint64_t known_pushed; /* the end of the batch: the jobs that the front knows of */
+    uint32_t holes;
+    _Atomic uint32_t next_look; /* the clock's low bits, for weft__fifo_pace; 0 is at once */
 } weft__fifo;
+
+/* How many slots ahead each end asks for memory: enough to cover the slowest cache miss. */
+enum {
+    WEFT__SLOTS_AHEAD = 40,
+    WEFT__FUTURES_AHEAD = 14
+};
+
+/* A future's `place` is its slot while it is queued. After that it has this bit set, and is the
+ * address of a future that was queued a little later, which its joiner is likely to want soon. */
+#define WEFT__NOT_QUEUED UINT64_C(1)
 
 /* The slow halves of push and pop. */
 bool weft__fifo_is_full_locked(weft__fifo *fifo);
 bool weft__fifo_extend_locked(weft__fifo *fifo);
+bool weft__fifo_look_locked(weft__fifo *fifo);
 weft__job *weft__fifo_seek_locked(weft__fifo *fifo);
 
 /* With the back locked. Gives 0, WEFT_REJECTED or WEFT_NO_RESOURCES. */
@@ -64,6 +77,7 @@ static inline int weft__fifo_push_locked(weft__fifo *fifo, const weft__job *job)
         return weft__refuse_memory("the queue");
 
     weft__job *slot = &back->segment->jobs[back->index++];
+    weft__prefetch_to_write(slot, WEFT__SLOTS_AHEAD * sizeof *slot);
     weft__copy_job(slot, job);
     if (weft__future_of(job))
         job->future->place = slot;
@@ -75,6 +89,7 @@ static inline int weft__fifo_push_locked(weft__fifo *fifo, const weft__job *job)
 /* The `offer` of a crew's work source. */
 static inline int weft__fifo_offer(weft__fifo *fifo, weft__crew *crew, const weft__job *job)
 {
+    weft__self.offered_to = fifo;
     weft__lock(&fifo->back.lock);
     int error =
         weft__admits(&crew->executor, job) ? weft__fifo_push_locked(fifo, job) : WEFT_SHUTDOWN;
@@ -88,37 +103,75 @@ static inline int weft__fifo_offer(weft__fifo *fifo, weft__crew *crew, const wef
 /* Counts a job out. The store to `vacated` pairs with a blocked submitter's raising of its flag. */
 static inline void weft__fifo_forget_locked(weft__fifo *fifo, const weft__job *job)
 {
-    if (weft__future_of(job))
-        job->future->place = NULL;
     weft__bump(&fifo->removed, 1, release);
     weft__store_before_unlock(&fifo->vacated,
                               weft__load(&fifo->vacated, relaxed) + !weft__is_chore(job));
+}
+
+/* How many jobs the front knows of. Without its lock, this may be out of date. */
+static inline uint64_t weft__fifo_batch(weft__fifo *fifo)
+{
+    uint64_t removed = weft__load(&fifo->removed, acquire);
+    return weft__load(&fifo->known_pushed, relaxed) - removed;
+}
+
+/* Asks for what the jobs behind the front's `slot` will need, as far as they are known to exist. */
+static inline void weft__fifo_read_ahead_locked(weft__fifo *fifo, const weft__job *slot)
+{
+    uint64_t batch = weft__fifo_batch(fifo);
+    if (batch > WEFT__SLOTS_AHEAD)
+        weft__prefetch(slot, WEFT__SLOTS_AHEAD * sizeof *slot);
+    if (!weft__future_of(slot))
+        return;
+    const weft_future *later = NULL;
+    if (batch > WEFT__FUTURES_AHEAD &&
+        fifo->front.index + WEFT__FUTURES_AHEAD < fifo->front.segment->size)
+        later = weft__future_of(slot + WEFT__FUTURES_AHEAD);
+    if (later)
+        weft__prefetch_to_write(later, 0);
+    slot->future->mark = (uintptr_t)later | WEFT__NOT_QUEUED;
 }
 
 static inline bool weft__fifo_pop(weft__fifo *fifo, weft__job *job)
 {
     weft__fifo_end *front = &fifo->front;
     weft__lock(&front->lock);
-    uint64_t removed = weft__load(&fifo->removed, relaxed);
-    if (removed == fifo->known_pushed)
-        fifo->known_pushed = weft__load(&fifo->pushed, acquire);
-    bool found = removed != fifo->known_pushed;
+    bool found = weft__likely(weft__fifo_batch(fifo) > 0) || weft__fifo_look_locked(fifo);
     if (found) {
         bool plain = fifo->holes == 0 && front->index < front->segment->size;
-        weft__copy_job(job, weft__likely(plain) ? &front->segment->jobs[front->index]
-                                                : weft__fifo_seek_locked(fifo));
+        const weft__job *slot = weft__likely(plain) ? &front->segment->jobs[front->index]
+                                                    : weft__fifo_seek_locked(fifo);
+        weft__copy_job(job, slot);
+        weft__fifo_read_ahead_locked(fifo, slot);
         front->index++;
-        weft__fifo_forget_locked(fifo, job);
+        weft__fifo_forget_locked(fifo, slot);
     }
     weft__unlock(&front->lock);
     return found;
+}
+
+/* For a consumer that has finished a batch and has nothing else to do. Each look at the back costs
+ * a busy producer as much as dozens of pushes, so this waits until the next is worth it: a few
+ * microseconds at most, and not at all unless the last batch was large and quickly done. */
+void weft__fifo_pace(weft__fifo *fifo);
+
+/* The `take` of a crew's work source. */
+static inline bool weft__fifo_take(weft__fifo *fifo, weft__job *job)
+{
+    if (weft__unlikely(weft__fifo_batch(fifo) == 0)) {
+        if (weft__self.offered_to != fifo) /* or it would be waiting for itself */
+            weft__fifo_pace(fifo);
+        weft__self.offered_to = NULL;
+    }
+    return weft__fifo_pop(fifo, job);
 }
 
 /* As of some moment during the call; with the back locked, exactly so if it says true. */
 static inline bool weft__fifo_seems_empty(weft__fifo *fifo)
 {
     uint64_t removed = weft__load(&fifo->removed, acquire);
-    return removed == weft__load(&fifo->pushed, acquire);
+    return removed == weft__load(&fifo->known_pushed, relaxed) &&
+           removed == weft__load(&fifo->pushed, acquire);
 }
 
 /* The same, but sure to see a push that has taken its lock: what weft__kind.due needs. */

@@ -57,6 +57,12 @@ bool weft__spin(weft__spinner *spinner, bool (*ready)(void *context), void *cont
     return found;
 }
 
+void weft__linger(weft_ns duration)
+{
+    for (weft_ns end = weft__clock() + duration; weft__clock() < end;)
+        weft__pause();
+}
+
 void weft__back_off(unsigned round)
 {
     enum {

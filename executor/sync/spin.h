@@ -17,6 +17,9 @@ typedef struct {
 bool weft__spin(weft__spinner *spinner, bool (*ready)(void *context), void *context,
                 weft_ns deadline);
 
+/* Lets a few microseconds go by, without touching shared memory. */
+void weft__linger(weft_ns duration);
+
 /* Round `round`, from 0, of a wait that has nothing to sleep on because it is for another
  * thread's next few instructions. */
 void weft__back_off(unsigned round);
