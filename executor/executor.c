@@ -109,7 +109,7 @@ void weft__discard(weft_executor *ex)
     if (weft__has_crew(ex))
         weft__crew_destroy(weft__crew_of(ex));
     free_settings(weft__load(&ex->settings, acquire));
-    weft__free(ex);
+    weft__free((char *)ex - ex->kind->offset);
     weft__release(target);
 }
 

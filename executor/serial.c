@@ -14,14 +14,19 @@ enum {
 };
 #define TURN_TIME (50 * WEFT_MICROSECOND)
 
-typedef struct {
-    weft__dependent dependent;
+/* All else about it sits in its queue's gap. */
+typedef union {
     weft__fifo fifo;
-    /* Under the queue's back lock: */
-    _Atomic uint32_t posting; /* odd while a submitter is posting the turn; also read without it */
-    bool posted, running;
+    struct {
+        char front[offsetof(weft__fifo, gap)];
+        weft__dependent dependent;
+        /* Under the queue's back lock: */
+        _Atomic uint32_t posting; /* odd while a submitter is posting the turn; read without it */
+        bool posted, running;
+    };
 } serial_executor;
 
+_Static_assert(offsetof(serial_executor, running) < offsetof(weft__fifo, capacity), "it fits");
 _Static_assert(sizeof(serial_executor) <= 224, "256 bytes each, with the allocator's share");
 
 static serial_executor *serial_of(weft_executor *ex)
@@ -188,7 +193,7 @@ static bool settle_posting_locked(serial_executor *serial)
 {
     bool in_doubt = is_being_posted(serial);
     if (in_doubt)
-        weft__store_before_unlock(&serial->posting, weft__load(&serial->posting, relaxed) + 1);
+        weft__fetch_add(&serial->posting, 1, seq_cst);
     return in_doubt;
 }
 
@@ -257,7 +262,7 @@ static bool is_posting_settled(void *serial)
     return !is_being_posted(serial);
 }
 
-static int offer(weft_executor *ex, const weft__job *job)
+static int try_offer(weft_executor *ex, const weft__job *job)
 {
     serial_executor *serial = serial_of(ex);
     weft__mutex *lock = &serial->fifo.back.lock;
@@ -284,6 +289,15 @@ static int offer(weft_executor *ex, const weft__job *job)
     weft__unlock(lock);
     error = post_first_turn(serial, posting);
     weft__release(ex);
+    return error;
+}
+
+static int offer(weft_executor *ex, const weft__job *job)
+{
+    int error;
+    do
+        error = try_offer(ex, job);
+    while (error == WEFT_REJECTED && weft__fifo_has_room_after_all(&serial_of(ex)->fifo, ex));
     return error;
 }
 
@@ -353,6 +367,7 @@ static void destroy(weft_executor *ex)
 
 static const weft__kind serial_kind = {
     .name = "serial",
+    .offset = offsetof(serial_executor, dependent),
     .offer = offer,
     .due = due,
     .drain = drain,

@@ -26,6 +26,7 @@ typedef struct {
 
 struct weft__kind {
     const char *name;
+    size_t offset; /* of the executor in its block of memory */
 
     /* Takes a job if weft__admits allows it, which it asks under its lock; a crew's source ends
      * with weft__unlock_and_summon. Gives 0, WEFT_SHUTDOWN (not admitted), WEFT_REJECTED (full,

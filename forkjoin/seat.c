@@ -50,7 +50,7 @@ void weft__count_child_locked(weft__shelf *shelf, weft__bundle *bundle)
     weft__seat *seat = shelf->seat;
     bundle->count++;
     weft__note_new_offer(seat);
-    weft__store_before_unlock(&seat->shelved, weft__load(&seat->shelved, relaxed) + 1);
+    weft__fetch_add(&seat->shelved, 1, seq_cst);
 }
 
 static weft__offer *unshelve_locked(weft__shelf *shelf)

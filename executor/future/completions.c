@@ -79,7 +79,7 @@ static weft__link *fire(weft__listener *listener)
         unlock_and_dissolve(set);
         return NULL;
     }
-    weft__store_before_unlock(&set->settled_count, weft__load(&set->settled_count, relaxed) + 1);
+    weft__fetch_add(&set->settled_count, 1, seq_cst);
     weft__unlock(&set->lock);
     weft__announce(set);
     return NULL;
@@ -95,11 +95,11 @@ int weft_completions_add(weft_completions *set, weft_future *future)
     entry *it = weft__allocate(sizeof *it);
     if (!it)
         return weft__refuse_memory("a completion set");
-    *it = (entry){.listener.fire = fire, .set = set, .future = weft_future_retain(future)};
+    *it = (entry){.listener.fire = fire, .set = set, .future = future};
     weft__lock(&set->lock);
     weft__list_append(&set->pending, &it->link);
     weft__unlock(&set->lock);
-    if (!weft__listen(future, &it->listener))
+    if (!weft__hold_and_listen(future, &it->listener))
         fire(&it->listener);
     return 0;
 }

@@ -92,16 +92,29 @@ void weft__future_end(weft_future *future, uint64_t before, uint64_t after)
 
 /* ---- Listeners. Once the future has settled the list belongs to whoever settled it. */
 
-bool weft__listen(weft_future *future, weft__listener *listener)
+static bool add_listener(weft_future *future, weft__listener *listener, uint64_t counts)
 {
-    if (weft__is_settled(future))
+    if (weft__is_settled(future)) {
+        if (counts)
+            weft__future_keep(future, counts);
         return false;
+    }
     uint64_t word = weft__future_lock(future);
     bool added = !(word & WEFT__SETTLED);
     if (added)
         weft__list_append(&future->listeners, &listener->link);
-    weft__future_unlock(future, added ? ~word & WEFT__LISTENED : 0);
+    weft__future_unlock(future, counts + (added ? ~word & WEFT__LISTENED : 0));
     return added;
+}
+
+bool weft__listen(weft_future *future, weft__listener *listener)
+{
+    return add_listener(future, listener, 0);
+}
+
+bool weft__hold_and_listen(weft_future *future, weft__listener *listener)
+{
+    return add_listener(future, listener, WEFT__HOLD);
 }
 
 bool weft__unlisten(weft_future *future, weft__listener *listener)
@@ -252,12 +265,6 @@ weft_future *weft_future_retain(weft_future *future)
 
 void weft_future_release(weft_future *future)
 {
-    if (!future || future->generation != weft__generation)
-        return;
-    /* Usually nobody else is left who could change the word, or see it change. */
-    uint64_t word = weft__load(&future->word, acquire), after = word - WEFT__HOLD;
-    if ((word & WEFT__SETTLED) && after < WEFT__PIN)
-        weft__future_end(future, word, after);
-    else
-        weft__future_let_go(future, WEFT__HOLD);
+    if (future && future->generation == weft__generation)
+        weft__future_release(future);
 }

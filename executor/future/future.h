@@ -201,6 +201,16 @@ static inline void weft__future_let_go(weft_future *future, uint64_t counts)
         weft__future_end(future, before, before - counts);
 }
 
+/* The same for a hold that is likely to be the last, when nobody is left to see the word change. */
+static inline void weft__future_release(weft_future *future)
+{
+    uint64_t word = weft__load(&future->word, acquire), after = word - WEFT__HOLD;
+    if ((word & WEFT__SETTLED) && after < WEFT__PIN)
+        weft__future_end(future, word, after);
+    else
+        weft__future_let_go(future, WEFT__HOLD);
+}
+
 /* ---- Changing state. The caller has a hold or a pin, unless it started the future. */
 
 /* Waits until LOCKED is clear, and returns the word. */
@@ -294,6 +304,9 @@ typedef struct weft__listener {
 /* The caller keeps the future pinned or held until the listener has fired or been removed.
  * False: it has settled, and the listener was not added. */
 bool weft__listen(weft_future *future, weft__listener *listener);
+
+/* The same, and either way takes a hold. */
+bool weft__hold_and_listen(weft_future *future, weft__listener *listener);
 
 /* False: it has settled, so the listener has fired or is about to. */
 bool weft__unlisten(weft_future *future, weft__listener *listener);

@@ -160,8 +160,8 @@ static int gather_new(weft_future *const *futures, size_t count, bool any, weft_
                            WEFT__HOLD + WEFT__PIN + (count ? 0 : WEFT__STARTED));
     for (size_t i = 0; i < count; i++) {
         input *each = &self->inputs[i];
-        *each = (input){{.fire = fire}, weft_future_retain(futures[i]), self};
-        if (!weft__listen(each->future, &each->listener))
+        *each = (input){{.fire = fire}, futures[i], self};
+        if (!weft__hold_and_listen(each->future, &each->listener))
             fire(&each->listener);
     }
     step(self); /* nobody has had the chance to listen to it */

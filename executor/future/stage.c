@@ -32,7 +32,7 @@ static weft_executor *run_on(const stage *self)
 /* All but the pin. */
 static void let_go_of_inputs(stage *self)
 {
-    weft__future_let_go(self->source, WEFT__HOLD);
+    weft__future_release(self->source);
     if (run_on(self))
         weft__release(run_on(self));
 }
@@ -233,13 +233,12 @@ int weft_future_then(weft_future *source, const weft_stage *wanted, weft_future 
     self->source = source;
     self->always = wanted->always;
     atomic_init(&self->one_is_done, false);
-    weft__future_keep(source, WEFT__HOLD);
     if (wanted->run_on)
         weft__retain(wanted->run_on);
     if (next)
         *next = future;
 
-    if (!weft__listen(source, &self->listener))
+    if (!weft__hold_and_listen(source, &self->listener))
         weft__fire(fire(&self->listener));
     return 0;
 }

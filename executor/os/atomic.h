@@ -31,14 +31,6 @@
 #define weft__bump(object, amount, order)                                                          \
     weft__store(object, weft__load(object, relaxed) + (amount), order)
 
-#if defined(__x86_64__)
-/* As a seq_cst store, for a caller whose next atomic step is to unlock. On x86 that unlock is a
- * full fence already, and a second one would cost as much again. */
-#define weft__store_before_unlock(object, value) weft__store(object, value, release)
-#else
-#define weft__store_before_unlock(object, value) weft__store(object, value, seq_cst)
-#endif
-
 /* One beat of a spin: some 10 to 40 ns in which this core leaves memory alone. */
 static inline void weft__pause(void)
 {

@@ -118,13 +118,50 @@ void weft__fifo_destroy(weft__fifo *fifo)
 
 bool weft__fifo_is_full_locked(weft__fifo *fifo)
 {
-    fifo->known_vacated = weft__load(&fifo->vacated, seq_cst);
+    fifo->known_vacated = weft__load(&fifo->vacated, acquire);
     return weft__load(&fifo->accepted, relaxed) - fifo->known_vacated >= fifo->capacity;
+}
+
+bool weft__fifo_has_room_after_all(weft__fifo *fifo, const weft_executor *ex)
+{
+    if (!(weft__flags_of(ex) & WEFT__ROOM_WANTED))
+        return false;
+    weft__lock_pass(&fifo->front.lock);
+    weft__lock(&fifo->back.lock);
+    bool has_room = fifo->capacity == 0 || !weft__fifo_is_full_locked(fifo);
+    weft__unlock(&fifo->back.lock);
+    return has_room;
+}
+
+/* Another consumer has the front. If it is getting through jobs faster than a cache line can change
+ * cores, a second could only slow it down, and had better leave the core to the producer. */
+void weft__fifo_step_aside(weft__fifo *fifo)
+{
+    enum {
+        GLANCE = 150,
+        LEAST_IN_GLANCE = 4,
+        STEP = 4000,
+        SLOWEST_JOB = 60,
+        MOST_STEPS = 64
+    };
+    uint64_t before = weft__load(&fifo->removed, relaxed);
+    weft__linger(GLANCE);
+    uint64_t after = weft__load(&fifo->removed, relaxed);
+    if (after - before < LEAST_IN_GLANCE)
+        return;
+    for (int step = 0; step < MOST_STEPS; step++) {
+        before = after;
+        weft__yield();
+        weft__linger(STEP);
+        after = weft__load(&fifo->removed, relaxed);
+        if (after - before < STEP / SLOWEST_JOB)
+            return;
+    }
 }
 
 /* A producer that pushes faster than one job in PACE ns is given ever longer to get ahead. */
 enum {
-    PACE = 48,
+    PACE = 128,
     LEAST_PACED = 3,
     LONGEST_PACE = 6000
 };

@@ -28,23 +28,26 @@ typedef struct {
 } weft__fifo_end;
 
 typedef struct {
-    /* Under back.lock. The atomics are also read without it. */
-    weft__fifo_end back;
-    _Atomic uint64_t pushed;   /* publishes the slots, and the first segment */
-    _Atomic uint64_t accepted; /* as `pushed`, without chores */
-    uint64_t known_vacated;
-    size_t capacity; /* for jobs other than chores; 0 is none */
-    /* A stack that the front pushes on and the back pops from. One of each at a time: no ABA. */
-    _Atomic(weft__segment *) spares;
-    size_t reserve; /* segments that are kept however empty it is; changes under both locks */
-
-    /* Under front.lock, likewise. */
+    /* Under front.lock. The atomics are also read without it. */
     weft__fifo_end front;
     _Atomic uint64_t removed;
     _Atomic uint64_t vacated;      /* as `removed`, without chores */
     _Atomic uint64_t known_pushed; /* the end of the batch: the jobs that the front knows of */
     uint32_t holes;
     _Atomic uint32_t next_look; /* the clock's low bits, for weft__fifo_pace; 0 is at once */
+
+    /* Keeps the ends apart at any alignment. The owner may put here what it seldom writes. */
+    uint64_t gap[14];
+
+    /* Under back.lock, likewise. */
+    size_t capacity; /* for jobs other than chores; 0 is none */
+    size_t reserve;  /* segments that are kept however empty it is; changes under both locks */
+    /* A stack that the front pushes on and the back pops from. One of each at a time: no ABA. */
+    _Atomic(weft__segment *) spares;
+    uint64_t known_vacated;
+    weft__fifo_end back;
+    _Atomic uint64_t pushed;   /* publishes the slots, and the first segment */
+    _Atomic uint64_t accepted; /* as `pushed`, without chores */
 } weft__fifo;
 
 /* How many slots ahead each end asks for memory: enough to cover the slowest cache miss. */
@@ -58,6 +61,7 @@ enum {
 #define WEFT__NOT_QUEUED UINT64_C(1)
 
 /* The slow halves of push and pop. */
+void weft__fifo_step_aside(weft__fifo *fifo);
 bool weft__fifo_is_full_locked(weft__fifo *fifo);
 bool weft__fifo_extend_locked(weft__fifo *fifo);
 bool weft__fifo_look_locked(weft__fifo *fifo);
@@ -86,26 +90,33 @@ static inline int weft__fifo_push_locked(weft__fifo *fifo, const weft__job *job)
     return 0;
 }
 
+/* After a push has found the queue full, with no lock held: whether to try again. A blocked
+ * submitter raises ROOM_WANTED and then passes through the front's lock here; a consumer takes that
+ * lock and later reads the flag. So one of them sees the other. */
+bool weft__fifo_has_room_after_all(weft__fifo *fifo, const weft_executor *ex);
+
 /* The `offer` of a crew's work source. */
 static inline int weft__fifo_offer(weft__fifo *fifo, weft__crew *crew, const weft__job *job)
 {
     weft__self.offered_to = fifo;
-    weft__lock(&fifo->back.lock);
-    int error =
-        weft__admits(&crew->executor, job) ? weft__fifo_push_locked(fifo, job) : WEFT_SHUTDOWN;
-    if (weft__unlikely(error))
+    for (;;) {
+        weft__lock(&fifo->back.lock);
+        int error =
+            weft__admits(&crew->executor, job) ? weft__fifo_push_locked(fifo, job) : WEFT_SHUTDOWN;
+        if (weft__likely(!error)) {
+            weft__unlock_and_summon(crew, &fifo->back.lock, WEFT__NOW);
+            return 0;
+        }
         weft__unlock(&fifo->back.lock);
-    else
-        weft__unlock_and_summon(crew, &fifo->back.lock, WEFT__NOW);
-    return error;
+        if (error != WEFT_REJECTED || !weft__fifo_has_room_after_all(fifo, &crew->executor))
+            return error;
+    }
 }
 
-/* Counts a job out. The store to `vacated` pairs with a blocked submitter's raising of its flag. */
 static inline void weft__fifo_forget_locked(weft__fifo *fifo, const weft__job *job)
 {
     weft__bump(&fifo->removed, 1, release);
-    weft__store_before_unlock(&fifo->vacated,
-                              weft__load(&fifo->vacated, relaxed) + !weft__is_chore(job));
+    weft__bump(&fifo->vacated, !weft__is_chore(job), release);
 }
 
 /* How many jobs the front knows of. Without its lock, this may be out of date. */
@@ -135,7 +146,10 @@ static inline void weft__fifo_read_ahead_locked(weft__fifo *fifo, const weft__jo
 static inline bool weft__fifo_pop(weft__fifo *fifo, weft__job *job)
 {
     weft__fifo_end *front = &fifo->front;
-    weft__lock(&front->lock);
+    if (weft__unlikely(!weft__try_lock(&front->lock))) {
+        weft__fifo_step_aside(fifo);
+        weft__lock(&front->lock);
+    }
     bool found = weft__likely(weft__fifo_batch(fifo) > 0) || weft__fifo_look_locked(fifo);
     if (found) {
         bool plain = fifo->holes == 0 && front->index < front->segment->size;

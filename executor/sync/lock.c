@@ -1,10 +1,16 @@
 #include "executor/sync/lock.h"
 
+#include "executor/os/clock.h"
+
 /* Pauses between looks at a held lock. In all they last about as long as a sleep and a wake-up. */
 enum {
     FIRST_BACKOFF = 4,
     LAST_BACKOFF = 256
 };
+
+/* How long a sleeper trusts that it will be woken. It doubles, so a crowd of them costs little. */
+#define FIRST_NAP (200 * WEFT_MICROSECOND)
+#define LAST_NAP (50 * WEFT_MILLISECOND)
 
 void weft__lock_contended(weft__mutex *mutex)
 {
@@ -14,6 +20,8 @@ void weft__lock_contended(weft__mutex *mutex)
         if (!weft__is_locked(mutex) && weft__try_lock(mutex))
             return;
     }
+    weft_ns nap = FIRST_NAP;
     while (weft__exchange(&mutex->state, WEFT__LOCK_AWAITED, seq_cst) != WEFT__LOCK_FREE)
-        weft__futex_wait(&mutex->state, WEFT__LOCK_AWAITED, WEFT_FOREVER);
+        if (!weft__futex_wait(&mutex->state, WEFT__LOCK_AWAITED, weft__deadline(nap)))
+            nap = nap < LAST_NAP / 2 ? 2 * nap : LAST_NAP;
 }

@@ -2,8 +2,12 @@
  *
  * A thread that finds it held stays away for longer each time, and then sleeps. So under
  * contention one thread at a time gets a run of turns on a warm cache line, which is several times
- * faster than taking turns fairly. Unlocking touches nothing after the lock is free, so the next
- * holder may free it. */
+ * faster than taking turns fairly.
+ *
+ * Unlocking is a load and a plain store, which halves the cost of an uncontended section. It is no
+ * fence, and touches nothing after the lock is free, so the next holder may free it. The price is
+ * that a sleeper's mark is lost if it lands between the two, so sleepers also wake by themselves.
+ */
 #ifndef WEFT_SYNC_LOCK_H
 #define WEFT_SYNC_LOCK_H
 
@@ -20,7 +24,7 @@ enum {
 };
 
 typedef struct {
-    _Atomic uint32_t state; /* always seq_cst: wake-up protocols lean on weft__is_locked */
+    _Atomic uint32_t state; /* taken with seq_cst: wake-up protocols lean on weft__is_locked */
 } weft__mutex;
 
 void weft__lock_contended(weft__mutex *mutex);
@@ -39,8 +43,9 @@ static inline void weft__lock(weft__mutex *mutex)
 
 static inline void weft__unlock(weft__mutex *mutex)
 {
-    if (weft__unlikely(weft__exchange(&mutex->state, WEFT__LOCK_FREE, seq_cst) ==
-                       WEFT__LOCK_AWAITED))
+    bool awaited = weft__load(&mutex->state, relaxed) == WEFT__LOCK_AWAITED;
+    weft__store(&mutex->state, WEFT__LOCK_FREE, release);
+    if (weft__unlikely(awaited))
         weft__futex_wake(&mutex->state);
 }
 

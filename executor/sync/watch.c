@@ -20,7 +20,7 @@ void weft__watch_begin(weft__watch *watch)
     weft__bucket *bucket = weft__bucket_of(watch->key);
     weft__lock(&bucket->lock);
     weft__list_append(&bucket->watches, &watch->link);
-    weft__store_before_unlock(&bucket->count, weft__load(&bucket->count, relaxed) + 1);
+    weft__fetch_add(&bucket->count, 1, seq_cst);
     weft__unlock(&bucket->lock);
 }
 
