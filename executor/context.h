@@ -22,6 +22,8 @@ typedef struct weft__runner {
     _Atomic uint64_t started, completed, failed;
     _Atomic(weft_fn) task_fn; /* NULL between tasks */
     _Atomic(const char *) task_name;
+
+    _Atomic(struct weft__probe *) probe; /* see monitor/monitor.h; set once, under that lock */
 } weft__runner;
 
 typedef struct weft__frame {

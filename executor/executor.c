@@ -5,6 +5,7 @@
 #include <weft/monitor.h>
 
 #include "executor/crew/internal.h"
+#include "executor/monitor/monitor.h"
 #include "executor/reject.h"
 #include "executor/source.h"
 
@@ -91,6 +92,7 @@ static void free_settings(weft__settings *settings)
     weft__attachment *attachment = weft__load(&settings->attachment, acquire);
     if (attachment)
         attachment->destroy(attachment);
+    weft__monitor_destroy(weft__load(&settings->monitor, acquire));
     weft__release(settings->rejection.fallback);
     weft__free(settings);
 }

@@ -44,7 +44,8 @@ typedef struct weft__attachment {
 typedef struct {
     char *name;
     weft_hooks hooks;
-    _Atomic(weft__attachment *) attachment; /* set once */
+    _Atomic(weft__attachment *) attachment;  /* set once */
+    _Atomic(struct weft__monitor *) monitor; /* likewise */
     /* Under the executor's lock: */
     weft_rejection rejection; /* has a reference on its fallback */
     weft__link *dependents;

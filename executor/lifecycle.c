@@ -1,5 +1,6 @@
 /* The road to termination, for every kind of executor. The states are in executor.h. */
 #include "executor/crew/internal.h"
+#include "executor/monitor/monitor.h"
 #include "executor/run.h"
 #include "executor/source.h"
 
@@ -93,6 +94,7 @@ void weft__leave(weft__runner *runner)
     if (runner->serves) {
         ex->completed += weft__load(&runner->completed, relaxed);
         ex->failed += weft__load(&runner->failed, relaxed);
+        weft__return_probe_locked(runner);
     }
     bool ending = state_of(ex) != WEFT_STATE_RUNNING;
     if (ending)

@@ -4,6 +4,7 @@
 #include <weft/monitor.h>
 
 #include "executor/crew/internal.h"
+#include "executor/monitor/monitor.h"
 
 /* ---- Hooks and failures. */
 
@@ -16,15 +17,26 @@ static void call_after_hook(const weft_hooks *hooks, const weft__job *job, int o
     hooks->after_execute(&task, reason ? reason : outcome, hooks->ctx);
 }
 
-int weft__call_watched(weft__runner *runner, weft__frame *frame)
+static int call_between_hooks(const weft_hooks *hooks, const weft__job *job, const weft_task *task)
 {
-    const weft_hooks *hooks = weft__hooks_of(runner->executor);
-    weft_task task = weft__task_of(&frame->job);
-    int outcome = hooks->before_execute ? hooks->before_execute(&task, hooks->ctx) : 0;
+    int outcome = hooks->before_execute ? hooks->before_execute(task, hooks->ctx) : 0;
     if (outcome != 0)
         return outcome;
-    outcome = task.fn(task.arg);
-    call_after_hook(hooks, &frame->job, outcome);
+    outcome = task->fn(task->arg);
+    call_after_hook(hooks, job, outcome);
+    return outcome;
+}
+
+int weft__call_watched(weft__runner *runner, weft__frame *frame)
+{
+    weft_executor *ex = runner->executor;
+    weft_task task = weft__task_of(&frame->job);
+    weft__timing timing;
+    bool timed = (weft__flags_of(ex) & WEFT__OBSERVED) &&
+                 weft__timing_begin(&timing, runner, &frame->job, &task);
+    int outcome = call_between_hooks(weft__hooks_of(ex), &frame->job, &task);
+    if (timed)
+        weft__timing_end(&timing, &task, outcome);
     return outcome;
 }
 
@@ -76,6 +88,7 @@ void weft__abandon_frame(weft__runner *runner, weft__frame *frame)
         return;
     }
     call_after_hook(weft__hooks_of(runner->executor), &frame->job, WEFT_THREAD_DIED);
+    weft__timing_abandon(runner, WEFT_THREAD_DIED);
     weft__finish(runner, frame, WEFT_THREAD_DIED);
 }
 

@@ -13,7 +13,7 @@ typedef struct {
 size_t weft__drop_or_hand_back(weft_executor *ex, const weft__job *job, int reason,
                                const weft__taker *taker);
 
-/* Calls the frame's task between the hooks, and returns its outcome. */
+/* Calls the frame's task between the hooks, times it if need be, and returns its outcome. */
 int weft__call_watched(weft__runner *runner, weft__frame *frame);
 
 /* Counts and reports a task's failure, unless it has been cancelled. */

@@ -107,7 +107,7 @@ static int check_has_limits(const weft_executor *ex, const weft_limits *limits)
         return error;
     if (!limits)
         return weft__refuse_null("limits");
-    if (!weft__has_crew(ex) && !ex->kind->resize)
+    if (!weft__has_limits(ex))
         return weft_set_error(WEFT_UNSUPPORTED, "a %s executor has no limits", ex->kind->name);
     return 0;
 }

@@ -9,6 +9,11 @@ static inline bool weft__has_crew(const weft_executor *ex)
     return ex->kind->take != NULL;
 }
 
+static inline bool weft__has_limits(const weft_executor *ex)
+{
+    return weft__has_crew(ex) || ex->kind->resize;
+}
+
 /* ---- crew.c */
 
 void weft__crew_destroy(weft__crew *crew);

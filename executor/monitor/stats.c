@@ -3,6 +3,7 @@
 #include <weft/monitor.h>
 
 #include "executor/crew/internal.h"
+#include "executor/monitor/monitor.h"
 
 /* Each count is read before those that run ahead of it, so no difference is negative. */
 static void count_locked(weft_executor *ex, weft_stats *stats)
@@ -34,14 +35,21 @@ static void count_locked(weft_executor *ex, weft_stats *stats)
     stats->active_count = (int)active;
 }
 
-int weft_get_stats(const weft_executor *handle, weft_stats *stats)
+static void find_longest_locked(weft_executor *ex, weft_stats *stats)
 {
-    int error = weft__check_executor(handle, "ex");
-    if (error)
-        return error;
-    if (!stats)
-        return weft__refuse_null("stats");
-    weft_executor *ex = (weft_executor *)handle; /* for its lock */
+    weft_ns now = weft__clock();
+    weft__activity oldest = {.start = WEFT_FOREVER};
+    for (weft__link *link = ex->runners; link; link = weft__list_next(ex->runners, link)) {
+        weft__activity task = weft__activity_locked(weft__container(link, weft__runner, link));
+        if (task.start && task.start < oldest.start)
+            oldest = task;
+    }
+    stats->longest_running = weft__age_of(&oldest, now);
+    stats->longest_running_name = oldest.name;
+}
+
+void weft__read_counters(weft_executor *ex, weft_stats *stats)
+{
     *stats = (weft_stats){0};
     weft__lock(&ex->lock);
     count_locked(ex, stats);
@@ -49,6 +57,32 @@ int weft_get_stats(const weft_executor *handle, weft_stats *stats)
         stats->pool_size = weft__crew_of(ex)->live;
         stats->largest_pool_size = weft__crew_of(ex)->largest;
     }
+    if (weft__is_measured(ex))
+        find_longest_locked(ex, stats);
     weft__unlock(&ex->lock);
+}
+
+/* Out of line, so that only an executor that has been observed needs the stack for it. */
+__attribute__((noinline)) static weft_latency latency_of(const weft__monitor *monitor,
+                                                         weft__latency_kind kind)
+{
+    weft__distribution total;
+    weft__gather(monitor, kind, &total);
+    return weft__summarise(&total);
+}
+
+int weft_get_stats(const weft_executor *ex, weft_stats *stats)
+{
+    int error = weft__check_executor(ex, "ex");
+    if (error)
+        return error;
+    if (!stats)
+        return weft__refuse_null("stats");
+    weft__read_counters((weft_executor *)ex, stats); /* not const, for its lock */
+    const weft__monitor *monitor = weft__monitor_of(ex);
+    if (monitor) {
+        stats->queue_wait = latency_of(monitor, WEFT__QUEUE_WAIT);
+        stats->run_time = latency_of(monitor, WEFT__RUN_TIME);
+    }
     return 0;
 }
