@@ -14,7 +14,8 @@ typedef struct {
     atomic_bool closed;
     weft_executor *target; /* of a serial executor */
     helper driver;         /* of a loop */
-    int stop_driving;      /* an eventfd */
+    latch stop;            /* tells it to close the loop */
+    int wake_driver;       /* an eventfd that wakes it to look */
     helper caller;         /* of start_on_kind */
     submission call;
 } subject;
@@ -117,11 +118,11 @@ static weft_executor *open_loop(const kind_options *options)
 static int drive_loop(void *loop)
 {
     struct pollfd watched[] = {{.fd = weft_loop_fd(loop), .events = POLLIN},
-                               {.fd = opened.stop_driving, .events = POLLIN}};
+                               {.fd = opened.wake_driver, .events = POLLIN}};
     while (!opened.closed) {
         if (poll(watched, COUNT_OF(watched), -1) <= 0)
             continue;
-        if (watched[1].revents)
+        if (latch_count(&opened.stop) > 0)
             close_kind_from_callback();
         else
             weft_loop_run(loop);
@@ -180,7 +181,7 @@ weft_executor *open_kind_as(const executor_kind *kind, kind_options options)
     if (!opened.ex)
         fail_msg("%s", weft_last_error());
     if (kind->driven) {
-        opened.stop_driving = eventfd(0, EFD_CLOEXEC);
+        opened.wake_driver = eventfd(0, EFD_CLOEXEC);
         helper_start(&opened.driver, drive_loop, opened.ex);
     }
     return opened.ex;
@@ -208,9 +209,10 @@ void close_kind(void)
     if (opened.caller.fn)
         assert_ok(helper_join(&opened.caller));
     if (opened.kind->driven) {
-        assert_ok(eventfd_write(opened.stop_driving, 1));
+        latch_signal(&opened.stop);
+        assert_ok(eventfd_write(opened.wake_driver, 1));
         helper_join(&opened.driver);
-        close(opened.stop_driving);
+        close(opened.wake_driver);
     }
     close_kind_from_callback();
     weft_close(opened.target);

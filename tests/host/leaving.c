@@ -196,6 +196,8 @@ CONTRACT(release_of_a_dropped_task_may_close_the_executor, kind->queues && !kind
     weft_shutdown_now(ex, NULL, NULL);
     assert_winds_up(&closes, threads);
     assert_true(latch_await(&behind.releases, 1));
+    for (int i = 0; i < kind->width; i++)
+        assert_ran(&sleepers[i]);
 }
 
 CONTRACT(stage_may_close_the_executor_that_it_runs_on_or_follows, true)
