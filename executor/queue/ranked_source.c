@@ -38,8 +38,9 @@ static int offer(weft_executor *ex, const weft__job *job)
 static weft_ns due(weft_executor *ex)
 {
     weft__ranked_pool *pool = pool_of(ex);
-    if (weft__load(&pool->length, acquire) == 0)
-        weft__lock_pass(&pool->lock);
+    if (weft__load(&pool->length, acquire) > 0)
+        return WEFT__NOW;
+    weft__lock_pass(&pool->lock);
     return weft__load(&pool->length, acquire) > 0 ? WEFT__NOW : chores->due(ex);
 }
 
