@@ -46,9 +46,10 @@ static weft_executor *construct(recipe_kind kind, const weft_pool_config *config
 
 weft_executor *weft__recipe_make(const weft__recipe *recipe)
 {
-    if (recipe->measure) {
-        weft_set_error(WEFT_UNSUPPORTED, "measuring is not built yet");
+    weft_executor *ex = construct(recipe->kind, &recipe->config);
+    if (ex && recipe->measure && weft_measure(ex, true) != 0) {
+        weft_close(ex);
         return NULL;
     }
-    return construct(recipe->kind, &recipe->config);
+    return ex;
 }
