@@ -336,7 +336,7 @@ static weft_ns due(weft_executor *ex)
 
 static bool drain(weft_executor *ex, weft__job *job)
 {
-    return weft__fifo_pop(&serial_of(ex)->fifo, job);
+    return weft__fifo_drain(&serial_of(ex)->fifo, job);
 }
 
 static void read_counts(weft_executor *ex, weft__reading *reading)

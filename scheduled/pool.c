@@ -20,7 +20,9 @@ static bool take(weft__worker *worker, weft__job *job)
     if (weft__delay_queue_next(&scheduler->queue) > scheduler->now)
         weft__refresh_locked(scheduler);
     weft__delay *entry = weft__first_due_locked(scheduler, scheduler->now);
-    if (entry && weft__take_locked(scheduler, entry, job)) {
+    /* Asked under the lock, so that no job runs behind one that weft_shutdown_now has dropped. */
+    bool stopped = weft__flags_of(&worker->crew->executor) & WEFT__STOPPED;
+    if (entry && !stopped && weft__take_locked(scheduler, entry, job)) {
         weft__unlock_and_alert(scheduler); /* the job may be long */
         return true;
     }

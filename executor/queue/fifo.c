@@ -232,6 +232,16 @@ weft__job *weft__fifo_seek_locked(weft__fifo *fifo)
     }
 }
 
+/* A consumer may not have heard of the stop yet, and must not run a job behind a dropped one. */
+bool weft__fifo_drain(weft__fifo *fifo, weft__job *job)
+{
+    weft__lock(&fifo->front.lock);
+    fifo->sealed = true;
+    bool found = weft__fifo_pop_locked(fifo, job);
+    weft__unlock(&fifo->front.lock);
+    return found;
+}
+
 /* ---- Removing out of turn. Both ends are locked. */
 
 typedef struct {
@@ -278,7 +288,7 @@ static void note_hole_locked(weft__fifo *fifo, const weft__job *job)
     if (weft__future_of(job))
         job->future->place = NULL;
     weft__fifo_forget_locked(fifo, job);
-    if (++fifo->holes > length_locked(fifo) || fifo->holes == UINT32_MAX)
+    if (++fifo->holes > length_locked(fifo) || fifo->holes == INT32_MAX)
         squeeze_locked(fifo);
 }
 

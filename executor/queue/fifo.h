@@ -33,7 +33,8 @@ typedef struct {
     _Atomic uint64_t removed;
     _Atomic uint64_t vacated;      /* as `removed`, without chores */
     _Atomic uint64_t known_pushed; /* the end of the batch: the jobs that the front knows of */
-    uint32_t holes;
+    uint32_t holes : 31;
+    bool sealed : 1;            /* weft__fifo_drain has begun, so weft__fifo_pop finds nothing */
     _Atomic uint32_t next_look; /* the clock's low bits, for weft__fifo_pace; 0 is at once */
 
     /* Keeps the ends apart at any alignment. The owner may put here what it seldom writes. */
@@ -143,24 +144,29 @@ static inline void weft__fifo_read_ahead_locked(weft__fifo *fifo, const weft__jo
     slot->future->mark = (uintptr_t)later | WEFT__NOT_QUEUED;
 }
 
+static inline bool weft__fifo_pop_locked(weft__fifo *fifo, weft__job *job)
+{
+    if (weft__unlikely(weft__fifo_batch(fifo) == 0) && !weft__fifo_look_locked(fifo))
+        return false;
+    weft__fifo_end *front = &fifo->front;
+    bool plain = fifo->holes == 0 && front->index < front->segment->size;
+    const weft__job *slot =
+        weft__likely(plain) ? &front->segment->jobs[front->index] : weft__fifo_seek_locked(fifo);
+    weft__copy_job(job, slot);
+    weft__fifo_read_ahead_locked(fifo, slot);
+    front->index++;
+    weft__fifo_forget_locked(fifo, slot);
+    return true;
+}
+
 static inline bool weft__fifo_pop(weft__fifo *fifo, weft__job *job)
 {
-    weft__fifo_end *front = &fifo->front;
-    if (weft__unlikely(!weft__try_lock(&front->lock))) {
+    if (weft__unlikely(!weft__try_lock(&fifo->front.lock))) {
         weft__fifo_step_aside(fifo);
-        weft__lock(&front->lock);
+        weft__lock(&fifo->front.lock);
     }
-    bool found = weft__likely(weft__fifo_batch(fifo) > 0) || weft__fifo_look_locked(fifo);
-    if (found) {
-        bool plain = fifo->holes == 0 && front->index < front->segment->size;
-        const weft__job *slot = weft__likely(plain) ? &front->segment->jobs[front->index]
-                                                    : weft__fifo_seek_locked(fifo);
-        weft__copy_job(job, slot);
-        weft__fifo_read_ahead_locked(fifo, slot);
-        front->index++;
-        weft__fifo_forget_locked(fifo, slot);
-    }
-    weft__unlock(&front->lock);
+    bool found = weft__likely(!fifo->sealed) && weft__fifo_pop_locked(fifo, job);
+    weft__unlock(&fifo->front.lock);
     return found;
 }
 
@@ -192,6 +198,7 @@ static inline bool weft__fifo_seems_empty(weft__fifo *fifo)
 bool weft__fifo_is_empty(weft__fifo *fifo);
 
 /* These do what the operations of a weft__kind with the same names do. */
+bool weft__fifo_drain(weft__fifo *fifo, weft__job *job);
 bool weft__fifo_withdraw(weft__fifo *fifo, weft_future *future, weft__job *job);
 bool weft__fifo_evict(weft__fifo *fifo, weft__job *job);
 /* `up_front`: allocate all that the capacity needs, now and for good. */

@@ -24,7 +24,7 @@ static bool take(weft__worker *worker, weft__job *job)
 
 static bool drain(weft_executor *ex, weft__job *job)
 {
-    return weft__fifo_pop(&pool_of(ex)->fifo, job);
+    return weft__fifo_drain(&pool_of(ex)->fifo, job);
 }
 
 static void read_counts(weft_executor *ex, weft__reading *reading)
