@@ -17,7 +17,7 @@ enum {
     STACK_SIZE = (128 << 10) + 1344, /* uneven, or all stacks would share their cache sets */
     LOCALS_SIZE = 1024,
     GLOBALS_SIZE = 64 << 10,
-    LONGEST_TURN = 512, /* steps, so that a thread that spins starves nobody */
+    LONGEST_TURN = 512, /* steps, so that a spin starves neither others nor time */
     CERTAIN = 1 << 16,  /* as odds */
 };
 
@@ -181,10 +181,12 @@ static void stand_back(bool last)
 void step(const void *site)
 {
     bool risky = (uintptr_t)site * mood.site_hash < mood.risky;
-    if (steps % LONGEST_TURN == LONGEST_TURN - 1)
+    if (steps % LONGEST_TURN == LONGEST_TURN - 1) {
+        jump_to_deadline_within(SOON);
         stand_back(true);
-    else if (pick(CERTAIN) < (risky ? CERTAIN / 2 : mood.odds))
+    } else if (pick(CERTAIN) < (risky ? CERTAIN / 2 : mood.odds)) {
         stand_back(pick(4) != 0);
+    }
     if (++steps >= MOST_STEPS)
         fail("livelock: still running after %d steps", steps);
 }

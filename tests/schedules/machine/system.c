@@ -8,6 +8,7 @@
 #include "executor/os/clock.h"
 #include "executor/os/eventfd.h"
 #include "executor/os/futex.h"
+#include "executor/os/identity.h"
 #include "executor/os/thread.h"
 #include "internal.h"
 
@@ -100,6 +101,11 @@ int spawn(void (*run)(void *arg), void *arg)
 STAND_IN(pthread_t, weft__thread_self)(void)
 {
     return (pthread_t)self;
+}
+
+STAND_IN(int, weft__thread_id)(void)
+{
+    return self + 1;
 }
 
 STAND_IN(void, weft__thread_join)(pthread_t thread)

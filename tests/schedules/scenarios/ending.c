@@ -82,6 +82,25 @@ SCENARIO(shutdown_now_against_sleepers)
     require(dropped + (size_t)(first->runs + second->runs) == 2);
 }
 
+SCENARIO(shutdown_now_leaves_no_gap_in_the_order)
+{
+    weft_executor *target = pick(3) ? NULL : any_executor();
+    weft_executor *ex = target    ? weft_serial_new(target)
+                        : pick(2) ? weft_scheduled_new(NULL)
+                                  : new_pool((weft_pool_config){.ordered = true});
+    allow_drops();
+    probe *tasks[4];
+    for (int i = 0; i < 4; i++) {
+        tasks[i] = new_probe(NULL, NULL);
+        note_submission(tasks[i], weft_execute(ex, run_probe, tasks[i]));
+    }
+    weft_shutdown_now(target && pick(2) ? target : ex, NULL, NULL);
+    weft_close(ex);
+    weft_close(target);
+    for (int i = 1; i < 4; i++)
+        require(tasks[i]->runs <= tasks[i - 1]->runs);
+}
+
 static int close_own_executor(probe *task)
 {
     (pick(2) ? weft_close : weft_detach)(task->ex);
