@@ -284,12 +284,12 @@ static int await(weft_executor *ex, weft__condition condition, bool closing)
 {
     if (weft__runner_in(ex) && !has_terminated(ex))
         return WEFT_DEADLOCK;
+    condition.context = ex;
     if (condition.deadline == WEFT_FOREVER && ex->kind->lend_thread) {
-        int error = ex->kind->lend_thread(ex, condition.ready, ex, closing);
+        int error = ex->kind->lend_thread(ex, &condition, closing);
         if (error)
             return error;
     }
-    condition.context = ex;
     return weft__await(&condition);
 }
 

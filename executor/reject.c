@@ -189,23 +189,23 @@ static int block(submission *it, weft_ns timeout)
 
     weft_ns deadline = weft__deadline(timeout ? timeout : WEFT_FOREVER);
     deadline = deadline < it->deadline ? deadline : it->deadline;
-    int error = 0;
-    if (deadline == WEFT_FOREVER && ex->kind->lend_thread)
-        error = ex->kind->lend_thread(ex, try_again, it, false);
-    if (error)
-        return error;
-    /* Taking each place as it comes free would slow the workers down to a crawl. */
-    if (deadline > 0)
+    weft__condition room = {.ready = ask_for_room,
+                            .context = it,
+                            .key = weft__room_key(ex),
+                            .deadline = deadline,
+                            .interruptible = true,
+                            .patient = true};
+    bool lends = deadline == WEFT_FOREVER && ex->kind->lend_thread;
+    int error = lends ? ex->kind->lend_thread(ex, &room, false) : 0;
+    if (!error && it->result == WEFT_REJECTED && deadline > 0) {
+        /* Taking each place as it comes free would slow the workers down to a crawl. */
         weft__linger(time_to_drain(ex));
-    if (deadline > 0 && weft__spin(&weft__self.spinner, try_again, it, deadline))
-        return it->result;
+        if (weft__spin(&weft__self.spinner, try_again, it, deadline))
+            return it->result;
+    }
 
-    error = weft__await(&(weft__condition){.ready = ask_for_room,
-                                           .context = it,
-                                           .key = weft__room_key(ex),
-                                           .deadline = deadline,
-                                           .interruptible = true,
-                                           .patient = true});
+    if (!error)
+        error = weft__await(&room);
     weft__announce_to(weft__room_key(ex), 1);
     return error ? error : it->result;
 }

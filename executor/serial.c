@@ -262,9 +262,9 @@ static bool is_posting_settled(void *serial)
     return !is_being_posted(serial);
 }
 
-static int try_offer(weft_executor *ex, const weft__job *job)
+/* Takes the back lock at a moment when no turn is in doubt. */
+static inline void lock_once_posted(serial_executor *serial)
 {
-    serial_executor *serial = serial_of(ex);
     weft__mutex *lock = &serial->fifo.back.lock;
     for (weft__lock(lock); weft__unlikely(is_being_posted(serial)); weft__lock(lock)) {
         weft__unlock(lock);
@@ -273,6 +273,13 @@ static int try_offer(weft_executor *ex, const weft__job *job)
                                        .key = &serial->posting,
                                        .deadline = WEFT_FOREVER});
     }
+}
+
+static int try_offer(weft_executor *ex, const weft__job *job)
+{
+    serial_executor *serial = serial_of(ex);
+    weft__mutex *lock = &serial->fifo.back.lock;
+    lock_once_posted(serial);
     if (!serial->posted && !serial->running)
         prefetch_all(serial);
     bool admitted = weft__admits(ex, job) && weft__state_admits(weft__flags_of(ex->target), job);
@@ -301,14 +308,33 @@ static int offer(weft_executor *ex, const weft__job *job)
     return error;
 }
 
+typedef struct {
+    serial_executor *serial;
+    const weft__condition *wait;
+    bool runs;
+} loan;
+
+static bool is_over_or_runs(void *context)
+{
+    loan *it = context;
+    serial_executor *serial = it->serial;
+    if (it->runs || it->wait->ready(it->wait->context))
+        return true;
+    lock_once_posted(serial);
+    it->runs = !serial->running;
+    serial->running = true;
+    weft__unlock(&serial->fifo.back.lock);
+    return it->runs;
+}
+
 /* A thread of the target's that waits for this executor may be the only one that could run it. */
-static int lend_thread(weft_executor *ex, bool (*done)(void *context), void *context, bool closing)
+static int lend_thread(weft_executor *ex, const weft__condition *wait, bool closing)
 {
     serial_executor *serial = serial_of(ex);
     weft_executor *host = ex->target;
     while (!weft__server_in(host) && host->target)
         host = host->target;
-    if (done(context) || host->kind->runs_at_once)
+    if (wait->ready(wait->context) || host->kind->runs_at_once)
         return 0;
     if (!weft__server_in(host))
         return closing && host->kind->driven_here && host->kind->driven_here(host) ? WEFT_DEADLOCK
@@ -316,15 +342,18 @@ static int lend_thread(weft_executor *ex, bool (*done)(void *context), void *con
     if (weft__flags_of(host) & WEFT__ORDERED)
         return WEFT_DEADLOCK;
     if (host != ex->target) /* its turn waits in another serial executor, and must keep its place */
-        return ex->target->kind->lend_thread(ex->target, done, context, closing);
+        return ex->target->kind->lend_thread(ex->target, wait, closing);
 
-    weft__lock(&serial->fifo.back.lock);
-    bool runs = !serial->running && !is_being_posted(serial);
-    serial->running |= runs;
-    weft__unlock(&serial->fifo.back.lock);
-    if (runs) {
+    /* Whoever is running the backlog now may lay it down, and then wait for this very thread. */
+    loan it = {serial, wait, false};
+    weft__condition chance = *wait;
+    chance.ready = is_over_or_runs;
+    chance.context = &it;
+    chance.second_key = weft__idle_key(ex);
+    weft__await(&chance);
+    if (it.runs) {
         weft__retain(ex);
-        run_backlog(serial, done, context);
+        run_backlog(serial, wait->ready, wait->context);
     }
     return 0;
 }

@@ -72,9 +72,9 @@ struct weft__kind {
     void (*rouse)(weft__worker *worker);
 
     /* For a kind with no crew, where the caller is about to wait without limit: runs jobs on this
-     * thread until `done`, if it is one that could otherwise starve them. `closing`: the wait is
-     * weft_close's. Gives 0, or WEFT_DEADLOCK if the wait could never end. */
-    int (*lend_thread)(weft_executor *ex, bool (*done)(void *context), void *context, bool closing);
+     * thread until that is over, if it is one that could otherwise starve them. `closing`: the wait
+     * is weft_close's. Gives 0, or WEFT_DEADLOCK if the wait could never end. */
+    int (*lend_thread)(weft_executor *ex, const weft__condition *wait, bool closing);
 
     /* For a kind with no crew: whether nobody but the calling thread will run its jobs. */
     bool (*driven_here)(weft_executor *ex);

@@ -149,14 +149,13 @@ static bool is_worth_a_pass(void *a_loan)
 }
 
 /* The driver, waiting for its loop, goes on driving it. */
-static int lend_thread(weft_executor *loop, bool (*done)(void *context), void *context,
-                       bool closing)
+static int lend_thread(weft_executor *loop, const weft__condition *wait, bool closing)
 {
-    loan it = {.loop = loop, .done = done, .context = context};
-    while (!closing && driven_here(loop) && !done(context)) {
+    loan it = {.loop = loop, .done = wait->ready, .context = wait->context};
+    while (!closing && driven_here(loop) && !it.done(it.context)) {
         run(loop, SIZE_MAX);
         it.due = weft__scheduler_due(loop);
-        if (it.due == WEFT_FOREVER || done(context))
+        if (it.due == WEFT_FOREVER || it.done(it.context))
             break;
         if (it.due != WEFT__NOW && weft__scheduler_of(loop)->is_virtual)
             return WEFT_DEADLOCK;

@@ -139,13 +139,19 @@ static void follow_core_size_locked(weft__crew *crew, int core_increase)
     crew->shrinking_to = size + core_increase > least ? size + core_increase : least;
 }
 
-/* Lets sleepers see new limits, and starts a worker for each waiting task that now may have one. */
+/* Sleepers are woken only for a change that concerns them, since that restarts their keep-alive. */
+static bool concerns_sleepers(const weft_limits *before, const weft_limits *after)
+{
+    return after->core_size < before->core_size || after->keep_alive != before->keep_alive ||
+           after->core_timeout != before->core_timeout;
+}
+
+/* Starts a worker for each waiting task that now may have one. */
 static void apply_limits(weft__crew *crew, int core_increase)
 {
     weft_executor *ex = &crew->executor;
     weft_stats stats = {0};
     weft_get_stats(ex, &stats);
-    weft__wake_all(crew);
     bool grows = weft__flags_of(ex) & WEFT__GROW_FIRST;
     for (uint64_t i = 0; i < stats.queued && (grows || (int64_t)i < core_increase); i++)
         if (weft__hire(crew, grows ? WEFT__FOR_MAX : WEFT__FOR_CORE, NULL) != 0)
@@ -165,16 +171,20 @@ int weft_set_limits(weft_executor *ex, const weft_limits *limits)
 
     weft__crew *crew = weft__has_crew(ex) ? weft__crew_of(ex) : NULL;
     int core_increase = 0;
+    bool wakes = false;
     weft__retain(ex); /* the work that this lets go on may close it */
     weft__lock(&ex->lock);
     error = ex->kind->resize ? ex->kind->resize(ex, wanted.queue_capacity) : 0;
     if (crew && !error) {
         core_increase = wanted.core_size - crew->limits.core_size;
+        wakes = concerns_sleepers(&crew->limits, &wanted);
         crew->limits = wanted;
         follow_core_size_locked(crew, core_increase);
         weft__recount_locked(crew);
     }
     weft__unlock(&ex->lock);
+    if (wakes || (weft__flags_of(ex) & WEFT__SURPLUS))
+        weft__wake_all(crew);
     if (crew && !error)
         apply_limits(crew, core_increase);
     weft__wake_submitter(ex);

@@ -61,6 +61,13 @@ void weft__confirm_locked(weft__worker *worker)
     const weft__job *job = &worker->frame.job;
     if (weft__type_of(job) != WEFT__JOB_NONE && !weft__is_chore(job))
         weft__fetch_add(&crew->executor.accepted, 1, relaxed);
+    /* A worker without a job can be handed one from now on, however long it takes to get going. */
+    if (weft__type_of(job) == WEFT__JOB_NONE &&
+        (weft__flags_of(&crew->executor) & WEFT__GROW_FIRST)) {
+        worker->vacant = true;
+        weft__return_vacancy(&crew->executor);
+        weft__room_made(&crew->executor);
+    }
     if (++crew->live > crew->largest)
         crew->largest = crew->live;
     weft__recount_locked(crew);

@@ -27,8 +27,14 @@ int weft__find_helper(weft_executor *ex, weft_future *future, weft__runner **run
     *runner = NULL;
     if (flags & WEFT__STOPPED) /* weft_shutdown_now is about to cancel it */
         return 0;
-    if (!server)
-        return ex->kind->lend_thread ? ex->kind->lend_thread(ex, is_settled, future, false) : 0;
+    if (!server) {
+        weft__condition settled = {.ready = is_settled,
+                                   .context = future,
+                                   .key = future,
+                                   .deadline = WEFT_FOREVER,
+                                   .interruptible = !weft_interrupted()};
+        return ex->kind->lend_thread ? ex->kind->lend_thread(ex, &settled, false) : 0;
+    }
     if (flags & WEFT__ORDERED)
         return WEFT_DEADLOCK;
     *runner = server;
