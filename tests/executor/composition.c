@@ -147,6 +147,21 @@ TEST(failure_skips_stages_until_one_that_always_runs)
     }
 }
 
+TEST(stage_that_always_runs_has_the_last_word)
+{
+    for (int outcome = 0; outcome <= TASK_ERROR; outcome += TASK_ERROR) {
+        pending p;
+        probe observer = {.outcome = OTHER_ERROR};
+        weft_stage stage = stage_of(&observer, NULL);
+        stage.always = true;
+        promise_each(&p, 1);
+        weft_promise_settle(p.promise, outcome);
+        assert_equal(finish(then(p.future, stage)), OTHER_ERROR);
+        assert_equal(weft_future_join(p.future), outcome);
+        release_each(&p, 1);
+    }
+}
+
 TEST(source_keeps_its_arg_for_a_stage_that_runs_later)
 {
     weft_executor *pool = pool_with(.core_size = 1);

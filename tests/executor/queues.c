@@ -82,6 +82,20 @@ TEST(synchronous_queue_holds_nothing)
     weft_close(pool);
 }
 
+TEST(prestarted_worker_takes_a_hand_off_at_once)
+{
+    for (int round = 0; round < RACE_ROUNDS; round++) {
+        weft_executor *pool = pool_with(.core_size = 2, .queue = WEFT_QUEUE_SYNCHRONOUS);
+        gate hold = {0};
+        assert_ok(weft_prestart(pool, 2, NULL));
+        assert_ok(weft_await_idle(pool, 0));
+        for (int i = 0; i < 3; i++)
+            assert_equal(weft_execute(pool, gate_task, &hold), i < 2 ? 0 : WEFT_REJECTED);
+        gate_open(&hold);
+        weft_close(pool);
+    }
+}
+
 TEST(synchronous_queue_blocks_until_a_worker_is_free)
 {
     weft_executor *pool = pool_with(.max_size = 1, .queue = WEFT_QUEUE_SYNCHRONOUS,

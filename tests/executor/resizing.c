@@ -70,6 +70,17 @@ TEST(shorter_keep_alive_reaches_workers_that_are_asleep)
     }
 }
 
+TEST(setting_the_same_limits_again_and_again_keeps_no_worker_alive)
+{
+    weft_executor *pool = pool_with(.max_size = 3, .grow_first = true, .keep_alive = 25 * MOMENT);
+    swell(pool, 3);
+    for (int64_t deadline = clock_ns() + PATIENCE; stats_of(pool).pool_size > 0; nap(MOMENT / 2)) {
+        assert_true(clock_ns() < deadline);
+        resize(pool, 0, 3);
+    }
+    weft_close(pool);
+}
+
 TEST(core_timeout_drains_the_pool_and_it_starts_again)
 {
     int threads = thread_count();

@@ -197,6 +197,41 @@ TEST(targets_only_worker_does_not_hang_on_a_serial_task)
     }
 }
 
+typedef struct {
+    weft_executor *serial;
+    gate hold;
+    weft_future *child;
+} family;
+
+static int use_serial_then_join_child(void *a_family)
+{
+    family *self = a_family;
+    int status = weft_invoke(self->serial, gate_task, &self->hold);
+    return status == 0 ? weft_future_join(self->child) : status;
+}
+
+static int use_serial_once_it_runs(void *a_family)
+{
+    family *self = a_family;
+    return gate_await(&self->hold, 1) ? invoke_on(self->serial) : TASK_ERROR;
+}
+
+/* The child finds the backlog being run by the parent, who then lays it down to wait for it. */
+TEST(waiting_worker_takes_up_a_backlog_that_another_lays_down)
+{
+    weft_executor *pool = pool_with(.core_size = 2);
+    family tasks = {.serial = new_serial(pool)};
+    tasks.child = submit(pool, use_serial_once_it_runs, &tasks);
+    weft_future *parent = submit(pool, use_serial_then_join_child, &tasks);
+    assert_eventually(stats_of(tasks.serial).task_count == 2);
+    nap(MOMENT);
+    gate_open(&tasks.hold);
+    assert_ok(finish(parent));
+    weft_future_release(tasks.child);
+    weft_close(tasks.serial);
+    weft_close(pool);
+}
+
 TEST(serial_executor_on_a_target_that_has_shut_down_takes_nothing)
 {
     weft_executor *pool = pool_with(.core_size = 1);
