@@ -5,6 +5,7 @@ example_dep = declare_dependency(
 )
 queens = executable('queens', 'queens.c', dependencies: example_dep)
 mandelbrot = executable('mandelbrot', 'mandelbrot.c', dependencies: example_dep)
+monitor = executable('monitor', 'monitor.c', dependencies: example_dep)
 executable('heartbeat', 'heartbeat/heartbeat.c', 'heartbeat/main.c', dependencies: example_dep)
 
 treewc = executable(
