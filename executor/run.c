@@ -5,6 +5,7 @@
 
 #include "executor/crew/internal.h"
 #include "executor/monitor/monitor.h"
+#include "executor/monitor/stamp.h"
 
 /* ---- Hooks and failures. */
 
@@ -147,6 +148,7 @@ void weft__run_out_of_turn(weft__runner *runner, weft_future *future, bool inher
     weft__future_keep(future, WEFT__PIN);
     weft__job job = weft__future_job(future);
     weft__withdraw(runner->executor, future, &job);
+    weft__recover_stamp(&job);
     run_nested(runner, &job, inherits ? STARTED_FOR_CALLER : STARTED);
 }
 

@@ -98,6 +98,14 @@ struct weft__kind {
     bool runs_at_once; /* `offer` runs the job */
 };
 
+/* Whether weft_now(ex) is not the real clock. */
+static inline bool weft__is_on_virtual_time(const weft_executor *ex)
+{
+    while (ex->target)
+        ex = ex->target;
+    return ex->kind->now != NULL;
+}
+
 /* ---- Submitting. */
 
 static inline bool weft__state_admits(uint32_t flags, const weft__job *job)

@@ -2,12 +2,13 @@
 #include "executor/submit.h"
 
 #include "executor/crew/internal.h"
+#include "executor/monitor/stamp.h"
 #include "executor/reject.h"
 
 int weft__admit(weft_executor *ex, weft__job *job)
 {
     if (weft__flags_of(ex) & WEFT__OBSERVED)
-        weft__set_waiting_since(job, weft_now(ex));
+        weft__stamp(job, ex);
     if (weft__has_crew(ex))
         return weft__crew_admit(weft__crew_of(ex), job);
     return ex->kind->offer(ex, job);
@@ -15,6 +16,12 @@ int weft__admit(weft_executor *ex, weft__job *job)
 
 int weft__submit_by(weft_executor *ex, weft__job *job, weft_ns deadline)
 {
+    if ((weft__flags_of(ex) & WEFT__ADMISSION) == WEFT__OBSERVED) { /* a stamp is all it needs */
+        weft__stamp(job, ex);
+        int error = ex->kind->offer(ex, job);
+        if (error == 0 || error == WEFT_NO_RESOURCES)
+            return error;
+    }
     weft__retain(ex); /* the job may close it before this is over */
     int error = weft__admit(ex, job);
     if (error == WEFT_REJECTED)

@@ -179,14 +179,12 @@ static void on_close(weft_executor *loop)
     run(loop, SIZE_MAX);
 }
 
-static const weft__kind loop_kind = {
-    .name = "loop",
-    WEFT__SCHEDULER_OPERATIONS,
-    .lend_thread = lend_thread,
-    .driven_here = driven_here,
-    .now = now,
-    .close = on_close,
-};
+#define LOOP_KIND                                                                                  \
+    .name = "loop", WEFT__SCHEDULER_OPERATIONS, .lend_thread = lend_thread,                        \
+    .driven_here = driven_here, .close = on_close
+
+static const weft__kind loop_kind = {LOOP_KIND};
+static const weft__kind virtual_loop_kind = {LOOP_KIND, .now = now};
 
 /* ---- The public calls. */
 
@@ -202,8 +200,9 @@ static weft__scheduler *new_loop(const weft_loop_config *config)
         weft__refuse_memory("an executor");
         return NULL;
     }
-    if (weft__executor_init(&scheduler->crew.executor, &loop_kind, WEFT__ORDERED, config->name,
-                            NULL, &config->hooks)) {
+    const weft__kind *kind = config->virtual_time ? &virtual_loop_kind : &loop_kind;
+    if (weft__executor_init(&scheduler->crew.executor, kind, WEFT__ORDERED, config->name, NULL,
+                            &config->hooks)) {
         weft__free(scheduler);
         return NULL;
     }
@@ -236,10 +235,11 @@ static bool check_loop(const weft_executor *loop)
 {
     if (weft__check_executor(loop, "loop") != 0)
         return false;
-    if (loop->kind != &loop_kind)
+    bool is_loop = loop->kind == &loop_kind || loop->kind == &virtual_loop_kind;
+    if (!is_loop)
         weft_set_error(WEFT_UNSUPPORTED, "loop is a %s executor that is not yours to drive",
                        loop->kind->name);
-    return loop->kind == &loop_kind;
+    return is_loop;
 }
 
 int weft_loop_fd(weft_executor *loop)

@@ -18,7 +18,7 @@ void weft__run_remotely(weft__timer *timer, weft__runner *runner)
         weft__future_let_go(future, WEFT__PIN);
         return;
     }
-    if (scheduler->is_virtual)
+    if (scheduler->is_virtual || weft__is_on_virtual_time(timer->run_on))
         weft__set_waiting_since(&job, 0); /* the deadline is on another clock */
     weft__fetch_add(&timer->run_on->accepted, 1, relaxed);
     weft__run(runner, &job);

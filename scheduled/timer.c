@@ -31,8 +31,7 @@ bool weft__start_locked(weft__scheduler *scheduler, weft__timer *timer, weft__jo
         return false;
     weft_ns *deadline = deadline_of(timer);
     *job = weft__started_job(future);
-    if (weft__flags_of(future->executor) & WEFT__OBSERVED)
-        weft__set_waiting_since(job, *deadline);
+    weft__set_waiting_since(job, *deadline);
     if (timer->entry.flags & WEFT__SKIP_MISSED) {
         weft_ns late = weft__refresh_locked(scheduler) - *deadline;
         *deadline += late - late % period_of(timer); /* this run stands for those it has missed */

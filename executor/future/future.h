@@ -44,7 +44,10 @@ struct weft_future {
     _Atomic uint64_t word;
     union {
         int outcome; /* written by whoever started it, and published by SETTLED */
-        bool marked; /* until then, for a work source that uses both `place` and `mark` */
+        struct {     /* until then, and written before its job is offered or published: */
+            uint32_t marked : 1; /* for a work source that uses both `place` and `mark` */
+            uint32_t stamp : 31; /* see monitor/stamp.h */
+        };
     };
     uint32_t generation;
     weft_fn fn;

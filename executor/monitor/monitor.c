@@ -7,13 +7,6 @@ enum {
     MOST_EVENTS = 100000000 /* some 5 GB: beyond what any trace viewer opens */
 };
 
-static bool is_on_virtual_time(const weft_executor *ex)
-{
-    while (ex->target)
-        ex = ex->target;
-    return ex->kind->now != NULL;
-}
-
 /* Made now if need be. NULL, with the last error set. */
 static weft__monitor *need_monitor(weft_executor *ex)
 {
@@ -26,7 +19,7 @@ static weft__monitor *need_monitor(weft_executor *ex)
         weft__refuse_memory("a monitor");
         return NULL;
     }
-    made->virtual_time = is_on_virtual_time(ex);
+    made->virtual_time = weft__is_on_virtual_time(ex);
     if (weft__compare_exchange(&settings->monitor, &monitor, made, acq_rel))
         return made;
     weft__free(made);

@@ -46,7 +46,7 @@ static weft__probe *probe_of(weft__runner *runner)
 static weft_ns wait_of(const weft__job *job, weft_ns now)
 {
     weft_ns since = weft__waiting_since(job);
-    if (since == 0)
+    if (since == 0 && now != 0) /* a virtual clock starts at 0 */
         return WEFT__UNKNOWN_WAIT;
     return now > since ? now - since : 0;
 }

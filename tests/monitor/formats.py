@@ -138,10 +138,10 @@ class Promtool(unittest.TestCase):
 
     def test_a_locale_with_a_decimal_comma(self):
         with tempfile.TemporaryDirectory() as folder:
-            subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", f"{folder}/german"],
+            subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", f"{folder}/comma"],
                            check=True)
-            german = {**os.environ, "LOCPATH": folder, "LC_ALL": "german"}
-            metrics, trace = run("metrics", env=german), run("trace", env=german)
+            comma = {**os.environ, "LOCPATH": folder, "LC_ALL": "comma"}
+            metrics, trace = run("metrics", env=comma), run("trace", env=comma)
         self.assertEqual(metrics.stderr, b"0,5\n")
         self.check(metrics.stdout)
         self.assertGreater(len(json.loads(trace.stdout)["traceEvents"]), KINDS * RUNS)

@@ -145,9 +145,12 @@ CONTRACT(tasks_that_tasks_submit_are_measured, !kind->ordered)
 {
     weft_executor *ex = open_kind(kind);
     assert_ok(weft_measure(ex, true));
-    assert_ok(finish(submit(ex, spawning_task, NULL)));
-    assert_equal(stats_of(ex).run_time.count, 2);
-    assert_equal(stats_of(ex).queue_wait.count, 2);
+    int64_t began = clock_ns();
+    for (int i = 0; i < 50; i++)
+        assert_ok(finish(submit(ex, spawning_task, NULL)));
+    assert_equal(stats_of(ex).run_time.count, 100);
+    assert_equal(stats_of(ex).queue_wait.count, 100);
+    assert_between(stats_of(ex).queue_wait.max, 0, clock_ns() - began);
     close_kind();
 }
 
