@@ -107,12 +107,24 @@ static bool must_keep_its_turn(const submission *it)
     return (weft__flags_of(it->ex) & WEFT__ORDERED) || is_timed(it->job);
 }
 
+/* User code runs only during a visit that began before the shutdown: otherwise it could run after
+ * the executor has terminated, and its owner has freed what the code uses. Leave either way. */
+static bool visit_if_running(weft__runner *visit, weft_executor *ex)
+{
+    weft__enter(visit, ex, false);
+    return weft__state_in(weft__flags_of(ex)) == WEFT_STATE_RUNNING;
+}
+
 static int run_in_caller(const submission *it)
 {
     if (must_keep_its_turn(it))
         return WEFT_REJECTED;
-    weft__run_as_caller(it->ex, it->job);
-    return 0;
+    weft__runner visit;
+    bool running = visit_if_running(&visit, it->ex);
+    if (running)
+        weft__run(&visit, it->job);
+    weft__leave(&visit);
+    return running ? 0 : WEFT_SHUTDOWN;
 }
 
 static int discard(const submission *it)
@@ -243,6 +255,17 @@ static int apply(submission *it, const weft_rejection *rejection, weft_reject_po
                           (int)policy);
 }
 
+static int apply_choice(submission *it, const weft_rejection *rejection)
+{
+    weft_task task = weft__task_of(it->job);
+    weft__runner visit;
+    bool running = visit_if_running(&visit, it->ex);
+    weft_reject_policy policy =
+        running ? rejection->choose(it->ex, &task, rejection->ctx) : WEFT_REJECT_ABORT;
+    weft__leave(&visit);
+    return running ? apply(it, rejection, policy) : WEFT_SHUTDOWN;
+}
+
 static int apply_policy(submission *turned_away)
 {
     weft_executor *ex = turned_away->ex;
@@ -250,12 +273,8 @@ static int apply_policy(submission *turned_away)
     int error = WEFT_SHUTDOWN;
     if (weft__state_in(weft__flags_of(ex)) == WEFT_STATE_RUNNING) {
         weft__fetch_add(&ex->rejected, 1, relaxed);
-        weft_reject_policy policy = rejection.policy;
-        if (rejection.choose) {
-            weft_task task = weft__task_of(turned_away->job);
-            policy = rejection.choose(ex, &task, rejection.ctx);
-        }
-        error = apply(turned_away, &rejection, policy);
+        error = rejection.choose ? apply_choice(turned_away, &rejection)
+                                 : apply(turned_away, &rejection, rejection.policy);
     }
     weft__release(rejection.fallback);
     return error;

@@ -6,6 +6,7 @@
 #include "executor/crew/internal.h"
 #include "executor/monitor/monitor.h"
 #include "executor/monitor/stamp.h"
+#include "executor/os/cancel.h"
 
 /* ---- Hooks and failures. */
 
@@ -62,9 +63,10 @@ void weft__report_failure(weft_executor *ex, const weft_task *task, int error)
         return;
     }
     char name[128], place[128];
-    fprintf(stderr, "weft: %s%s%s failed with %d (%s)\n",
-            one_line(name, sizeof name, task->name ? task->name : "a task"), ex ? " on " : "",
-            one_line(place, sizeof place, weft_get_name(ex)), error, weft_strerror(error));
+    weft__uncancelled(fprintf(stderr, "weft: %s%s%s failed with %d (%s)\n",
+                              one_line(name, sizeof name, task->name ? task->name : "a task"),
+                              ex ? " on " : "", one_line(place, sizeof place, weft_get_name(ex)),
+                              error, weft_strerror(error)));
 }
 
 void weft__note_failure(weft__runner *runner, const weft__job *job, int outcome)
@@ -123,14 +125,6 @@ void weft__run(weft__runner *runner, const weft__job *job)
 void weft__run_started(weft__runner *runner, const weft__job *job)
 {
     run_nested(runner, job, STARTED);
-}
-
-void weft__run_as_caller(weft_executor *ex, const weft__job *job)
-{
-    weft__runner visit;
-    weft__enter(&visit, ex, false);
-    weft__run(&visit, job);
-    weft__leave(&visit);
 }
 
 void weft__withdraw(weft_executor *ex, weft_future *future, weft__job *job)

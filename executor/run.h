@@ -22,9 +22,6 @@ void weft__note_failure(weft__runner *runner, const weft__job *job, int outcome)
 /* For the cleanup handler of a thread that is exiting: ends the frame's job, if one is running. */
 void weft__abandon_frame(weft__runner *runner, weft__frame *frame);
 
-/* Runs an accepted job on the submitting thread, unhooked and uncounted. */
-void weft__run_as_caller(weft_executor *ex, const weft__job *job);
-
 /* Runs a pending future out of turn, unless someone else has started it. It is held. */
 void weft__run_out_of_turn(weft__runner *runner, weft_future *future, bool inherits);
 

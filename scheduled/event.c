@@ -4,8 +4,11 @@
 #include <weft/error.h>
 #include <weft/event.h>
 
+#include <errno.h>
 #include <event2/event.h>
 
+#include "executor/os/cancel.h"
+#include "executor/os/eventfd.h"
 #include "executor/os/memory.h"
 #include "scheduled/host.h"
 
@@ -35,7 +38,8 @@ static int attach(weft__host *host, weft_executor *loop, int fd)
 
 static void turn(weft__host *host, bool wait)
 {
-    event_base_loop(((event_host *)host)->base, EVLOOP_ONCE | (wait ? 0 : EVLOOP_NONBLOCK));
+    struct event_base *base = ((event_host *)host)->base;
+    weft__uncancelled(event_base_loop(base, EVLOOP_ONCE | (wait ? 0 : EVLOOP_NONBLOCK)));
 }
 
 static void detach(weft__host *host)
@@ -44,19 +48,45 @@ static void detach(weft__host *host)
     if (self->event)
         event_free(self->event);
     if (self->has_own_thread)
-        event_base_free(self->base);
+        weft__uncancelled(event_base_free(self->base));
     weft__free(self);
+}
+
+/* libevent ends the process if a new base cannot have its signal pipe. So first see that there are
+ * descriptors for that, for its epoll set and for the timer of a precise base. */
+static struct event_base *new_base(void)
+{
+    enum {
+        DESCRIPTORS = 4
+    };
+    int fds[DESCRIPTORS], opened = 0;
+    while (opened < DESCRIPTORS && (fds[opened] = weft__eventfd_open()) >= 0)
+        opened++;
+    int error = errno;
+    for (int i = 0; i < opened; i++)
+        weft__eventfd_close(fds[i]);
+    if (opened < DESCRIPTORS) {
+        weft_set_error(WEFT_NO_RESOURCES, "no descriptor for an event base: %s", strerror(error));
+        return NULL;
+    }
+    struct event_base *base;
+    weft__uncancelled(base = event_base_new());
+    if (!base)
+        weft_set_error(WEFT_NO_RESOURCES, "libevent cannot make an event base");
+    return base;
 }
 
 /* With no `base` it makes one. */
 static weft__host *new_host(struct event_base *base)
 {
     event_host *self = weft__allocate(sizeof *self);
-    if (self)
-        *self = (event_host){{attach, turn, detach}, base ? base : event_base_new(), NULL, !base};
-    if (self && self->base)
+    if (!self) {
+        weft_set_error(WEFT_NO_RESOURCES, "no memory for a loop");
+        return NULL;
+    }
+    *self = (event_host){{attach, turn, detach}, base ? base : new_base(), NULL, !base};
+    if (self->base)
         return &self->host;
-    weft_set_error(WEFT_NO_RESOURCES, self ? "cannot make an event base" : "no memory for a loop");
     weft__free(self);
     return NULL;
 }

@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 
+#include "executor/os/cancel.h"
 #include "executor/os/clock.h"
 #include "executor/os/eventfd.h"
 #include "executor/os/wall_clock.h"
@@ -16,7 +17,7 @@ static int include(const weft__alarm *alarm, int fd)
     if (fd < 0 || epoll_ctl(alarm->fd, EPOLL_CTL_ADD, fd, &readable) == 0)
         return fd;
     int error = errno;
-    close(fd);
+    weft__uncancelled(close(fd));
     errno = error;
     return -1;
 }
@@ -52,7 +53,7 @@ void weft__alarm_close(weft__alarm *alarm)
     const int all[] = {alarm->fd, alarm->event_fd, alarm->timer_fd, alarm->jump_fd};
     for (size_t i = 0; alarm->open && i < sizeof all / sizeof all[0]; i++) {
         if (all[i] >= 0)
-            close(all[i]);
+            weft__uncancelled(close(all[i]));
     }
     *alarm = (weft__alarm){0};
 }
@@ -86,5 +87,6 @@ bool weft__alarm_saw_jump(weft__alarm *alarm)
 
 void weft__alarm_await(const weft__alarm *alarm)
 {
-    poll(&(struct pollfd){.fd = alarm->fd, .events = POLLIN}, 1, -1);
+    struct pollfd watched = {.fd = alarm->fd, .events = POLLIN};
+    weft__uncancelled(poll(&watched, 1, -1));
 }

@@ -2,6 +2,7 @@
 #include <weft/time.h>
 
 #include "executor/os/atomic.h"
+#include "executor/os/cancel.h"
 #include "executor/os/cgroup.h"
 #include "executor/os/clock.h"
 #include "executor/os/thread.h"
@@ -15,7 +16,7 @@ static int quota(void)
     static _Atomic weft_ns stale_at; /* publishes `cpus` */
     weft_ns now = weft__clock();
     if (now >= weft__load(&stale_at, acquire)) {
-        weft__store(&cpus, weft__cgroup_cpus(""), relaxed);
+        weft__uncancelled(weft__store(&cpus, weft__cgroup_cpus(""), relaxed));
         weft__store(&stale_at, now + QUOTA_LIFE, release);
     }
     return weft__load(&cpus, relaxed);

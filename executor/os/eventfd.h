@@ -5,6 +5,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "executor/os/cancel.h"
+
 /* Gives -1 and sets errno on failure. */
 static inline int weft__eventfd_open(void)
 {
@@ -14,18 +16,18 @@ static inline int weft__eventfd_open(void)
 /* Neither blocks, and each fails only where the descriptor is already as wanted. */
 static inline void weft__eventfd_raise(int fd)
 {
-    eventfd_write(fd, 1);
+    weft__uncancelled(eventfd_write(fd, 1));
 }
 
 static inline void weft__eventfd_lower(int fd)
 {
     eventfd_t count;
-    eventfd_read(fd, &count);
+    weft__uncancelled(eventfd_read(fd, &count));
 }
 
 static inline void weft__eventfd_close(int fd)
 {
-    close(fd);
+    weft__uncancelled(close(fd));
 }
 
 #endif

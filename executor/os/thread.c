@@ -6,6 +6,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "executor/os/cancel.h"
+
 enum {
     DEFAULT_STACK = 8 << 20,
     SMALLEST_STACK = 64 << 10, /* room for the library's own frames and a call of fprintf */
@@ -123,7 +125,7 @@ pthread_t weft__thread_self(void)
 
 void weft__thread_join(pthread_t thread)
 {
-    pthread_join(thread, NULL);
+    weft__uncancelled(pthread_join(thread, NULL));
 }
 
 void weft__thread_detach(pthread_t thread)

@@ -5,6 +5,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "executor/os/cancel.h"
+
 struct timespec weft__wall_clock(void)
 {
     struct timespec now;
@@ -25,5 +27,7 @@ int weft__jump_watch_open(void)
 bool weft__jump_watch_read(int fd)
 {
     uint64_t expirations;
-    return read(fd, &expirations, sizeof expirations) < 0 && errno == ECANCELED;
+    ssize_t result;
+    weft__uncancelled(result = read(fd, &expirations, sizeof expirations));
+    return result < 0 && errno == ECANCELED;
 }

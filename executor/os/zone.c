@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <time.h>
 
+#include "executor/os/cancel.h"
+
 /* libc has a lock of its own, but a fork() may copy that one while it is held, and
  * ThreadSanitizer cannot see it. */
 static pthread_mutex_t zone_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -22,7 +24,7 @@ void weft__zone_enter(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, guard_against_fork);
     lock_zone();
-    tzset();
+    weft__uncancelled(tzset());
 }
 
 void weft__zone_leave(void)

@@ -221,3 +221,27 @@ TEST(submit_against_swapping_and_closing_the_fallback)
     assert_equal(crowd_audit(submitters).dropped, 0);
     weft_close(pool);
 }
+
+static weft_reject_policy shut_down_and_choose(weft_executor *ex, const weft_task *task,
+                                               void *a_gate)
+{
+    (void)task;
+    weft_shutdown(ex);
+    gate_open(a_gate);
+    assert_eventually(stats_of(ex).pool_size == 0);
+    nap(MOMENT);
+    assert_equal(weft_get_state(ex), WEFT_STATE_SHUTDOWN);
+    return WEFT_REJECT_CALLER_RUNS;
+}
+
+TEST(neither_a_choice_nor_a_callers_run_outlasts_the_executor)
+{
+    gate busy = {0};
+    weft_executor *pool = pool_with(.core_size = 1, .queue = WEFT_QUEUE_SYNCHRONOUS,
+                                    .rejection = {.choose = shut_down_and_choose, .ctx = &busy});
+    occupy(pool, 1, &busy);
+    probe late = {0};
+    assert_equal(offer_probe(pool, &late), WEFT_SHUTDOWN);
+    weft_close(pool);
+    assert_untouched(&late);
+}
