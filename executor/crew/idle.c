@@ -120,6 +120,7 @@ static weft__idle_end park(weft__worker *worker)
         deadline = due < expiry ? due : expiry;
     }
     weft__unlock(&ex->lock);
+    weft__announce(weft__idle_key(ex)); /* work that a waiter saw may have been taken back since */
     return !sleep_until(worker, deadline) && deadline == expiry ? WEFT__EXPIRED : WEFT__LOOK_AGAIN;
 }
 

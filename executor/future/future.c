@@ -13,7 +13,7 @@ enum {
 
 static WEFT__THREAD_LOCAL struct {
     weft__link **agenda;     /* the listeners that the innermost weft__fire_all has yet to fire */
-    weft_future *unreleased; /* linked through `listeners` */
+    weft_future *unreleased; /* linked through `next_unreleased` */
     uint8_t firing, releasing;
 } nesting;
 
@@ -63,7 +63,7 @@ static void call_release(weft_future *future)
 static void run_release(weft_future *future)
 {
     if (nesting.releasing == DEEPEST_NESTING) {
-        future->listeners = (weft__link *)(void *)nesting.unreleased;
+        weft__rich(future)->next_unreleased = nesting.unreleased;
         nesting.unreleased = future;
         return;
     }
@@ -71,7 +71,7 @@ static void run_release(weft_future *future)
     call_release(future);
     while (nesting.unreleased) {
         future = nesting.unreleased;
-        nesting.unreleased = (weft_future *)(void *)future->listeners;
+        nesting.unreleased = weft__rich(future)->next_unreleased;
         call_release(future);
     }
     nesting.releasing--;

@@ -85,7 +85,10 @@ typedef struct {
     weft_future future;
     const weft__future_kind *kind; /* never NULL */
     void (*release)(void *arg);
-    const char *name;
+    union {
+        const char *name;
+        weft_future *next_unreleased; /* once it has ended, if its release is put off */
+    };
     int priority;
     uint32_t extra; /* for the kind's own use */
 } weft__rich_future;
