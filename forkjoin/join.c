@@ -90,6 +90,9 @@ static weft__team *default_team(void)
     for (const weft__seat *seat = weft__my_seat(); seat; seat = seat->outer)
         if (takes_joins(seat->team))
             return seat->team;
+    weft__team *own = weft__my_pools_team(); /* for a worker that has had to do without a seat */
+    if (own)
+        return own;
     weft_executor *common = weft_common_pool();
     return common ? weft__team_of(common) : weft__lone_team();
 }

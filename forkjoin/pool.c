@@ -77,6 +77,11 @@ static pool *my_pool(void)
                : NULL;
 }
 
+weft__team *weft__my_pools_team(void)
+{
+    return my_pool() ? my_pool()->team : NULL;
+}
+
 void weft_blocking_begin(void)
 {
     pool *self = my_pool();

@@ -159,7 +159,7 @@ int weft__call_seated(weft__team *team, weft_fn fn, void *arg)
     weft__seat *seat = weft__my_seat();
     if (seat && seat->team == team)
         return fn(arg);
-    seat = weft__sit_down(team);
+    seat = team == &lone_team ? NULL : weft__sit_down(team); /* its seats would never be freed */
     if (!seat)
         return call_unseen(team, fn, arg);
     int outcome = fn(arg);

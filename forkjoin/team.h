@@ -45,6 +45,9 @@ typedef struct weft__team {
 /* The executor's team, made on first use; NULL if there is no memory for it. */
 weft__team *weft__team_of(weft_executor *ex);
 
+/* That of the fork-join pool whose worker the calling thread is, or NULL. */
+weft__team *weft__my_pools_team(void);
+
 /* A team with no executor, for when there is no memory: each caller does all of its own work. */
 weft__team *weft__lone_team(void);
 
