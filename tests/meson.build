@@ -17,3 +17,4 @@ subdir('scheduled')
 if get_option('examples')
   subdir('examples')
 endif
+subdir('faults')

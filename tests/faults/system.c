@@ -1,0 +1,96 @@
+/* What the manuals of pthreads and libevent say may happen in a call that Weft makes. */
+#include "faults/trial.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#ifdef HAVE_WEFT_EVENT
+#include <weft/event.h>
+#endif
+
+/* ---- pthread_cancel. */
+
+static int sleep_by_descriptor(void *started)
+{
+    weft_interrupt_fd();
+    latch_signal(started);
+    return weft_sleep(WEFT_FOREVER);
+}
+
+static void use_a_pool(void)
+{
+    latch started = {0};
+    weft_future *sleeper = NULL;
+    weft_executor *pool = weft_pool_new(NULL);
+    weft_submit(pool, sleep_by_descriptor, &started, &sleeper);
+    latch_await(&started, 1);
+    weft_future_cancel(sleeper, true);
+    weft_future_release(sleeper);
+    weft_close(pool);
+}
+
+static void use_loops(void)
+{
+    weft_executor *loop = weft_loop_new(NULL);
+    weft_schedule_task(loop, &(weft_task){.fn = idle_task}, &(weft_timing){.cron = "@yearly"},
+                       NULL);
+    weft_execute(loop, failing_task, NULL);
+    weft_loop_run(loop);
+    weft_close(loop);
+#ifdef HAVE_WEFT_EVENT
+    weft_close(weft_event_loop_new(NULL));
+#endif
+}
+
+static void *work_though_cancelled(void *finished)
+{
+    pthread_cancel(pthread_self());
+    use_a_pool();
+    use_loops();
+    latch_signal(finished);
+    pthread_testcancel();
+    return NULL;
+}
+
+TEST(no_call_is_a_cancellation_point)
+{
+    latch finished = {0};
+    pthread_t thread;
+    void *result = NULL;
+    capture output;
+    shortage_suspend(true);
+    capture_begin(&output);
+    pthread_create(&thread, NULL, work_though_cancelled, &finished);
+    pthread_join(thread, &result);
+    assert_contains(capture_end(&output), "failed");
+    assert_equal(latch_count(&finished), 1);
+    assert_ptr_equal(result, PTHREAD_CANCELED);
+}
+
+/* ---- Descriptors that libevent opens, which only the kernel can deny. */
+
+#ifdef HAVE_WEFT_EVENT
+TEST(event_loop_is_refused_until_there_are_enough_descriptors)
+{
+    shortage_suspend(true);
+    weft_close(weft_event_loop_new(NULL)); /* a sanitizer opens files on first use */
+    int descriptors = descriptor_count(), refusals = 0;
+    struct rlimit usual;
+    assert_ok(getrlimit(RLIMIT_NOFILE, &usual));
+    weft_executor *loop = NULL;
+    for (rlim_t limit = 0; !loop; limit++) {
+        assert_ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit, usual.rlim_max}));
+        loop = weft_event_loop_new(NULL);
+        assert_ok(setrlimit(RLIMIT_NOFILE, &usual));
+        if (!loop) {
+            refusals++;
+            assert_equal(weft_last_error_code(), WEFT_NO_RESOURCES);
+            assert_contains(weft_last_error(), "descriptor");
+            assert_equal(descriptor_count(), descriptors);
+        }
+    }
+    assert_true(refusals > 0);
+    assert_equal(weft_invoke(loop, failing_task, NULL), TASK_ERROR);
+    weft_close(loop);
+}
+#endif
