@@ -72,21 +72,22 @@ int weft_measure(weft_executor *ex, bool on);
 
 /** Writes a table for a person to read: the executor's name, state, limits and counters, and the
  * task that each worker is running. It does not need weft_measure().
- * @return 0, or an error if the write failed. */
+ * @return 0, or WEFT_NO_RESOURCES if the write failed. */
 int weft_dump(const weft_executor *ex, FILE *out);
 
 /** Writes the counters of `count` executors in Prometheus's text format, labelled with
  * weft_get_name().
- * @return 0, or an error if the write failed. */
+ * @return 0, or WEFT_NO_RESOURCES if the write failed. */
 int weft_write_prometheus(weft_executor *const *executors, size_t count, FILE *out);
 
-/** Starts recording task runs, keeping only the latest `last_events`. 0 stops the recording.
+/** Starts recording task runs, keeping only the latest `last_events`, which may be up to 100
+ * million. 0 stops the recording.
  * @return 0, or WEFT_NO_RESOURCES. */
 int weft_trace(weft_executor *ex, size_t last_events);
 
 /** Writes what weft_trace() has recorded for `count` executors as Chrome trace JSON, which
  * Perfetto opens.
- * @return 0, or an error if the write failed. */
+ * @return 0, or WEFT_NO_RESOURCES if the write failed. */
 int weft_write_trace(weft_executor *const *executors, size_t count, FILE *out);
 
 #pragma GCC visibility pop
