@@ -51,7 +51,7 @@ SCENARIO(submit_against_shutdown)
     join(submitter);
     if (rival >= 0)
         join(rival);
-    require_drained(ex);
+    require_counted(ex);
     weft_close(ex);
     require(other_threads() == 0);
 }
@@ -114,6 +114,41 @@ SCENARIO(close_from_a_task_against_its_submitter)
     warm_up(ex);
     probe *earlier = execute(ex, new_probe(NULL, NULL));
     finish(execute(ex, new_probe(close_own_executor, NULL)));
+    finish(earlier);
+}
+
+static void close_executor(void *ex)
+{
+    weft_close(ex);
+}
+
+static int do_nothing(void *unused)
+{
+    (void)unused;
+    return 0;
+}
+
+static int close_in_stage(weft_future *source, void *ex)
+{
+    (void)source;
+    weft_close(ex);
+    return 0;
+}
+
+/* The callback runs on a worker, or on the thread that cancels the future or lets go of it. */
+SCENARIO(close_from_a_release_or_a_stage)
+{
+    weft_executor *ex = any_executor();
+    probe *earlier = execute(ex, new_probe(NULL, NULL));
+    bool staged = pick(2);
+    weft_task task = {.fn = do_nothing, .arg = ex, .release = staged ? NULL : close_executor};
+    weft_stage stage = {close_in_stage, ex, NULL, pick(2) ? ex : NULL, true};
+    weft_future *future;
+    require(weft_submit_task(ex, &task, &future) == 0);
+    require(!staged || weft_future_then(future, &stage, NULL) == 0);
+    if (pick(2))
+        weft_future_cancel(future, false);
+    weft_future_release(future);
     finish(earlier);
 }
 

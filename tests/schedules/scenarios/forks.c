@@ -153,6 +153,8 @@ SCENARIO(outside_fork_against_idle_workers)
 {
     weft_executor *ex = pick(2) ? new_forkjoin(1 + pick(2)) : any_executor();
     warm_up(ex);
+    if (pick(2)) /* may leave a helper looking for work that has gone */
+        run_scope(&(probe){.ex = ex});
     weft_scope scope;
     weft_scope_begin(&scope, ex);
     for (int i = 0; i < 2; i++) {
@@ -172,14 +174,18 @@ static int block_for_child(probe *task)
     await_event(&child->started);
     weft_blocking_end();
     finish(child);
+    execute(task->ex, task->context); /* its worker may now be the one too many */
     return 0;
 }
 
 SCENARIO(spare_against_the_end_of_blocking)
 {
     weft_executor *ex = new_forkjoin(1);
-    for (int round = 0; round < 2; round++)
-        finish(submit(ex, new_probe(block_for_child, NULL)));
+    for (int round = 0; round < 2; round++) {
+        probe *sequel = new_probe(NULL, NULL);
+        finish(submit(ex, new_probe(block_for_child, sequel)));
+        finish(sequel);
+    }
     require_drained(ex);
     weft_close(ex);
 }

@@ -27,7 +27,7 @@ SCENARIO(cancel_against_run)
     finish(doomed);
     finish(before);
     finish(after);
-    require_drained(ex);
+    require_counted(ex);
     weft_close(ex);
 }
 
@@ -126,7 +126,7 @@ SCENARIO(waiting_worker_against_taker)
         shut_down_somehow(ex);
     }
     finish(parent);
-    require_drained(ex);
+    require_counted(ex);
     weft_close(ex);
 }
 

@@ -98,6 +98,9 @@ void come_to_rest(void);
 /* Requires, at rest, that nothing is queued or running. */
 void require_drained(weft_executor *ex);
 
+/* And that its counters match the probes that it was given, of which no caller ran any. */
+void require_counted(weft_executor *ex);
+
 /* A thread's body: executes one or two probes, and finishes them. */
 void execute_some(void *ex);
 

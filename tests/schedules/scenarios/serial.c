@@ -28,22 +28,26 @@ static weft_executor *new_serial(weft_executor *target)
     return serial;
 }
 
+static void make_blocking(weft_executor *serial)
+{
+    weft_limits limits = {.core_size = 1, .max_size = 1, .queue_capacity = 1};
+    require(weft_set_limits(serial, &limits) == 0);
+    require(weft_set_rejection(serial, &(weft_rejection){.policy = WEFT_REJECT_BLOCK}) == 0);
+}
+
 SCENARIO(serial_submit_against_the_end_of_a_turn)
 {
     weft_executor *target = pick(6) ? any_executor() : weft_direct_new();
     weft_executor *middle = pick(5) ? NULL : new_serial(target);
     weft_executor *serial = new_serial(middle ? middle : target);
-    if (pick(3) == 0) {
-        weft_limits limits = {.core_size = 1, .max_size = 1, .queue_capacity = 1};
-        require(weft_set_limits(serial, &limits) == 0);
-        require(weft_set_rejection(serial, &(weft_rejection){.policy = WEFT_REJECT_BLOCK}) == 0);
-    }
+    if (pick(3) == 0)
+        make_blocking(serial);
     int other = spawn(execute_in_order, serial);
     probe *neighbour = execute(target, new_probe(NULL, NULL));
     execute_in_order(serial);
     finish(neighbour);
     join(other);
-    require_drained(serial);
+    require_counted(serial);
     weft_close(serial);
     weft_close(middle);
     weft_close(target);
@@ -65,7 +69,7 @@ SCENARIO(serial_against_the_shutdown_of_its_target)
     weft_close(target);
     require(weft_get_state(serial) == WEFT_STATE_TERMINATED);
     join(submitter);
-    require_drained(serial);
+    require_counted(serial);
     weft_close(serial);
     weft_close(middle);
 }
@@ -79,7 +83,7 @@ SCENARIO(serial_against_failed_starts)
     if (pick(2))
         weft_shutdown(pick(2) ? serial : target);
     join(other);
-    require_drained(serial);
+    require_counted(serial);
     weft_close(serial);
     weft_close(target);
 }
@@ -120,6 +124,40 @@ SCENARIO(serial_is_made_and_closed_against_its_target)
         finish(user);
     else
         join(outsider);
+    weft_close(target);
+}
+
+static int await_serial(probe *task)
+{
+    weft_executor *serial = task->context;
+    int way = pick(4);
+    if (way == 0) {
+        require(weft_await_idle(serial, WEFT_FOREVER) == 0);
+    } else if (way == 1) {
+        weft_shutdown(serial);
+        require(weft_await_termination(serial, WEFT_FOREVER) == 0);
+    } else {
+        probe *first = submit(serial, new_probe(NULL, NULL));
+        finish(submit(serial, new_probe(NULL, NULL)));
+        finish(first);
+    }
+    return 0;
+}
+
+/* The waiter has to take over a backlog that another thread was posting, or running. */
+SCENARIO(waiting_worker_against_the_turn_of_another)
+{
+    weft_executor *target = new_pool((weft_pool_config){.core_size = 1 + pick(2)});
+    weft_executor *serial = new_serial(target);
+    if (pick(3) == 0)
+        make_blocking(serial);
+    int other = spawn(execute_in_order, serial);
+    probe *waiter = submit(target, new_probe(await_serial, serial));
+    weft_limits one_worker = {.core_size = 1, .max_size = 1, .keep_alive = FAR};
+    require(pick(2) || weft_set_limits(target, &one_worker) == 0);
+    finish(waiter);
+    join(other);
+    weft_close(serial);
     weft_close(target);
 }
 

@@ -294,3 +294,22 @@ SCENARIO(loop_closes_against_submitters)
     join(submitter);
     weft_close(serial);
 }
+
+static void execute_and_leave(void *loop)
+{
+    weft_future_release(execute(loop, new_probe(NULL, NULL))->future);
+}
+
+SCENARIO(waiting_driver_against_submitters)
+{
+    weft_executor *loop = weft_loop_new(NULL);
+    weft_loop_run(loop);
+    int submitter = spawn(execute_and_leave, loop);
+    if (pick(2)) {
+        require(weft_await_idle(loop, WEFT_FOREVER) == 0);
+    } else {
+        schedule_and_finish(loop);
+    }
+    join(submitter);
+    weft_close(loop);
+}

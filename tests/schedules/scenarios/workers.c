@@ -35,7 +35,7 @@ SCENARIO(submit_against_park)
     int other = spawn(execute_some, ex);
     execute_some(ex);
     join(other);
-    require_drained(ex);
+    require_counted(ex);
     weft_close(ex);
     require(other_threads() == 0);
 }
@@ -53,7 +53,7 @@ SCENARIO(submit_against_time_out)
         finish(task);
         sleep_for(MOMENT + pick(4) * MOMENT / 16);
     }
-    require_drained(ex);
+    require_counted(ex);
     require(other_threads() == 0);
     weft_close(ex);
 }
@@ -132,7 +132,7 @@ SCENARIO(submit_against_resize)
 
     weft_limits limits;
     weft_stats stats;
-    require_drained(ex);
+    require_counted(ex);
     require(weft_get_limits(ex, &limits) == 0 && weft_get_stats(ex, &stats) == 0);
     require(stats.pool_size <= limits.max_size);
     if (limits.keep_alive == MOMENT)
@@ -170,7 +170,7 @@ SCENARIO(submit_against_failed_starts)
     if (ends)
         shut_down_somehow(ex);
     join(other);
-    require_drained(ex);
+    require_counted(ex);
     weft_close(ex);
 }
 
