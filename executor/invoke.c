@@ -211,11 +211,12 @@ static int await_any(batch *self)
     int error = run_own(self);
     if (!error) {
         weft__fire_postponed();
-        error = weft__await(&(weft__condition){.ready = is_decided,
-                                               .context = self,
-                                               .key = self,
-                                               .deadline = self->deadline,
-                                               .interruptible = true});
+        weft__condition decided = {.ready = is_decided,
+                                   .context = self,
+                                   .key = self,
+                                   .deadline = self->deadline,
+                                   .interruptible = true};
+        error = weft__await_lending(self->ex, &decided, false);
     }
     return error ? weft__refuse(error) : 0;
 }

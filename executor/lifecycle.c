@@ -285,12 +285,7 @@ static int await(weft_executor *ex, weft__condition condition, bool closing)
     if (weft__runner_in(ex) && !has_terminated(ex))
         return WEFT_DEADLOCK;
     condition.context = ex;
-    if (condition.deadline == WEFT_FOREVER && ex->kind->lend_thread) {
-        int error = ex->kind->lend_thread(ex, &condition, closing);
-        if (error)
-            return error;
-    }
-    return weft__await(&condition);
+    return weft__await_lending(ex, &condition, closing);
 }
 
 static int await_for_user(weft_executor *ex, bool (*ready)(void *ex), const void *key,

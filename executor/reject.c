@@ -201,23 +201,20 @@ static int block(submission *it, weft_ns timeout)
 
     weft_ns deadline = weft__deadline(timeout ? timeout : WEFT_FOREVER);
     deadline = deadline < it->deadline ? deadline : it->deadline;
-    weft__condition room = {.ready = ask_for_room,
-                            .context = it,
-                            .key = weft__room_key(ex),
-                            .deadline = deadline,
-                            .interruptible = true,
-                            .patient = true};
-    bool lends = deadline == WEFT_FOREVER && ex->kind->lend_thread;
-    int error = lends ? ex->kind->lend_thread(ex, &room, false) : 0;
-    if (!error && it->result == WEFT_REJECTED && deadline > 0) {
+    if (deadline > 0) {
         /* Taking each place as it comes free would slow the workers down to a crawl. */
         weft__linger(time_to_drain(ex));
         if (weft__spin(&weft__self.spinner, try_again, it, deadline))
             return it->result;
     }
 
-    if (!error)
-        error = weft__await(&room);
+    weft__condition room = {.ready = ask_for_room,
+                            .context = it,
+                            .key = weft__room_key(ex),
+                            .deadline = deadline,
+                            .interruptible = true,
+                            .patient = true};
+    int error = weft__await_lending(ex, &room, false);
     weft__announce_to(weft__room_key(ex), 1);
     return error ? error : it->result;
 }

@@ -334,8 +334,10 @@ static int lend_thread(weft_executor *ex, const weft__condition *wait, bool clos
     weft_executor *host = ex->target;
     while (!weft__server_in(host) && host->target)
         host = host->target;
-    if (wait->ready(wait->context) || host->kind->runs_at_once)
+    if (host->kind->runs_at_once)
         return 0;
+    if (wait->ready(wait->context)) /* but that may not last */
+        return WEFT__LENT;
     if (!weft__server_in(host))
         return closing && host->kind->driven_here && host->kind->driven_here(host) ? WEFT_DEADLOCK
                                                                                    : 0;
@@ -355,7 +357,7 @@ static int lend_thread(weft_executor *ex, const weft__condition *wait, bool clos
         weft__retain(ex);
         run_backlog(serial, wait->ready, wait->context);
     }
-    return 0;
+    return WEFT__LENT;
 }
 
 static weft_ns due(weft_executor *ex)

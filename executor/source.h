@@ -17,6 +17,11 @@
 #define WEFT__NOW 0                      /* a job is due, whatever the clock says */
 #define WEFT__SOMEDAY (WEFT_FOREVER - 1) /* the latest that a job can be due */
 
+/* A lent thread returns when it finds no job. More that only it can run may yet turn up, so for as
+ * long as it waits it is lent again this often. */
+#define WEFT__LENT 1
+#define WEFT__LENDING_PERIOD (5 * WEFT_MILLISECOND)
+
 typedef struct {
     uint64_t accepted;           /* jobs other than chores that `offer` has ever taken */
     uint64_t completed, dropped; /* of those, the ones that it has counted itself */
@@ -73,7 +78,8 @@ struct weft__kind {
 
     /* For a kind with no crew, where the caller is about to wait without limit: runs jobs on this
      * thread until that is over, if it is one that could otherwise starve them. `closing`: the wait
-     * is weft_close's. Gives 0, or WEFT_DEADLOCK if the wait could never end. */
+     * is weft_close's. Gives 0 if this is no such thread, WEFT__LENT if it is, or WEFT_DEADLOCK if
+     * the wait could never end. */
     int (*lend_thread)(weft_executor *ex, const weft__condition *wait, bool closing);
 
     /* For a kind with no crew: whether nobody but the calling thread will run its jobs. */
@@ -180,8 +186,14 @@ void weft__report_failure(weft_executor *ex, const weft_task *task, int error);
 
 /* For a thread that waits without limit for `future`, which is pending in `ex`, on which the
  * caller has a reference. Gives WEFT_DEADLOCK, or 0 and sets `runner` to the one on which the
- * caller should run it now, or to NULL if it should wait. */
-int weft__find_helper(weft_executor *ex, weft_future *future, weft__runner **runner);
+ * caller should run it now, or to NULL if it should wait. It may bring `retry_at` forward, to
+ * when the caller should ask again. */
+int weft__find_helper(weft_executor *ex, weft_future *future, weft__runner **runner,
+                      weft_ns *retry_at);
+
+/* weft__await for something that depends on the executor's jobs, which it runs meanwhile if it has
+ * to. May also give WEFT_DEADLOCK. `closing`: see weft__kind.lend_thread. */
+int weft__await_lending(weft_executor *ex, const weft__condition *condition, bool closing);
 
 /* The executor of a pending future, with a reference; otherwise NULL. */
 weft_executor *weft__retain_executor_of(weft_future *future);

@@ -166,7 +166,7 @@ static int lend_thread(weft_executor *loop, const weft__condition *wait, bool cl
                                   .patient = true};
         weft__await(&change);
     }
-    return 0;
+    return !closing && driven_here(loop) ? WEFT__LENT : 0;
 }
 
 static void on_close(weft_executor *loop)

@@ -132,7 +132,7 @@ static int help_scheduler(weft__timer *timer, weft_ns *retry_at)
     weft__scheduler *scheduler = weft__owner_of(timer);
     weft_future *future = &timer->rich.future;
     weft__runner *runner;
-    int error = weft__find_helper(future->executor, future, &runner);
+    int error = weft__find_helper(future->executor, future, &runner, retry_at);
     if (!runner)
         return error;
 
@@ -155,11 +155,14 @@ static int help_run_on(weft__timer *timer, weft_ns *retry_at)
 {
     weft_future *future = &timer->rich.future;
     weft__runner *runner;
-    int error = weft__find_helper(timer->run_on, future, &runner);
-    if (!runner)
+    weft_ns lent_until = WEFT_FOREVER;
+    int error = weft__find_helper(timer->run_on, future, &runner, &lent_until);
+    if (runner) {
+        weft__future_keep(future, WEFT__PIN);
+        weft__run_remotely(timer, runner);
+    } else if (lent_until == WEFT_FOREVER) {
         return error;
-    weft__future_keep(future, WEFT__PIN);
-    weft__run_remotely(timer, runner);
+    }
     weft_ns remaining = weft_timer_remaining(future);
     bool is_far = remaining > ARRIVAL_POLL && !weft__owner_of(timer)->is_virtual;
     weft_ns arrival = weft__deadline(is_far ? remaining : ARRIVAL_POLL);

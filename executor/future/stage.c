@@ -176,7 +176,6 @@ static weft_future *blocker(weft_future *future)
 
 static int help(weft_future *future, weft_ns *retry_at)
 {
-    (void)retry_at;
     stage *self = stage_of(future);
     uint64_t state = weft__future_lock(future) & (WEFT__POSTED | WEFT__STARTED | WEFT__SETTLED);
     weft_executor *ex = state == WEFT__POSTED ? run_on(self) : NULL;
@@ -185,7 +184,7 @@ static int help(weft_future *future, weft_ns *retry_at)
     weft__future_unlock(future, 0);
 
     weft__runner *runner = NULL;
-    int error = ex ? weft__find_helper(ex, future, &runner) : 0;
+    int error = ex ? weft__find_helper(ex, future, &runner, retry_at) : 0;
     if (runner && weft__future_start(future)) {
         weft__future_keep(future, WEFT__PIN);
         int outcome = evaluate(self);

@@ -20,21 +20,46 @@ static bool is_running_here(const weft_future *future)
     return false;
 }
 
-int weft__find_helper(weft_executor *ex, weft_future *future, weft__runner **runner)
+int weft__await_lending(weft_executor *ex, const weft__condition *condition, bool closing)
+{
+    bool lends = condition->deadline == WEFT_FOREVER && ex->kind->lend_thread;
+    for (;;) {
+        int lent = lends ? ex->kind->lend_thread(ex, condition, closing) : 0;
+        if (lent != WEFT__LENT)
+            return lent ? lent : weft__await(condition);
+        weft__condition for_a_while = *condition;
+        for_a_while.deadline = weft__deadline(WEFT__LENDING_PERIOD);
+        int error = weft__await(&for_a_while);
+        if (error != WEFT_TIMEOUT)
+            return error;
+    }
+}
+
+static int lend_thread(weft_executor *ex, weft_future *future, weft_ns *retry_at)
+{
+    weft__condition settled = {.ready = is_settled,
+                               .context = future,
+                               .key = future,
+                               .deadline = WEFT_FOREVER,
+                               .interruptible = !weft_interrupted()};
+    int lent = ex->kind->lend_thread ? ex->kind->lend_thread(ex, &settled, false) : 0;
+    if (lent != WEFT__LENT)
+        return lent;
+    weft_ns again = weft__deadline(WEFT__LENDING_PERIOD);
+    *retry_at = again < *retry_at ? again : *retry_at;
+    return 0;
+}
+
+int weft__find_helper(weft_executor *ex, weft_future *future, weft__runner **runner,
+                      weft_ns *retry_at)
 {
     weft__runner *server = weft__server_in(ex);
     uint32_t flags = weft__flags_of(ex);
     *runner = NULL;
     if (flags & WEFT__STOPPED) /* weft_shutdown_now is about to cancel it */
         return 0;
-    if (!server) {
-        weft__condition settled = {.ready = is_settled,
-                                   .context = future,
-                                   .key = future,
-                                   .deadline = WEFT_FOREVER,
-                                   .interruptible = !weft_interrupted()};
-        return ex->kind->lend_thread ? ex->kind->lend_thread(ex, &settled, false) : 0;
-    }
+    if (!server)
+        return lend_thread(ex, future, retry_at);
     if (flags & WEFT__ORDERED)
         return WEFT_DEADLOCK;
     *runner = server;
@@ -49,14 +74,14 @@ bool weft__may_run_here(weft_future *future)
            !(weft__flags_of(future->executor) & (WEFT__ORDERED | WEFT__STOPPED));
 }
 
-static int help_task(weft_future *future, weft__wait_mode mode)
+static int help_task(weft_future *future, weft__wait_mode mode, weft_ns *retry_at)
 {
     /* Being one of its runners keeps an executor alive, which is the common case and the cheap one.
      */
     bool inside = weft__server_in(future->executor);
     weft_executor *ex = inside ? future->executor : weft__retain_executor_of(future);
     weft__runner *runner = NULL;
-    int error = ex ? weft__find_helper(ex, future, &runner) : 0;
+    int error = ex ? weft__find_helper(ex, future, &runner, retry_at) : 0;
     if (runner)
         weft__run_out_of_turn(runner, future, mode == WEFT__SHARING_INTERRUPTS);
     if (!inside)
@@ -72,7 +97,7 @@ static int help(weft_future *future, weft__wait_mode mode, weft_ns *retry_at)
     if (word & WEFT__STARTED)
         return is_running_here(future) ? WEFT_DEADLOCK : 0;
     const weft__future_kind *kind = weft__kind_of(future, word);
-    return kind->help ? kind->help(future, retry_at) : help_task(future, mode);
+    return kind->help ? kind->help(future, retry_at) : help_task(future, mode, retry_at);
 }
 
 int weft__help(weft_future *future, weft__wait_mode mode)
