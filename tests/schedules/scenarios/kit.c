@@ -262,15 +262,16 @@ void require_drained(weft_executor *ex)
 
 void require_counted(weft_executor *ex)
 {
+    require_drained(ex);
     uint64_t accepted = 0, ran = 0;
     for (const probe *task = probes; task < probes + probe_count; task++) {
         accepted += task->ex == ex && task->accepted;
         ran += task->ex == ex && task->runs;
     }
-    require_drained(ex);
     weft_stats stats;
     require(weft_get_stats(ex, &stats) == 0);
-    require(stats.task_count == accepted && stats.completed_count == ran);
+    require(stats.task_count == accepted);
+    require(stats.completed_count == ran);
 }
 
 void execute_some(void *ex)

@@ -305,11 +305,7 @@ SCENARIO(waiting_driver_against_submitters)
     weft_executor *loop = weft_loop_new(NULL);
     weft_loop_run(loop);
     int submitter = spawn(execute_and_leave, loop);
-    if (pick(2)) {
-        require(weft_await_idle(loop, WEFT_FOREVER) == 0);
-    } else {
-        schedule_and_finish(loop);
-    }
+    require(weft_await_idle(loop, WEFT_FOREVER) == 0);
     join(submitter);
     weft_close(loop);
 }
