@@ -18,3 +18,4 @@ if get_option('examples')
   subdir('examples')
 endif
 subdir('faults')
+subdir('schedules')

@@ -74,6 +74,8 @@ RECHECKS = [
      "bool empty = «weft__fifo_seems_empty(fifo)»", "!stopped"),
     ("serial_queues_behind_a_turn_in_doubt", "serial_against_failed", "executor/serial.c",
      "«weft__unlikely(is_being_posted(serial))»", "false"),
+    ("waiting_thread_is_lent_only_once", "turn_of_another", "executor/future/wait.c",
+     "«weft__deadline(WEFT__LENDING_PERIOD)» : WEFT_FOREVER", "WEFT_FOREVER"),
     ("cancelled_series_is_rewound", "rearming", "executor/future/future.c",
      "if («word & WEFT__REASON») return false", "0"),
     ("reset_does_not_see_that_the_timer_has_fired", "against_reset", "scheduled/timer.c",
