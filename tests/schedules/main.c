@@ -1,7 +1,7 @@
 /* explore [-t] [-w WEAKENING] COUNT FIRST_SEED [WORD...]
  *
  * Runs COUNT schedules, taking in turn the scenarios whose names contain one of the words, and
- * stops at the first that fails. -t prints every step. */
+ * stops at the first that fails. Otherwise it says how often each ran. -t prints every step. */
 #include <inttypes.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -21,7 +21,7 @@ enum {
 typedef struct {
     const char *name;
     void (*run)(void);
-    uint64_t schedules, steps;
+    uint64_t schedules;
 } scenario;
 
 static scenario scenarios[MOST_SCENARIOS], *current;
@@ -83,13 +83,11 @@ int main(int argc, char **argv)
     signal(SIGABRT, on_crash);
     for (seed = first_seed; seed - first_seed < count; seed++) {
         current = &scenarios[seed % wanted];
-        current->steps += (uint64_t)run_schedule(current->run, seed);
+        run_schedule(current->run, seed);
         current->schedules++;
         audit_probes();
     }
     for (const scenario *each = scenarios; each < scenarios + wanted; each++)
-        if (each->schedules > 0)
-            printf("[       OK ] %s: %" PRIu64 " schedules of %" PRIu64 " steps on average\n",
-                   each->name, each->schedules, each->steps / each->schedules);
+        printf("%s %" PRIu64 "\n", each->name, each->schedules);
     return 0;
 }

@@ -15,8 +15,8 @@
 #define SOON (100 * WEFT_MILLISECOND)
 #define HORIZON (10 * WEFT_SECOND)
 
-/* Runs a scenario until its last thread has ended. Returns the number of steps. */
-int run_schedule(void (*scenario)(void), uint64_t seed);
+/* Runs a scenario until its last thread has ended. */
+void run_schedule(void (*scenario)(void), uint64_t seed);
 
 /* Reports the schedule as failed, and ends the program. */
 __attribute__((format(printf, 1, 2))) _Noreturn void fail(const char *format, ...);

@@ -367,7 +367,7 @@ void allow_leftovers(void)
     leftovers_allowed = true;
 }
 
-int run_schedule(void (*scenario)(void), uint64_t seed)
+void run_schedule(void (*scenario)(void), uint64_t seed)
 {
     if (!live_locals)
         set_up();
@@ -389,5 +389,4 @@ int run_schedule(void (*scenario)(void), uint64_t seed)
         check_heap_is_empty();
         check_descriptors_are_closed();
     }
-    return steps;
 }
