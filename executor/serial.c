@@ -280,11 +280,15 @@ static int try_offer(weft_executor *ex, const weft__job *job)
     serial_executor *serial = serial_of(ex);
     weft__mutex *lock = &serial->fifo.back.lock;
     lock_once_posted(serial);
-    if (!serial->posted && !serial->running)
+    bool idle = !serial->posted && !serial->running;
+    if (idle)
         prefetch_all(serial);
-    bool admitted = weft__admits(ex, job) && weft__state_admits(weft__flags_of(ex->target), job);
+    /* A backlog with no turn was refused one by a stop that has yet to come down this far. */
+    bool doomed = idle && !weft__fifo_seems_empty(&serial->fifo);
+    bool admitted =
+        !doomed && weft__admits(ex, job) && weft__state_admits(weft__flags_of(ex->target), job);
     int error = admitted ? weft__fifo_push_locked(&serial->fifo, job) : WEFT_SHUTDOWN;
-    if (error || serial->posted || serial->running) {
+    if (error || !idle) {
         weft__unlock(lock);
         return error;
     }

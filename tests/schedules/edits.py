@@ -74,6 +74,8 @@ RECHECKS = [
      "bool empty = «weft__fifo_seems_empty(fifo)»", "!stopped"),
     ("serial_queues_behind_a_turn_in_doubt", "serial_against_failed", "executor/serial.c",
      "«weft__unlikely(is_being_posted(serial))»", "false"),
+    ("serial_queues_behind_a_refused_turn", "shutdown_of_its_target", "executor/serial.c",
+     "doomed = «idle && !weft__fifo_seems_empty(&serial->fifo)»", "false"),
     ("waiting_thread_is_lent_only_once", "medley", "executor/future/wait.c",
      "«weft__deadline(WEFT__LENDING_PERIOD)»; *retry_at", "WEFT_FOREVER"),
     ("cancelled_series_is_rewound", "rearming", "executor/future/future.c",
