@@ -31,6 +31,7 @@ weft_sources += files(
   'os/cpus.c',
   'os/futex.c',
   'os/identity.c',
+  'os/placement.c',
   'os/process.c',
   'os/thread.c',
   'os/wall_clock.c',

@@ -26,11 +26,30 @@ int weft__run_offer(void *offer)
     return 0;
 }
 
+/* A move takes some tens of microseconds, and does no good where every CPU is in use. */
+#define TIME_BETWEEN_MOVES (10 * WEFT_MILLISECOND)
+
+static WEFT__THREAD_LOCAL weft_ns next_move;
+
+weft__offer *weft__rob(weft__seat *victim, const weft__group *within, bool *fleeting)
+{
+    if (weft__offers_at(victim) == 0)
+        return NULL;
+    int cpu = weft__load(&victim->cpu, relaxed);
+    /* The affinity of a thread that is not ours is left alone. */
+    if (cpu == weft__current_cpu() && victim != weft__my_seat() && weft__this_worker() &&
+        weft__has_passed(next_move)) {
+        next_move = weft__deadline(TIME_BETWEEN_MOVES);
+        weft__leave_cpu(cpu, (int)weft__load(&victim->team->width, relaxed));
+    }
+    return weft__steal_from(victim, within, fleeting);
+}
+
 static weft__offer *steal(weft__team *team, weft__seat *start, const weft__group *within,
                           bool *fleeting)
 {
     for (weft__seat *seat = start; seat; seat = weft__next_seat(seat, start, team)) {
-        weft__offer *offer = weft__steal_from(seat, within, fleeting);
+        weft__offer *offer = weft__rob(seat, within, fleeting);
         if (offer) {
             weft__fetch_add(&team->steals, 1, relaxed);
             return offer;
@@ -108,6 +127,13 @@ int weft__await_group(weft__seat *seat, weft__group *group, weft__shelf *shelf)
     }
     weft__refresh_hints(seat);
     return weft__load(&group->outcome, acquire);
+}
+
+/* ---- Workers of fork-join pools. The rest is in pool.c. */
+
+void weft__call_worker(const weft__seat *seat)
+{
+    weft__summon(seat->team->crew, weft__offers_due(seat, weft__busy_workers(seat->team)));
 }
 
 /* ---- Workers of plain executors. */

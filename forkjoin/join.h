@@ -22,6 +22,10 @@ int weft__call_in(weft_executor *ex, weft_fn fn, void *arg);
  * like size; NULL is a kind that is never found tiny. */
 int weft__split(weft_fn kind, weft_fn fn, void *a, void *b);
 
+/* A weft_parallel_for from 0 that cannot fail, on a thread that has a seat. */
+void weft__for_each(size_t count, size_t grain, int (*fn)(size_t begin, size_t end, void *arg),
+                    void *arg);
+
 /* Whether a caller should make plain calls in place of weft__split. `kind` is not NULL. */
 static inline bool weft__skips(const weft__seat *seat, weft_fn kind)
 {

@@ -31,24 +31,23 @@ static bool has_failed(const weft__group *call)
 
 /* ---- weft_parallel_for.
  *
- * With no grain given, a loop that nobody helps with is cut into few pieces, since it may be tiny.
- * Once a piece has been stolen, a thread that has little else on offer cuts finer, so that uneven
- * work ends evenly. */
+ * With no grain given, a loop is cut finely, so that uneven work ends evenly. But a short loop
+ * would be slowed by that. So a seat remembers how long the last loop of that function and about
+ * that length took, and pieces are kept worth stealing. */
 
 enum {
-    COARSE_PIECES = 4, /* for each worker */
-    FINE_PIECES = 64,
-    LITTLE_ON_OFFER = 2,
+    FEWEST_EACH = 2, /* pieces for each worker: enough for a loop that is not short after all */
+    MOST_EACH = 64,
+    PIECE_NS = 16000, /* several times the cost of a steal */
+    LONG_NS = MOST_EACH * PIECE_NS,
+    WORTH_SHARING_NS = 7000,
 };
 
 typedef struct {
     range_fn fn;
     void *arg;
-    size_t begin, end;
-    size_t coarse, fine; /* sizes of piece; both are the grain, if one was given */
-    const weft__seat *caller;
-    _Atomic bool shared; /* another thread has taken part; a hint */
-    weft__group call;    /* only for its first failure */
+    size_t begin, end, grain;
+    weft__group call; /* only for its first failure */
 } loop;
 
 typedef struct {
@@ -56,32 +55,19 @@ typedef struct {
     size_t begin, end;
 } piece;
 
-static bool is_small_enough(const loop *whole, const weft__seat *seat, size_t begin, size_t end)
-{
-    if (end - begin > whole->coarse)
-        return false;
-    return end - begin <= whole->fine || !weft__load(&whole->shared, relaxed) ||
-           weft__offers_at(seat) >= LITTLE_ON_OFFER;
-}
-
 static int run_piece(void *arg)
 {
     const piece *self = arg;
     loop *whole = self->whole;
     size_t begin = self->begin, end = self->end;
-    const weft__seat *seat = weft__my_seat();
-    if (seat != whole->caller && !weft__load(&whole->shared, relaxed))
-        weft__store(&whole->shared, true, relaxed);
-
     while (begin != end && !has_failed(&whole->call)) {
-        size_t stop = end;
-        if (!is_small_enough(whole, seat, begin, end)) {
+        bool large = end - begin > whole->grain;
+        if (large && !weft__skips(weft__my_seat(), kind_of(whole->fn))) {
             size_t middle = begin + (end - begin) / 2;
-            if (!weft__skips(seat, kind_of(whole->fn)))
-                return weft__split(kind_of(whole->fn), run_piece, &(piece){whole, begin, middle},
-                                   &(piece){whole, middle, end});
-            stop = begin + whole->fine;
+            return weft__split(kind_of(whole->fn), run_piece, &(piece){whole, begin, middle},
+                               &(piece){whole, middle, end});
         }
+        size_t stop = large ? begin + whole->grain : end;
         weft__group_fail(&whole->call, whole->fn(begin, stop, whole->arg));
         begin = stop;
     }
@@ -91,15 +77,36 @@ static int run_piece(void *arg)
 static int run_loop(void *arg)
 {
     loop *whole = arg;
-    whole->caller = weft__my_seat();
-    if (whole->coarse == 0) {
-        size_t workers = weft__load(&whole->caller->team->width, relaxed);
-        workers = workers > 2 ? workers : 2;
-        whole->coarse = piece_size(whole->end - whole->begin, workers * COARSE_PIECES);
-        whole->fine = piece_size(whole->coarse, FINE_PIECES / COARSE_PIECES);
-    }
     run_piece(&(piece){whole, whole->begin, whole->end});
     return weft__load(&whole->call.outcome, relaxed);
+}
+
+static int run_loop_choosing_grain(void *arg)
+{
+    loop *whole = arg;
+    weft__seat *seat = weft__my_seat();
+    size_t count = whole->end - whole->begin;
+    uintptr_t key = (uintptr_t)whole->fn + (uintptr_t)__builtin_clzll(count | 1);
+    weft__loop_memo *memo = &seat->loops[(key ^ key >> 4 ^ key >> 8) % WEFT__LOOP_MEMOS];
+
+    bool known = memo->key == (uint32_t)key;
+    size_t each = known ? memo->duration / PIECE_NS : MOST_EACH;
+    size_t workers = weft__load(&seat->team->width, relaxed);
+    whole->grain =
+        piece_size(count, (workers > 2 ? workers : 2) * (each > FEWEST_EACH ? each : FEWEST_EACH));
+    if (known && memo->duration >= WORTH_SHARING_NS)
+        weft__vouch_for_next_offer(seat);
+
+    weft_ns start = weft__clock();
+    int outcome = run_loop(whole);
+    weft_ns duration = weft__clock() - start;
+    *memo = (weft__loop_memo){(uint32_t)key, duration < LONG_NS ? (uint32_t)duration : LONG_NS};
+    return outcome;
+}
+
+void weft__for_each(size_t count, size_t grain, range_fn fn, void *arg)
+{
+    run_loop(&(loop){.fn = fn, .arg = arg, .end = count, .grain = grain});
 }
 
 int weft_parallel_for(weft_executor *ex, size_t begin, size_t end, size_t grain, range_fn fn,
@@ -108,8 +115,8 @@ int weft_parallel_for(weft_executor *ex, size_t begin, size_t end, size_t grain,
     int error = fn ? check_range(begin, end) : weft__refuse_null("fn");
     if (error)
         return error;
-    loop whole = {.fn = fn, .arg = arg, .begin = begin, .end = end, .coarse = grain, .fine = grain};
-    return weft__call_in(ex, run_loop, &whole);
+    loop whole = {.fn = fn, .arg = arg, .begin = begin, .end = end, .grain = grain};
+    return weft__call_in(ex, grain ? run_loop : run_loop_choosing_grain, &whole);
 }
 
 /* ---- weft_parallel_reduce. */

@@ -23,16 +23,35 @@ typedef struct {
     size_t count;
 } weft__span;
 
+/* Items in a row of which none is after the next, or each is. */
+typedef struct {
+    size_t count;
+    bool descends;
+} weft__ordered_run;
+
+/* Two sorted spans, and a place for them that overlaps neither. Ties go to `left`. */
+typedef struct {
+    weft__span left, right;
+    char *out;
+} weft__merge;
+
 /* Whatever the comparison answers, these stay within their spans and write each item once. */
 typedef struct {
     /* Sorts at least 2 items into `out`. `spare` and `out` both start as copies of those items. */
     void (*sort)(const weft__order *order, char *spare, char *out, size_t count);
-    /* Merges two sorted spans into `out`, which overlaps neither. Ties go to `left`. */
-    void (*merge)(const weft__order *order, weft__span left, weft__span right, char *out);
-    void (*reverse)(const weft__order *order, weft__span span); /* in place */
+    void (*merge)(const weft__order *order, weft__merge whole);
+    /* Swaps the items from `begin` up to `end` with those as far from the other end of the span. */
+    void (*mirror)(const weft__order *order, weft__span span, size_t begin, size_t end);
+    weft__ordered_run (*first_run)(const weft__order *order, weft__span span); /* of 2 or more */
 } weft__sort_steps;
 
 const weft__sort_steps *weft__sort_steps_for(const weft__order *order);
+
+/* Cuts the first half of the output off a merge, as a merge of its own. */
+weft__merge weft__halve_merge(const weft__order *order, weft__merge *rest);
+
+/* Does the start of a merge by copying, for as long as each span gives many items in a row. */
+void weft__merge_streaks(const weft__order *order, weft__merge *rest);
 
 /* Whether item `a` belongs strictly after item `b`. */
 static inline bool weft__is_after(const weft__order *order, const void *a, const void *b)

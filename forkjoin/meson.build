@@ -5,6 +5,7 @@ weft_sources += files(
   'join.c',
   'loop.c',
   'merge.c',
+  'permute.c',
   'pool.c',
   'scope.c',
   'seat.c',

@@ -105,6 +105,12 @@ static void run_stolen(void *offer)
 
 static const weft__chore stolen_chore = {.run = run_stolen}; /* never queued, so never dropped */
 
+static weft_ns seat_due(const weft__seat *seat, weft_ns ignored_until, int busy)
+{
+    weft_ns due = weft__offers_due(seat, busy);
+    return due > ignored_until ? due : ignored_until;
+}
+
 static void ignore(weft__seat *seat)
 {
     weft__store(&seat->ignored_era, weft__load(&seat->era, relaxed), relaxed);
@@ -116,10 +122,12 @@ static void ignore(weft__seat *seat)
 static weft__offer *steal_offer(weft__seat *seat)
 {
     weft_ns ignored_until = weft__load(&seat->ignored_until, seq_cst);
-    if (!weft__has_passed(ignored_until))
+    if (ignored_until == WEFT__NOW && weft__offers_at(seat) == 0)
+        return NULL;
+    if (!weft__has_passed(seat_due(seat, ignored_until, weft__busy_workers(seat->team) - 1)))
         return NULL;
     bool fleeting = false;
-    weft__offer *offer = weft__steal_from(seat, NULL, &fleeting);
+    weft__offer *offer = weft__rob(seat, NULL, &fleeting);
     if (ignored_until != WEFT__NOW) {
         if (offer || weft__load(&seat->era, relaxed) == weft__load(&seat->ignored_era, relaxed))
             weft__store(&seat->ignored_until, WEFT__NOW, seq_cst);
@@ -132,12 +140,14 @@ static weft__offer *steal_offer(weft__seat *seat)
     return offer;
 }
 
-static bool steal_from(weft__seat *seat, const weft__seat *own, weft__job *job)
+static bool steal_from(weft__seat *seat, weft__seat *own, weft__job *job)
 {
     weft__offer *offer = steal_offer(seat);
     if (!offer)
         return seat != own && weft__deque_take(&seat->tasks, true, job);
     me.fleeting = 0;
+    if (own) /* its own forks are now part of that call */
+        weft__store(&own->crowded_until, weft__load(&seat->crowded_until, relaxed), relaxed);
     *job = weft__chore_job(&stolen_chore, offer);
     return true;
 }
@@ -176,9 +186,11 @@ static weft_ns due(weft_executor *ex)
     for (weft__seat *seat = weft__first_seat(self->team); seat; seat = seat->next) {
         if (weft__deque_may_hold_jobs(&seat->tasks))
             return WEFT__NOW;
-        weft_ns from = weft__load(&seat->ignored_until, seq_cst);
-        if (!stopped && from < earliest && (from != WEFT__NOW || weft__offers_at(seat) != 0))
-            earliest = from;
+        weft_ns ignored_until = weft__load(&seat->ignored_until, seq_cst);
+        if (stopped || (ignored_until == WEFT__NOW && weft__offers_at(seat) == 0))
+            continue;
+        weft_ns from = seat_due(seat, ignored_until, weft__busy_workers(self->team));
+        earliest = from < earliest ? from : earliest;
     }
     return earliest;
 }
@@ -196,13 +208,13 @@ static bool take(weft__worker *worker, weft__job *job)
     if (weft__unlikely(me.turn == 2 * TURNS_IN_ROUND) && steal(self, own, job))
         return true;
     return (own && weft__deque_take(&own->tasks, self->fifo, job)) ||
-           weft__fifo_pop(&self->outside, job) || steal(self, own, job);
+           weft__fifo_take(&self->outside, job) || steal(self, own, job);
 }
 
 static bool drain(weft_executor *ex, weft__job *job)
 {
     pool *self = pool_of(ex);
-    bool found = weft__fifo_pop(&self->outside, job);
+    bool found = weft__fifo_drain(&self->outside, job);
     for (weft__seat *seat = weft__first_seat(self->team); seat && !found; seat = seat->next)
         found = weft__deque_take(&seat->tasks, true, job);
     return found;

@@ -7,8 +7,8 @@ static_assert(offsetof(weft__seat, skipped) == offsetof(weft__fork_hints, skippe
               "a seat begins with its hints");
 
 enum {
-    /* Pauses for which a new offer must last: about what stealing it would cost both threads. */
-    PATIENCE = 32,
+    /* How long a new offer must last: about what stealing it would cost the two threads. */
+    PATIENCE_NS = 2000,
     /* A joiner looks at no more shelves of a seat, so that it holds the lock only briefly. */
     MOST_SHELVES = 16,
 };
@@ -134,8 +134,7 @@ static bool find(weft__seat *seat, const weft__group *within, weft__offer **take
 
 static bool era_lasts(weft__seat *seat, uint32_t era)
 {
-    for (int i = 0; i < PATIENCE; i++)
-        weft__pause();
+    weft__linger(PATIENCE_NS);
     if (weft__offers_at(seat) == 0 || weft__load(&seat->era, relaxed) != era)
         return false;
     weft__store(&seat->lasting_era, era, relaxed);
@@ -144,8 +143,6 @@ static bool era_lasts(weft__seat *seat, uint32_t era)
 
 weft__offer *weft__steal_from(weft__seat *seat, const weft__group *within, bool *fleeting)
 {
-    if (weft__offers_at(seat) == 0)
-        return NULL;
     uint32_t era = weft__load(&seat->era, relaxed);
     if (era != weft__load(&seat->lasting_era, relaxed)) {
         if (within && !find(seat, within, NULL))

@@ -20,6 +20,7 @@
 
 #include <weft/forkjoin.h>
 
+#include "executor/os/placement.h"
 #include "forkjoin/deque.h"
 
 /* How far up the tree anyone looks for a group. Work that is further away is left to others. */
@@ -67,6 +68,14 @@ typedef struct {
     weft_ns window_start;
 } weft__evidence;
 
+/* How loop.c chooses a grain. */
+enum {
+    WEFT__LOOP_MEMOS = 16
+};
+typedef struct {
+    uint32_t key, duration;
+} weft__loop_memo;
+
 struct weft__seat {
     /* Set by the occupant and cleared by thieves. Relaxed: a stale hint costs only speed. */
     alignas(WEFT__CACHE_LINE) union {
@@ -83,6 +92,7 @@ struct weft__seat {
     weft__group *running; /* the group of the innermost offer that it is running, or NULL */
     weft__link *newest;   /* join, or `last_stolen` */
     weft__evidence evidence;
+    weft__loop_memo loops[WEFT__LOOP_MEMOS];
     weft__link vacancy; /* while there is no occupant; under the team's lock */
 
     /* What thieves poll. The deque holds the joins numbered from `stolen` up to `pushed`. */
@@ -91,6 +101,7 @@ struct weft__seat {
     _Atomic uint32_t shelved;         /* children on all shelves; written under the lock */
     _Atomic uint32_t era;             /* changes when an empty seat gets an offer */
     _Atomic uint32_t lasting_era;     /* one that a thief has seen last for a while */
+    _Atomic int cpu;                  /* on which the era began */
     weft__mutex lock;
     _Atomic weft_ns ignored_until; /* by idle workers; WEFT__NOW if it is not */
     weft__link *last_stolen;       /* or `origin`; under the lock */
@@ -99,6 +110,7 @@ struct weft__seat {
 
     alignas(WEFT__CACHE_LINE) weft__deque tasks; /* used only by a fork-join pool's workers */
     _Atomic uint32_t ignored_era;                /* when `ignored_until` was set */
+    _Atomic weft_ns crowded_until;               /* see weft__offers_due */
     weft__link origin;                           /* stands before the oldest join */
 };
 
@@ -114,11 +126,20 @@ static inline uint32_t weft__offers_at(const weft__seat *seat)
 
 static inline void weft__note_new_offer(weft__seat *seat)
 {
-    if (weft__offers_at(seat) == 0)
-        weft__bump(&seat->era, 1, relaxed);
+    if (weft__offers_at(seat) != 0)
+        return;
+    weft__bump(&seat->era, 1, relaxed);
+    weft__store(&seat->cpu, weft__current_cpu(), relaxed);
 }
 
 /* ---- For the occupant. */
+
+/* Tells thieves that the next offer will last, so that they need not wait to see. */
+static inline void weft__vouch_for_next_offer(weft__seat *seat)
+{
+    weft__store(&seat->lasting_era, weft__load(&seat->era, relaxed) + (weft__offers_at(seat) == 0),
+                relaxed);
+}
 
 static inline void weft__push_join(weft__seat *seat, weft__offer *join)
 {

@@ -8,13 +8,20 @@
 
 #include "forkjoin/join.h"
 #include "forkjoin/merge.h"
+#include "forkjoin/permute.h"
 
 #include <string.h>
 
 enum {
-    LARGEST_BLOCK = 64,   /* items sorted with no join and no further look for order */
-    LARGEST_MERGE = 4096, /* items merged with no join; halving costs a binary search */
+    /* A block is sorted, and a merge is made, with no further join. Larger ones are faster, as long
+     * as there are enough of them for every worker. */
+    PIECES_EACH = 8,
+    SMALLEST_BLOCK = 32,
+    LARGEST_BLOCK = 16384,
+    SMALLEST_MERGE = 2048,
+    LARGEST_MERGE = 65536,
     LARGEST_MOVE = 16384, /* items moved with no join */
+    LONG_RUN = 8,         /* items in order that random input hardly ever has */
     STACK_BUFFER = 1024,  /* bytes */
 };
 
@@ -22,6 +29,7 @@ typedef struct {
     weft__order order;
     const weft__sort_steps *steps;
     char *array, *buffer;
+    size_t block, merge; /* the most items in one */
 } sorter;
 
 static char *item(const sorter *self, char *items, size_t index)
@@ -29,66 +37,24 @@ static char *item(const sorter *self, char *items, size_t index)
     return items + index * self->order.size;
 }
 
-static bool is_after(const sorter *self, const char *a, const char *b)
-{
-    return weft__is_after(&self->order, a, b);
-}
-
-static weft__span head(weft__span span, size_t count)
-{
-    return (weft__span){span.items, count};
-}
-
-static weft__span tail(const sorter *self, weft__span span, size_t skipped)
-{
-    return (weft__span){item(self, span.items, skipped), span.count - skipped};
-}
-
-static void copy(const sorter *self, weft__span span, char *out)
-{
-    memcpy(out, span.items, span.count * self->order.size);
-}
-
 /* ---- Merging. */
 
 typedef struct {
     const sorter *sorter;
-    weft__span left, right;
-    char *out;
+    weft__merge spans;
 } merge;
-
-/* How many of the first `count` merged items come from the left. */
-static size_t share_of_left(const merge *self, size_t count)
-{
-    const sorter *by = self->sorter;
-    size_t low = count > self->right.count ? count - self->right.count : 0;
-    size_t high = count < self->left.count ? count : self->left.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (is_after(by, item(by, self->left.items, middle),
-                     item(by, self->right.items, count - middle - 1)))
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
-}
 
 static int run_merge(void *arg)
 {
-    const merge *self = arg;
+    merge *self = arg;
     const sorter *by = self->sorter;
-    weft__span left = self->left, right = self->right;
-    size_t count = left.count + right.count;
-    if (count <= LARGEST_MERGE) {
-        by->steps->merge(&by->order, left, right, self->out);
-        return 0;
+    if (self->spans.left.count + self->spans.right.count > by->merge) {
+        merge first = {by, weft__halve_merge(&by->order, &self->spans)};
+        return weft__split(NULL, run_merge, &first, self);
     }
-    size_t half = count / 2, from_left = share_of_left(self, half), from_right = half - from_left;
-    merge low = {by, head(left, from_left), head(right, from_right), self->out};
-    merge high = {by, tail(by, left, from_left), tail(by, right, from_right),
-                  item(by, self->out, half)};
-    return weft__split(NULL, run_merge, &low, &high);
+    weft__merge_streaks(&by->order, &self->spans);
+    by->steps->merge(&by->order, self->spans);
+    return 0;
 }
 
 /* ---- Sorting. */
@@ -106,59 +72,74 @@ typedef struct {
     progress result;
 } stretch;
 
-static char *destination(const stretch *self)
+static weft__span source(const stretch *self)
 {
-    const sorter *by = self->sorter;
-    return item(by, self->into_buffer ? by->buffer : by->array, self->begin);
+    return (weft__span){item(self->sorter, self->sorter->array, self->begin), self->count};
 }
 
-/* Turns a stretch of any result into a SORTED one. */
-static void finish(const stretch *self)
+static weft__span destination(const stretch *self)
 {
     const sorter *by = self->sorter;
-    weft__span span = {item(by, by->array, self->begin), self->count};
-    if (self->result == SORTED)
-        return;
+    return (weft__span){item(by, self->into_buffer ? by->buffer : by->array, self->begin),
+                        self->count};
+}
+
+static int mirror(size_t begin, size_t end, void *arg)
+{
+    const stretch *self = arg;
+    self->sorter->steps->mirror(&self->sorter->order, source(self), begin, end);
+    return 0;
+}
+
+static int copy_to_buffer(size_t begin, size_t end, void *arg)
+{
+    const stretch *self = arg;
+    const sorter *by = self->sorter;
+    memcpy(item(by, by->buffer, self->begin + begin), item(by, by->array, self->begin + begin),
+           (end - begin) * by->order.size);
+    return 0;
+}
+
+/* Leaves the stretch as if its result had been SORTED. */
+static void finish(stretch *self)
+{
     if (self->result == DESCENDING)
-        by->steps->reverse(&by->order, span);
-    if (self->into_buffer)
-        copy(by, span, destination(self));
+        weft__for_each(self->count / 2, LARGEST_MOVE, mirror, self);
+    if (self->result != SORTED && self->into_buffer)
+        weft__for_each(self->count, LARGEST_MOVE, copy_to_buffer, self);
 }
 
-static progress sort_block(const stretch *self)
+/* False: it starts with a long run, so its halves may well have order worth keeping. */
+static bool sort_block(stretch *self)
 {
     const sorter *by = self->sorter;
-    char *items = item(by, by->array, self->begin), *spare = item(by, by->buffer, self->begin);
-    if (self->count < 2)
-        return ASCENDING;
-    bool descends = is_after(by, items, item(by, items, 1));
-    size_t run = 2;
-    while (run < self->count &&
-           is_after(by, item(by, items, run - 1), item(by, items, run)) == descends)
-        run++;
-    if (run == self->count)
-        return descends ? DESCENDING : ASCENDING;
-
-    copy(by, (weft__span){items, self->count}, spare);
-    by->steps->sort(&by->order, self->into_buffer ? items : spare, destination(self), self->count);
-    return SORTED;
+    weft__ordered_run run = by->steps->first_run(&by->order, source(self));
+    if (run.count == self->count) {
+        self->result = run.descends ? DESCENDING : ASCENDING;
+        return true;
+    }
+    if (run.count >= LONG_RUN && self->count > SMALLEST_BLOCK)
+        return false;
+    copy_to_buffer(0, self->count, self);
+    char *spare = item(by, self->into_buffer ? by->array : by->buffer, self->begin);
+    by->steps->sort(&by->order, spare, destination(self).items, self->count);
+    self->result = SORTED;
+    return true;
 }
 
 static bool continues(const stretch *low, const stretch *high)
 {
-    const sorter *by = low->sorter;
+    const weft__order *order = &low->sorter->order;
+    const char *boundary = source(high).items;
     return low->result != SORTED && low->result == high->result &&
-           is_after(by, item(by, by->array, high->begin - 1), item(by, by->array, high->begin)) ==
-               (low->result == DESCENDING);
+           weft__is_after(order, boundary - order->size, boundary) == (low->result == DESCENDING);
 }
 
 static int sort_stretch(void *arg)
 {
     stretch *self = arg;
-    if (self->count <= LARGEST_BLOCK) {
-        self->result = sort_block(self);
+    if (self->count <= self->sorter->block && sort_block(self))
         return 0;
-    }
     const sorter *by = self->sorter;
     size_t half = self->count / 2;
     stretch low = {by, self->begin, half, !self->into_buffer, SORTED};
@@ -171,14 +152,27 @@ static int sort_stretch(void *arg)
     finish(&low);
     finish(&high);
     self->result = SORTED;
-    return run_merge(&(merge){
-        by, {destination(&low), low.count}, {destination(&high), high.count}, destination(self)});
+    return run_merge(
+        &(merge){by, {destination(&low), destination(&high), destination(self).items}});
+}
+
+static size_t clamp(size_t value, size_t least, size_t most)
+{
+    if (value < least)
+        return least;
+    return value < most ? value : most;
 }
 
 /* Returns whether anything has moved. */
 static bool sort_items(weft__order order, char *array, char *buffer, size_t count)
 {
-    sorter by = {order, weft__sort_steps_for(&order), array, buffer};
+    size_t piece = count / PIECES_EACH / weft__load(&weft__my_seat()->team->width, relaxed);
+    sorter by = {order,
+                 weft__sort_steps_for(&order),
+                 array,
+                 buffer,
+                 clamp(piece, SMALLEST_BLOCK, LARGEST_BLOCK),
+                 clamp(piece, SMALLEST_MERGE, LARGEST_MERGE)};
     stretch all = {&by, 0, count, false, SORTED};
     sort_stretch(&all);
     finish(&all);
@@ -191,63 +185,48 @@ typedef struct {
     weft__order order; /* of the elements */
     char *array;
     size_t count;
-    char *buffer;    /* for as many elements */
-    char **pointers; /* one for each element, if they are large */
 } request;
 
-static int gather(size_t begin, size_t end, void *arg)
+static size_t space_for(const request *self)
 {
-    const request *self = arg;
-    for (size_t i = begin; i < end; i++)
-        memcpy(self->buffer + i * self->order.size, self->pointers[i], self->order.size);
-    return 0;
-}
-
-static int copy_back(size_t begin, size_t end, void *arg)
-{
-    const request *self = arg;
     size_t size = self->order.size;
-    memcpy(self->array + begin * size, self->buffer + begin * size, (end - begin) * size);
-    return 0;
+    if (size <= WEFT__LARGEST_ITEM)
+        return self->count * size + WEFT__LARGEST_ITEM;
+    return 2 * self->count * sizeof(char *) + weft__spare_elements(self->count) * size;
 }
 
-static void sort_through_pointers(request *self)
+static void sort_directly(const request *self, char *space)
 {
-    for (size_t i = 0; i < self->count; i++)
-        self->pointers[i] = self->array + i * self->order.size;
+    /* The comparison sees elements in the buffer, and none is more aligned than it is large. */
+    char *buffer = space + (-(uintptr_t)space & (WEFT__LARGEST_ITEM - 1));
+    sort_items(self->order, self->array, buffer, self->count);
+}
+
+static void sort_through_pointers(const request *self, char **space)
+{
+    size_t count = self->count, size = self->order.size;
+    for (size_t i = 0; i < count; i++)
+        space[i] = self->array + i * size;
     weft__order order = {self->order.compare, self->order.arg, sizeof(char *), true};
-    if (!sort_items(order, (char *)self->pointers, self->buffer, self->count))
-        return;
-    weft_executor *ex = weft__my_seat()->team->executor;
-    weft_parallel_for(ex, 0, self->count, LARGEST_MOVE, gather, self);
-    weft_parallel_for(ex, 0, self->count, LARGEST_MOVE, copy_back, self);
-}
-
-static char *aligned(char *address, size_t alignment)
-{
-    return address + (-(uintptr_t)address & (alignment - 1));
+    if (sort_items(order, (char *)space, (char *)(space + count), count))
+        weft__permute(
+            &(weft__permutation){self->array, count, size, space, (char *)(space + 2 * count)});
 }
 
 static int run_request(void *arg)
 {
-    request *self = arg;
+    const request *self = arg;
     if (self->count < 2)
         return 0;
-    /* The comparison sees only small elements in the buffer, so this alignment is enough. */
-    bool indirect = self->order.size > WEFT__LARGEST_ITEM;
-    size_t pointer_bytes = indirect ? self->count * sizeof(char *) : 0;
-    size_t bytes = pointer_bytes + WEFT__LARGEST_ITEM + self->count * self->order.size;
     char *on_stack[STACK_BUFFER / sizeof(char *)];
-    char **space = bytes <= sizeof on_stack ? on_stack : weft__allocate(bytes);
+    char **space =
+        space_for(self) <= sizeof on_stack ? on_stack : weft__allocate_bulk(space_for(self));
     if (!space)
         return weft__refuse_memory("the sort's buffer");
-
-    self->pointers = space;
-    self->buffer = aligned((char *)space + pointer_bytes, WEFT__LARGEST_ITEM);
-    if (indirect)
-        sort_through_pointers(self);
+    if (self->order.size <= WEFT__LARGEST_ITEM)
+        sort_directly(self, (char *)space);
     else
-        sort_items(self->order, self->array, self->buffer, self->count);
+        sort_through_pointers(self, space);
     if (space != on_stack)
         weft__free(space);
     return 0;
@@ -265,6 +244,5 @@ int weft_parallel_sort(weft_executor *ex, void *base, size_t count, size_t size,
     if (count > PTRDIFF_MAX / size)
         return weft_set_error(WEFT_INVALID, "count (%zu) times size (%zu) is more than any array",
                               count, size);
-    request self = {.order = {compare, arg, size, false}, .array = base, .count = count};
-    return weft__call_in(ex, run_request, &self);
+    return weft__call_in(ex, run_request, &(request){{compare, arg, size, false}, base, count});
 }

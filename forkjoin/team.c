@@ -25,7 +25,7 @@ void weft__team_measure(weft__team *team)
     weft_limits limits = {0};
     weft_get_limits(team->executor, &limits);
     /* A pool that grows on demand gives a thread for each CPU, not one for each offer. */
-    int width = limits.max_size > limits.core_size ? weft_cpu_count() : 0;
+    int width = limits.max_size > limits.core_size ? team->cpus : 0;
     if (width > limits.max_size)
         width = limits.max_size;
     set_width(team, width > limits.core_size ? width : limits.core_size);
@@ -72,6 +72,7 @@ weft__team *weft__team_of(weft_executor *ex)
     if (!team)
         return NULL;
     team_init(team, ex);
+    team->cpus = weft_cpu_count();
     weft__team_measure(team);
     if (weft__compare_exchange(&settings->attachment, &attached, &team->attachment, acq_rel))
         return team;
@@ -162,6 +163,8 @@ int weft__call_seated(weft__team *team, weft_fn fn, void *arg)
     seat = team == &lone_team ? NULL : weft__sit_down(team); /* its seats would never be freed */
     if (!seat)
         return call_unseen(team, fn, arg);
+    if (team->crew && weft__load(&team->width, relaxed) >= (uint32_t)team->cpus)
+        weft__store(&seat->crowded_until, weft__deadline(WEFT__SHORT_CALL), relaxed);
     int outcome = fn(arg);
     weft__stand_up(seat);
     return outcome;

@@ -22,6 +22,9 @@ enum {
 };
 #define WEFT__LOOK_AWAY (100 * WEFT_MICROSECOND)
 
+/* A call from outside that has ended by then was short. */
+#define WEFT__SHORT_CALL (500 * WEFT_MICROSECOND)
+
 typedef struct weft__team {
     weft__seat lobby; /* has no occupant: it holds the scopes of threads that have no seat */
 
@@ -32,8 +35,9 @@ typedef struct weft__team {
     _Atomic(weft__seat *) seats; /* the newest first; written under the lock */
     _Atomic uint32_t width;      /* how many workers may help; a hint */
     _Atomic uint32_t enough;     /* offers at one seat to keep that many fed; a hint */
-    _Atomic bool calling;        /* a chore is queued, or none is to be sent */
-    _Atomic uint32_t waiting;    /* joiners that have nothing to do */
+    int cpus;
+    _Atomic bool calling;     /* a chore is queued, or none is to be sent */
+    _Atomic uint32_t waiting; /* joiners that have nothing to do */
 
     alignas(WEFT__CACHE_LINE) _Atomic uint32_t helpers; /* chores that are running an offer */
     _Atomic uint64_t steals;
@@ -98,6 +102,22 @@ static inline void weft__refresh_hints(weft__seat *seat)
 
 /* ---- Getting help. */
 
+/* When an idle worker of a fork-join pool should come for the seat's offers, given how many others
+ * are busy. A thread from outside needs a CPU too, and a short call is only slowed by a helper that
+ * has none. So once the CPUs are taken, its work waits for more helpers until it has proved long.
+ */
+static inline weft_ns weft__offers_due(const weft__seat *seat, int busy)
+{
+    return busy + 1 < seat->team->cpus ? WEFT__NOW : weft__load(&seat->crowded_until, relaxed);
+}
+
+static inline int weft__busy_workers(const weft__team *team)
+{
+    uint64_t census = weft__load(&team->crew->census, seq_cst);
+    return weft__busy(census);
+}
+
+void weft__call_worker(const weft__seat *seat);
 void weft__call_helper(weft__team *team);
 void weft__nudge_joiners(const weft__group *group);
 
@@ -107,7 +127,7 @@ static inline void weft__advertise(weft__seat *seat, weft__team *team, const wef
     if (weft__likely(team->crew)) {
         if (weft__load(&seat->ignored_until, seq_cst) == WEFT__NOW &&
             weft__needs_worker(team->crew, WEFT__NOW))
-            weft__summon(team->crew, WEFT__NOW);
+            weft__call_worker(seat);
     } else if (!weft__load(&team->calling, seq_cst)) {
         weft__call_helper(team);
     }
@@ -116,6 +136,9 @@ static inline void weft__advertise(weft__seat *seat, weft__team *team, const wef
 }
 
 /* ---- Helping, for a thread that has a seat. */
+
+/* weft__steal_from, by a thread that first leaves the victim's CPU if it finds itself there. */
+weft__offer *weft__rob(weft__seat *victim, const weft__group *within, bool *fleeting);
 
 /* Runs an offer that this thread has taken. After that its group may be gone. */
 int weft__run_offer(void *offer);

@@ -2,8 +2,10 @@
 #ifndef WEFT_OS_MEMORY_H
 #define WEFT_OS_MEMORY_H
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "executor/os/atomic.h"
 
@@ -24,6 +26,19 @@ static inline void *weft__allocate_lines(size_t size)
     size_t whole = (size + WEFT__CACHE_LINE - 1) / WEFT__CACHE_LINE * WEFT__CACHE_LINE;
     void *block = aligned_alloc(WEFT__CACHE_LINE, whole);
     return block ? memset(block, 0, whole) : NULL;
+}
+
+/* For a block that is about to be written from end to end. A large one asks for huge pages, which
+ * spares it thousands of page faults. */
+static inline void *weft__allocate_bulk(size_t size)
+{
+    const size_t huge_page = 2 << 20;
+    char *block = weft__allocate(size);
+    if (block && size >= 4 * huge_page) {
+        size_t skipped = -(uintptr_t)block % huge_page;
+        madvise(block + skipped, (size - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
+    }
+    return block;
 }
 
 static inline void *weft__reallocate(void *block, size_t size)
