@@ -82,7 +82,7 @@ static void release(void *block, const void *site)
     if (!block)
         return;
     trace(site, "free   %p", block);
-    check_access(block, header_of(block)->size, WRITES, site);
+    check_free(block, header_of(block)->size, site);
     mark(block, false);
 }
 

@@ -62,6 +62,7 @@ enum {
 };
 void reset_races(void);
 void check_access(const volatile void *address, size_t size, unsigned how, const void *site);
+void check_free(const void *block, size_t size, const void *site);
 
 /* ---- heap.c */
 

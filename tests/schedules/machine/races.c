@@ -2,7 +2,7 @@
  * the end of this file. None may touch heap that is not in use. In a share of the schedules, since
  * it is slow, none may race: each word remembers a few accesses, and a new one must happen after
  * those that it conflicts with. Freeing counts as a write. */
-#include <sys/mman.h>
+#include <stdlib.h>
 
 #include "internal.h"
 
@@ -19,7 +19,6 @@ typedef struct {
 } access;
 
 typedef struct {
-    uint64_t schedule; /* in any other, it remembers nothing */
     access past[REMEMBERED];
 } word;
 
@@ -28,14 +27,15 @@ extern char __data_start[], _end[];
 #define WATCHED_SIZE ((uintptr_t)_end - (uintptr_t)__data_start)
 
 static word *words;
-static uint64_t schedule;
+static uint32_t schedule, *last_used; /* a word remembers nothing from another schedule */
 static bool looks_for_races;
 
 void reset_races(void)
 {
-    if (!words)
-        words = mmap(NULL, (WATCHED_SIZE / WORD + 1) * sizeof *words, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (!words) {
+        words = calloc(WATCHED_SIZE / WORD + 1, sizeof *words);
+        last_used = calloc(WATCHED_SIZE / WORD + 1, sizeof *last_used);
+    }
     schedule++;
     looks_for_races = pick(ONE_SCHEDULE_IN) == 0;
 }
@@ -54,10 +54,6 @@ static bool covers(access new, access old)
 
 static void check_word(word *it, access new)
 {
-    if (it->schedule != schedule) {
-        *it = (word){schedule, {new}};
-        return;
-    }
     access *place = &it->past[new.step % REMEMBERED];
     for (access *old = it->past; old < it->past + REMEMBERED; old++) {
         bool ordered = old->step <= views[self].of[old->thread];
@@ -77,9 +73,15 @@ __attribute__((noinline)) static void check_words(size_t offset, size_t size, un
 {
     access new = {(uint32_t)(uintptr_t)site, views[self].of[self], 0, (unsigned)self & 15, how & 3};
     while (size > 0) {
-        size_t first = offset % WORD, count = size < WORD - first ? size : WORD - first;
+        size_t index = offset / WORD, first = offset % WORD;
+        size_t count = size < WORD - first ? size : WORD - first;
         new.bytes = (uint8_t)(((1U << count) - 1) << first);
-        check_word(&words[offset / WORD], new);
+        if (last_used[index] == schedule) {
+            check_word(&words[index], new);
+        } else {
+            last_used[index] = schedule;
+            words[index] = (word){{new}};
+        }
         offset += count;
         size -= count;
     }
@@ -93,6 +95,15 @@ void check_access(const volatile void *address, size_t size, unsigned how, const
     size_t offset = (uintptr_t)address - (uintptr_t)__data_start;
     if (looks_for_races && offset < WATCHED_SIZE)
         check_words(offset, size, how, site);
+}
+
+void check_free(const void *block, size_t size, const void *site)
+{
+    check_access(block, 1, WRITES, site);
+    size_t start = (uintptr_t)block - (uintptr_t)__data_start;
+    for (size_t offset = start; looks_for_races && offset < start + size; offset += WORD)
+        if (last_used[offset / WORD] == schedule)
+            check_words(offset, WORD, WRITES, site);
 }
 
 void touch(const int *object)

@@ -38,10 +38,8 @@ SCENARIO(steal_against_join)
     weft_executor *ex = new_forkjoin(2 + pick(2));
     if (pick(2))
         weft_prestart(ex, 3, NULL);
-    if (pick(8) == 0) {
+    if (pick(8) == 0)
         fail_allocations(2);
-        allow_leftovers(); /* a worker with no seat turns to the common pool */
-    }
     probe *root = submit(ex, new_probe(split, (void *)(intptr_t)(2 + pick(6))));
     if (pick(4) == 0)
         shut_down_somehow(ex);
