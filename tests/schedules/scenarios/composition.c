@@ -10,7 +10,8 @@ static int run_stage(weft_future *source, void *task)
 static probe *then(weft_future *source, weft_executor *run_on)
 {
     probe *task = new_probe(NULL, NULL);
-    weft_stage stage = {run_stage, task, task_of(task).release, run_on, true};
+    weft_stage stage = {run_stage, task, task_of(task).release, run_on, pick(2)};
+    task->may_be_dropped = !stage.always; /* a source that fails passes its outcome on */
     return note_submission(task, weft_future_then(source, &stage, &task->future));
 }
 
@@ -143,4 +144,49 @@ SCENARIO(completions_against_settle_and_free)
     weft_completions_free(set);
     join(inputs[0].settler);
     join(inputs[1].settler);
+}
+
+static int take_own_children(probe *task)
+{
+    weft_completions *set = weft_completions_new();
+    probe *children[2];
+    for (int i = 0; i < 2; i++) {
+        children[i] = submit(task->ex, new_probe(NULL, NULL));
+        require(weft_completions_add(set, children[i]->future) == 0);
+    }
+    for (int i = 0; i < 2; i++)
+        take_one(set);
+    weft_completions_free(set);
+    finish(children[0]);
+    finish(children[1]);
+    return 0;
+}
+
+SCENARIO(waiting_worker_against_completions)
+{
+    weft_executor *ex = any_executor();
+    warm_up(ex);
+    finish(submit(ex, new_probe(take_own_children, NULL)));
+    weft_close(ex);
+}
+
+static void release_future(void *future)
+{
+    weft_future_release(future);
+}
+
+/* Each promise's release lets go of the one before, deeper than the library nests such calls. */
+SCENARIO(chain_of_releases_against_settle)
+{
+    weft_future *newest = NULL;
+    int settlers[4];
+    for (int i = 0; i < 4; i++) {
+        weft_promise *promise = weft_promise_new(newest, release_future, &newest);
+        if (pick(2))
+            weft_future_release(then(newest, NULL)->future);
+        settlers[i] = spawn(settle, promise);
+    }
+    weft_future_release(newest);
+    for (int i = 0; i < 4; i++)
+        join(settlers[i]);
 }

@@ -118,13 +118,28 @@ static int cover(size_t begin, size_t end, void *parts)
     return 0;
 }
 
+static int count(size_t begin, size_t end, void *total, void *parts)
+{
+    *(size_t *)total += end - begin;
+    return cover(begin, end, parts);
+}
+
+static void add(void *left, const void *right, void *unused)
+{
+    (void)unused;
+    *(size_t *)left += *(const size_t *)right;
+}
+
 static int run_loop(probe *task)
 {
     probe *parts[4];
     for (int i = 0; i < 4; i++)
         parts[i] = new_part(NULL, NULL);
-    int outcome = weft_parallel_for(task->ex, 0, 4, (size_t)pick(2), cover, parts);
-    require(outcome == 0 || task->may_be_dropped);
+    size_t grain = (size_t)pick(2), total = 4;
+    weft_reducer counter = {sizeof total, &(size_t){0}, count, add};
+    int outcome = pick(2) ? weft_parallel_for(task->ex, 0, 4, grain, cover, parts)
+                          : weft_parallel_reduce(task->ex, 0, 4, grain, &counter, parts, &total);
+    require(outcome == 0 ? total == 4 : task->may_be_dropped);
     for (int i = 0; outcome == 0 && i < 4; i++)
         require_done(parts[i]);
     return 0;
@@ -142,7 +157,7 @@ SCENARIO(scope_against_thieves_and_shutdown)
     race_parts(run_scope);
 }
 
-SCENARIO(parallel_for_against_thieves_and_shutdown)
+SCENARIO(parallel_loop_against_thieves_and_shutdown)
 {
     race_parts(run_loop);
 }

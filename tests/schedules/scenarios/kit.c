@@ -97,7 +97,7 @@ void finish(probe *task)
         else if (task->runs)
             require(outcome == task->outcome);
         else
-            require(may_be_dropped(task) && outcome < 0);
+            require(may_be_dropped(task) && outcome != 0);
         weft_future_release(task->future);
     } else if (task->accepted && !may_be_dropped(task)) {
         await_event(&task->ended);

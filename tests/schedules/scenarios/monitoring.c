@@ -9,11 +9,13 @@ static void read_in_some_way(weft_executor *ex)
     if (!sink)
         sink = fopen("/dev/null", "w");
     weft_stats stats;
-    int way = pick(4);
+    int way = pick(5);
     if (way == 0) {
         require(weft_dump(ex, sink) == 0);
     } else if (way == 1) {
         require(weft_write_trace(&ex, 1, sink) == 0);
+    } else if (way == 2 && pick(4) == 0) { /* which is slow */
+        require(weft_write_prometheus(&ex, 1, sink) == 0);
     } else {
         require(weft_get_stats(ex, &stats) == 0);
         require(stats.task_count <= 4 && stats.active_count >= 0 && stats.longest_running >= 0);
@@ -28,7 +30,7 @@ SCENARIO(monitoring_against_tasks)
     int first = spawn(execute_some, ex), second = spawn(execute_some, ex);
     for (int i = 0; i < 2; i++) {
         require((pick(4) ? weft_trace(ex, (size_t)pick(3)) : weft_measure(ex, pick(2))) == 0);
-        read_in_some_way(ex);
+        read_in_some_way(pick(4) ? ex : target);
     }
     join(first);
     join(second);

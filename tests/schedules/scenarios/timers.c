@@ -284,12 +284,22 @@ SCENARIO(submit_against_the_end_of_a_pass)
     join(feeder);
 }
 
+static void stop(void *ex)
+{
+    weft_shutdown_now(ex, NULL, NULL);
+}
+
 SCENARIO(loop_closes_against_submitters)
 {
     weft_executor *loop = weft_loop_new(NULL), *serial = weft_serial_new(loop);
-    int submitter = spawn(execute_some, serial);
+    bool stops = pick(2);
+    if (stops)
+        allow_drops();
+    int submitter = spawn(execute_some, serial), stopper = stops ? spawn(stop, loop) : -1;
     if (pick(2))
         weft_loop_run(loop);
+    if (stops)
+        join(stopper);
     weft_close(loop);
     join(submitter);
     weft_close(serial);
