@@ -8,12 +8,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "scenarios/kit.h"
 
 enum {
     MOST_SCENARIOS = 256,
+    SCHEDULES_PER_WATCH = 1000,
+    WATCH_SECONDS = 10, /* of CPU time: hundreds of times what so many take */
     FOUND = 1,
     MISUSED = 2
 };
@@ -47,9 +50,18 @@ void fail(const char *format, ...)
     _exit(FOUND);
 }
 
-static void on_crash(int signal)
+static void on_signal(int signal)
 {
-    fail("crash: %s", strsignal(signal)); // NOLINT(bugprone-signal-handler,cert-sig30-c)
+    if (signal == SIGVTALRM)
+        fail("livelock: a loop that takes no step");
+    fail("crash: %s", strsignal(signal));
+}
+
+static void catch_signals(void)
+{
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGVTALRM};
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
+        sigaction(fatal[i], &(struct sigaction){.sa_handler = on_signal}, NULL);
 }
 
 static bool is_wanted(const char *name, char *const *words)
@@ -78,10 +90,10 @@ int main(int argc, char **argv)
     uint64_t count = strtoull(argv[optind], NULL, 10);
     first_seed = strtoull(argv[optind + 1], NULL, 10);
 
-    signal(SIGSEGV, on_crash);
-    signal(SIGBUS, on_crash);
-    signal(SIGABRT, on_crash);
+    catch_signals();
     for (seed = first_seed; seed - first_seed < count; seed++) {
+        if ((seed - first_seed) % SCHEDULES_PER_WATCH == 0)
+            setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = WATCH_SECONDS}, NULL);
         current = &scenarios[seed % wanted];
         run_schedule(current->run, seed);
         current->schedules++;

@@ -113,9 +113,9 @@ static bool may_miss(const store *it, int order)
 {
     if (it->step <= flushed_at || (it->seq_cst && order == memory_order_seq_cst))
         return false;
-    int16_t known = 0;
+    int known = 0;
     for (int i = 0; i < MOST_THREADS; i++)
-        known |= (int16_t)(it->first_seen.of[i] <= views[self].of[i]);
+        known |= it->first_seen.of[i] <= views[self].of[i];
     return !known;
 }
 

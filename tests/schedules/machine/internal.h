@@ -33,7 +33,7 @@ bool sleep_on(const void *key, weft_ns deadline); /* false: the deadline has pas
 void wake(const void *key, int most);
 
 int start_thread(void *(*run)(void *), void *arg); /* -1 if there are too many */
-void detach(int thread);
+void detach(int id);
 _Noreturn void end_thread(void);
 
 #define trace(...) (tracing ? print_step(__VA_ARGS__) : (void)0)

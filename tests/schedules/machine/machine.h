@@ -30,7 +30,7 @@ weft_ns virtual_now(void);
 void sleep_for(weft_ns duration);
 
 int spawn(void (*run)(void *arg), void *arg);
-void join(int thread);
+void join(int id);
 int other_threads(void); /* that have not ended */
 _Noreturn void exit_thread(void);
 

@@ -52,7 +52,7 @@ struct probe {
 };
 
 probe *new_probe(int (*action)(probe *task), void *context);
-int run_probe(void *task);
+int run_probe(void *arg);
 weft_task task_of(probe *task); /* with or without a release and a priority */
 probe *note_submission(probe *task, int error);
 

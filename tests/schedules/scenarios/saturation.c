@@ -8,7 +8,7 @@ static weft_executor *new_tight_pool(weft_rejection rejection)
     config.rejection = rejection;
     if (config.queue == WEFT_QUEUE_SYNCHRONOUS)
         return new_pool(config);
-    config.queue_capacity = (size_t)(1 + pick(2));
+    config.queue_capacity = 1 + (size_t)pick(2);
     return new_pool(with_any_queue(config));
 }
 
