@@ -133,10 +133,8 @@ TEST(growing_pool_prefers_an_idle_worker_to_a_new_one)
         for (int task = 0; task < 50; task++) {
             assert_ok(weft_invoke(pools[i], idle_task, NULL));
             drain(pools[i]);
-            nap(MOMENT / 16);
         }
-        /* A worker takes a moment to become idle, which a loaded machine can stretch. */
-        assert_between(stats_of(pools[i]).largest_pool_size, 1, 20);
+        assert_equal(stats_of(pools[i]).largest_pool_size, 1);
         weft_close(pools[i]);
     }
 }
