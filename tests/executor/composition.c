@@ -277,6 +277,46 @@ TEST(stage_may_attach_and_wait_for_another)
     release_each(&p, 1);
 }
 
+/* Starts a chain of two, of which the second is this again, and waits for it. */
+static int settle_and_join(weft_future *source, void *a_depth)
+{
+    int *depth = a_depth;
+    (void)source;
+    if (--*depth == 0)
+        return TASK_ERROR;
+    weft_future *first = NULL, *second = NULL;
+    weft_promise *promise = weft_promise_new(NULL, NULL, &first);
+    (void)weft_future_then(first, &(weft_stage){.fn = settle_and_join, .arg = depth}, &second);
+    weft_promise_settle(promise, 0);
+    int outcome = weft_future_join(second);
+    weft_future_release(first);
+    weft_future_release(second);
+    return outcome;
+}
+
+TEST(stages_that_wait_for_each_other_may_nest_deeply)
+{
+    assert_equal(settle_and_join(NULL, &(int){50}), TASK_ERROR);
+}
+
+TEST(shutdown_now_does_not_count_a_stage_that_was_cancelled_before)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    weft_future *settled = NULL;
+    gate hold = {0};
+    probe stage = {0};
+    occupy(pool, 1, &hold);
+    assert_ok(weft_future_all(NULL, 0, &settled));
+    weft_future *next = then(settled, stage_of(&stage, pool));
+    assert_true(weft_future_cancel(next, false));
+    assert_equal(finish(next), WEFT_CANCELLED);
+    assert_equal(weft_shutdown_now(pool, NULL, NULL), 0);
+    weft_future_release(settled);
+    gate_open(&hold);
+    weft_close(pool);
+    assert_dropped(&stage);
+}
+
 /* ---- All and any */
 
 TEST(all_waits_for_every_input_and_reports_in_input_order)
@@ -322,6 +362,25 @@ TEST(any_copies_the_first_to_settle_and_lets_go_of_the_rest)
     assert_ptr_equal(weft_future_arg(any), p[1].future);
     assert_equal(finish(any), TASK_ERROR);
     assert_dropped(&p[1].arg);
+}
+
+TEST(worker_that_waits_for_any_is_woken_by_whichever_settles)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    for (size_t first = 0; first < 2; first++) {
+        pending p[2];
+        weft_future *any = NULL;
+        promise_each(p, 2);
+        assert_ok(weft_future_any((weft_future *[]){p[0].future, p[1].future}, 2, &any));
+        weft_future *waiter = submit(pool, waiting_task, any);
+        assert_equal(weft_future_wait(waiter, MOMENT, NULL), WEFT_TIMEOUT);
+        weft_promise_settle(p[first].promise, TASK_ERROR);
+        assert_equal(finish(waiter), TASK_ERROR);
+        weft_promise_settle(p[1 - first].promise, 0);
+        weft_future_release(any);
+        release_each(p, 2);
+    }
+    weft_close(pool);
 }
 
 TEST(any_is_cancelled_if_the_first_to_settle_was)
