@@ -18,9 +18,10 @@ explore: library.o $(OWN)
 	gcc -no-pie $^ -o $@
 
 # Its variables go in a section of their own, to be reset for each schedule.
-library.o: $(LIBRARY)
-	ld -r $^ $(STAND_INS:%=--wrap=%) -o $@
-	objcopy $(foreach old,.data .bss,--rename-section $(old)=library_globals,alloc,load,data,contents) $@
+KIND := ,alloc,load,data,contents
+library.o: $(LIBRARY) $(OWN_SOURCES)
+	ld -r $(LIBRARY) $(STAND_INS:%=--wrap=%) -o $@
+	objcopy $(patsubst %,--rename-section %=library_globals$(KIND),.data .bss) $@
 
 %.o: %.c
 	$(COMPILER) $(FLAGS) -O1 -fsanitize=thread --param tsan-instrument-func-entry-exit=0 -c $< -o $@

@@ -26,7 +26,6 @@ SHRINKINGS = [
     ("forkjoin/pool.c", "TURNS_IN_ROUND", 3),
     ("forkjoin/scope.c", "SMALLEST_BUNDLE", 1),
     ("forkjoin/scope.c", "LARGEST_BUNDLE", 2),
-    ("forkjoin/seat.c", "PATIENCE", 2),
     ("forkjoin/team.c", "ENOUGH_FOR_ONE", 1),
     ("forkjoin/team.h", "WEFT__MOST_FLEETING", 1),
     ("scheduled/delay_queue.h", "WEFT__WHEEL_BATCH", 1),

@@ -9,12 +9,12 @@
 #include "executor/os/eventfd.h"
 #include "executor/os/futex.h"
 #include "executor/os/identity.h"
+#include "executor/os/placement.h"
 #include "executor/os/thread.h"
 #include "internal.h"
 
 enum {
-    MOST_DESCRIPTORS = 16,
-    CPUS = 3
+    MOST_DESCRIPTORS = 16
 };
 
 typedef struct {
@@ -23,6 +23,7 @@ typedef struct {
 } descriptor;
 
 static struct {
+    int cpus;
     int spurious_wakeups, failed_starts; /* that may still happen */
     __pthread_unwind_buf_t *cleanups[MOST_THREADS];
     descriptor descriptors[MOST_DESCRIPTORS]; /* none is used twice */
@@ -32,6 +33,7 @@ static struct {
 void reset_system(void)
 {
     memset(&system_state, 0, sizeof system_state);
+    system_state.cpus = 1 + pick(4);
     system_state.spurious_wakeups = pick(4) ? 0 : 3;
 }
 
@@ -132,7 +134,17 @@ STAND_IN(void, weft__thread_adopt)(const weft__thread_traits *traits, const char
 
 STAND_IN(int, weft_cpu_count)(void)
 {
-    return CPUS;
+    return system_state.cpus;
+}
+
+STAND_IN(int, sched_getcpu)(void)
+{
+    return self % system_state.cpus;
+}
+
+STAND_IN(void, weft__leave_cpu)(int cpu, int threads)
+{
+    (void)cpu, (void)threads;
 }
 
 /* ---- pthread_cleanup_push and pthread_exit, as glibc's macros spell them. */
