@@ -1,7 +1,8 @@
 /** @file
  * Seeing inside an executor: counters, latencies, dumps, metrics and traces.
  *
- * None of these calls waits for a task, so they work while every worker is stuck.
+ * None of these calls waits for a task, so they work while every worker is stuck. Those that take a
+ * stream flush it, and hold no lock while they write. In what they write, any name stays text.
  */
 #ifndef WEFT_MONITOR_H
 #define WEFT_MONITOR_H
@@ -38,7 +39,7 @@ typedef struct {
  * rejected; and one refused after shutdown not at all. */
 typedef struct {
     int pool_size;            /**< Workers that exist now. */
-    int active_count;         /**< Workers that are running a task. */
+    int active_count;         /**< Tasks that are running. */
     int largest_pool_size;    /**< The highest `pool_size` so far. */
     uint64_t queued;          /**< Tasks waiting, with timers that are not yet due. */
     uint64_t task_count;      /**< Tasks accepted: queued + active + completed + dropped. */
@@ -66,28 +67,30 @@ const char *weft_get_name(const weft_executor *ex);
 int weft_get_stats(const weft_executor *ex, weft_stats *stats);
 
 /** Switches the timing of tasks on or off, at any moment. It is off in a new executor. While on,
- * it costs up to three clock reads a task.
+ * it costs up to three clock reads a task. The latencies are kept while it is off. A task that is
+ * already running adds nothing to them, but can be the longest-running, timed from the switch.
  * @return 0, or WEFT_NO_RESOURCES. */
 int weft_measure(weft_executor *ex, bool on);
 
 /** Writes a table for a person to read: the executor's name, state, limits and counters, and the
  * task that each worker is running. It does not need weft_measure().
- * @return 0, or WEFT_NO_RESOURCES if the write failed. */
+ * @return 0, or WEFT_NO_RESOURCES if memory ran out or the write failed. */
 int weft_dump(const weft_executor *ex, FILE *out);
 
 /** Writes the counters of `count` executors in Prometheus's text format, labelled with
- * weft_get_name().
- * @return 0, or WEFT_NO_RESOURCES if the write failed. */
+ * weft_get_name(). Executors of one name are told apart by a second label, `namesake`.
+ * @return 0, or WEFT_NO_RESOURCES if memory ran out or the write failed. */
 int weft_write_prometheus(weft_executor *const *executors, size_t count, FILE *out);
 
-/** Starts recording task runs, keeping only the latest `last_events`, which may be up to 100
- * million. 0 stops the recording.
+/** Starts recording task runs, keeping only the latest `last_events`. That may be up to 100
+ * million; memory is taken as runs are recorded. 0 stops the recording, which is kept until the
+ * next one starts.
  * @return 0, or WEFT_NO_RESOURCES. */
 int weft_trace(weft_executor *ex, size_t last_events);
 
 /** Writes what weft_trace() has recorded for `count` executors as Chrome trace JSON, which
- * Perfetto opens.
- * @return 0, or WEFT_NO_RESOURCES if the write failed. */
+ * Perfetto opens. While recording, that includes runs that have not ended.
+ * @return 0, or WEFT_NO_RESOURCES if memory ran out or the write failed. */
 int weft_write_trace(weft_executor *const *executors, size_t count, FILE *out);
 
 #pragma GCC visibility pop
