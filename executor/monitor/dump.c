@@ -213,24 +213,24 @@ static void put_threads_locked(weft__report *report, weft_executor *ex)
         put_dependents_locked(report, ex);
 }
 
-int weft_dump(const weft_executor *handle, FILE *out)
+int weft_dump(const weft_executor *ex, FILE *out)
 {
     weft_stats stats;
-    int error = weft_get_stats(handle, &stats);
+    int error = weft_get_stats(ex, &stats);
     if (error)
         return error;
     if (!out)
         return weft__refuse_null("out");
 
-    weft_executor *ex = (weft_executor *)handle; /* for its lock */
     weft__report report = {0};
     put_heading(&report, ex);
     put_limits(&report, ex);
     put_counters(&report, ex, &stats);
     put_latency(&report, "waited", &stats.queue_wait);
     put_latency(&report, "ran", &stats.run_time);
-    weft__lock(&ex->lock);
-    put_threads_locked(&report, ex);
-    weft__unlock(&ex->lock);
+    weft_executor *locked = (weft_executor *)ex;
+    weft__lock(&locked->lock);
+    put_threads_locked(&report, locked);
+    weft__unlock(&locked->lock);
     return weft__report_finish(&report, out);
 }
