@@ -47,6 +47,12 @@ static weft__seat *own_seat(const pool *self)
 
 static weft_ns due(weft_executor *ex);
 
+static void call_another(pool *self)
+{
+    if (weft__needs_worker(&self->crew, WEFT__NOW))
+        weft__summon(&self->crew, due(&self->crew.executor));
+}
+
 static void add_spare(pool *self)
 {
     int spares = weft__load(&self->spares, relaxed);
@@ -56,7 +62,7 @@ static void add_spare(pool *self)
     } while (!weft__compare_exchange(&self->spares, &spares, spares + 1, acq_rel));
     me.has_spare = true;
     weft__add_spares(&self->crew, 1);
-    weft__summon(&self->crew, due(&self->crew.executor));
+    call_another(self);
 }
 
 static void stop_blocking(pool *self)
@@ -195,6 +201,12 @@ static weft_ns due(weft_executor *ex)
     return earliest;
 }
 
+static bool take_nearby(pool *self, weft__seat *own, weft__job *job)
+{
+    return (own && weft__deque_take(&own->tasks, self->fifo, job)) ||
+           weft__fifo_take(&self->outside, job);
+}
+
 static bool take(weft__worker *worker, weft__job *job)
 {
     pool *self = pool_of(&worker->crew->executor);
@@ -205,10 +217,13 @@ static bool take(weft__worker *worker, weft__job *job)
     me.turn = me.turn < 2 * TURNS_IN_ROUND ? me.turn + 1 : 1;
     if (weft__unlikely(me.turn == TURNS_IN_ROUND) && weft__fifo_pop(&self->outside, job))
         return true;
-    if (weft__unlikely(me.turn == 2 * TURNS_IN_ROUND) && steal(self, own, job))
+    bool steals_first = me.turn == 2 * TURNS_IN_ROUND;
+    if (!steals_first && take_nearby(self, own, job))
         return true;
-    return (own && weft__deque_take(&own->tasks, self->fifo, job)) ||
-           weft__fifo_take(&self->outside, job) || steal(self, own, job);
+    if (!steal(self, own, job) && !(steals_first && take_nearby(self, own, job)))
+        return false;
+    call_another(self); /* it may have begun to ignore a seat, which someone must come back to */
+    return true;
 }
 
 static bool drain(weft_executor *ex, weft__job *job)

@@ -17,7 +17,7 @@ enum {
 
 typedef struct __attribute__((may_alias)) {
     weft__shelf shelf;
-    weft__team *team; /* NULL if the scope was refused */
+    weft__team *team; /* NULL if the scope was refused, or has ended */
     /* The opener is whichever code sees these two values. */
     const void *opening_thread;
     const weft__seat *opening_seat;
@@ -140,7 +140,8 @@ static void fork_child(scope_state *state, const child *new_child)
     if (state->team)
         weft__group_fail(&shelf->group, check_fork(state, new_child, by_opener));
 
-    if (weft__load(&shelf->group.outcome, relaxed) != 0 || !shelve(shelf, new_child, !by_opener)) {
+    if (!state->team || weft__load(&shelf->group.outcome, relaxed) != 0 ||
+        !shelve(shelf, new_child, !by_opener)) {
         run_child(&shelf->group, new_child);
         return;
     }
@@ -220,6 +221,7 @@ int weft_scope_join(weft_scope *scope)
         return weft__refuse(WEFT_FORKED);
 
     int outcome = weft__call_seated(team, await_children, &state->shelf);
+    state->team = NULL;
     if (state->visits)
         weft__visit_end(team);
     return outcome;
