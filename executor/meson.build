@@ -5,6 +5,7 @@ weft_sources += files(
   'crew/factory.c',
   'crew/hire.c',
   'crew/idle.c',
+  'crew/reserve.c',
   'crew/worker.c',
   'direct.c',
   'error.c',

@@ -49,8 +49,9 @@ typedef struct weft__worker {
     pthread_t predecessor;
 
     /* Under the executor's lock: */
-    bool *confirmed; /* the starter's flag, until the thread is known to exist */
-    weft__link sleeper;
+    bool *confirmed;    /* the starter's flag, until the thread is known to exist */
+    weft__link sleeper; /* in the crew's sleepers, or in its reserve */
+    bool recalled;
     _Atomic uint32_t asleep; /* its futex word; also read without the lock */
 
     char name[];
@@ -72,6 +73,7 @@ struct weft__crew {
     int fresh;            /* workers, hired without a job, that have yet to look for one */
     int last_number;      /* given to a thread */
     weft__link *sleepers; /* the warmest first, so that cold ones time out */
+    weft__link *reserve;  /* likewise: workers that are counted out, but have not yet left */
     weft__worker *timekeeper;
     weft__worker *deputy; /* the timekeeper before, still asleep until its own later alarm */
     weft_ns deputy_alarm;

@@ -98,9 +98,22 @@ static int start(weft__worker *worker, const bool *confirmed, bool fresh)
     return weft_set_error(WEFT_NO_RESOURCES, "cannot start a thread: %s", strerror(error));
 }
 
+static bool recall(weft__crew *crew, weft__hiring purpose)
+{
+    weft__lock(&crew->executor.lock);
+    bool recalls = crew->reserve && may_hire_locked(crew, purpose, NULL) == 0;
+    _Atomic uint32_t *futex = recalls ? weft__recall_locked(crew) : NULL;
+    weft__unlock(&crew->executor.lock);
+    if (recalls)
+        weft__futex_wake(futex);
+    return recalls;
+}
+
 int weft__hire(weft__crew *crew, weft__hiring purpose, const weft__job *job)
 {
     weft_executor *ex = &crew->executor;
+    if (!job && recall(crew, purpose))
+        return 0;
     weft__worker *worker = weft__allocate_lines(sizeof *worker + weft__worker_name_size(crew));
     if (!worker)
         return weft__refuse_memory("a worker");

@@ -56,6 +56,7 @@ void weft__wake_all(weft__crew *crew)
         rouse_locked(worker);
         weft__futex_wake(&worker->asleep);
     }
+    weft__dismiss_reserve_locked(crew);
     weft__unlock(&crew->executor.lock);
 }
 

@@ -67,8 +67,22 @@ static inline void weft__return_vacancy(weft_executor *ex)
 
 /* ---- worker.c */
 
+void weft__count_locked(weft__crew *crew, int change); /* of workers whose threads exist */
 void *weft__worker_main(void *worker);
 void weft__join_leavers(weft__crew *crew);
+
+/* ---- reserve.c */
+
+/* For a surplus worker that has just been counted out. False: this crew keeps no reserve. */
+bool weft__enlist_locked(weft__worker *worker);
+
+/* True: it has been counted in again, as a fresh worker. False: it is to leave. */
+bool weft__await_recall(weft__worker *worker);
+
+/* Counts in one of the reserve, which is not empty. Returns its futex, for the caller to wake. */
+_Atomic uint32_t *weft__recall_locked(weft__crew *crew);
+
+void weft__dismiss_reserve_locked(weft__crew *crew);
 
 /* ---- idle.c */
 

@@ -23,7 +23,7 @@ static void pass_search_on(weft__crew *crew)
 
 /* ---- Retiring. */
 
-static void count_locked(weft__crew *crew, int change)
+void weft__count_locked(weft__crew *crew, int change)
 {
     crew->live += change;
     weft__fetch_add(&crew->census, (uint64_t)change * WEFT__ONE_WORKER, seq_cst);
@@ -49,24 +49,36 @@ static bool retire_locked(weft__worker *worker, weft__idle_end reason)
     if (worker->vacant && !(flags & WEFT__STOPPED) && !weft__claim_vacancy(crew))
         return false; /* a job has been promised to it */
 
-    count_locked(crew, -1);
+    weft__count_locked(crew, -1);
     if (must || !is_missed_locked(crew, reason))
         return true;
-    count_locked(crew, +1);
+    weft__count_locked(crew, +1);
     if (worker->vacant)
         weft__return_vacancy(&crew->executor);
     return false;
 }
 
-static bool retire(weft__worker *worker, weft__idle_end reason)
+typedef enum {
+    STAYS,
+    LEAVES,
+    RETURNS /* from the reserve, as a fresh worker */
+} retirement;
+
+static retirement retire(weft__worker *worker, weft__idle_end reason)
 {
     weft_executor *ex = &worker->crew->executor;
     weft__lock(&ex->lock);
+    bool surplus = weft__flags_of(ex) & WEFT__SURPLUS;
     bool retired = retire_locked(worker, reason);
+    bool enlisted = retired && surplus && weft__enlist_locked(worker);
     weft__unlock(&ex->lock);
     weft__announce(weft__staffed_key(ex));
     weft__room_made(ex);
-    return retired;
+    if (!retired)
+        return STAYS;
+    pass_search_on(worker->crew);
+    weft__review(ex);
+    return enlisted && weft__await_recall(worker) ? RETURNS : LEAVES;
 }
 
 /* ---- Working. */
@@ -80,16 +92,18 @@ static bool take_slowly(weft__worker *worker, bool fresh)
     for (bool searched = false;; searched = true) {
         uint32_t flags = weft__flags_of(ex);
         bool may_leave = reason != WEFT__LOOK_AGAIN || (flags & (WEFT__STOPPED | WEFT__SURPLUS));
-        if (may_leave && !fresh && retire(worker, reason))
+        retirement fate = may_leave && !fresh ? retire(worker, reason) : STAYS;
+        if (fate == LEAVES)
             return false;
+        fresh |= fate == RETURNS;
         if ((flags & WEFT__GROW_FIRST) && !worker->vacant) {
             worker->vacant = true;
             weft__fetch_add(&crew->vacancies, 1, seq_cst);
             weft__room_made(ex);
         }
         /* Once stopped, whatever is queued belongs to weft_shutdown_now. */
-        bool may_take = searched ? !(flags & WEFT__STOPPED)
-                                 : !fresh && (flags & (WEFT__GROW_FIRST | WEFT__SURPLUS));
+        bool may_take = !fresh && (searched ? !(flags & WEFT__STOPPED)
+                                            : (flags & (WEFT__GROW_FIRST | WEFT__SURPLUS)) != 0);
         if (may_take && ex->kind->take(worker, &worker->frame.job)) {
             worker->vacant = false;
             if (searched)
@@ -170,8 +184,6 @@ void weft__join_leavers(weft__crew *crew)
 static void depart(weft__worker *worker)
 {
     weft__crew *crew = worker->crew;
-    pass_search_on(crew);
-    weft__review(&crew->executor);
     say_goodbye(worker);
 
     pthread_t thread = weft__thread_self();

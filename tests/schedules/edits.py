@@ -45,7 +45,7 @@ RECHECKS = [
     ("searcher_does_not_pass_the_search_on", "every_core_worker", "executor/crew/worker.c",
      "if (searched) «pass_search_on(crew)»", NOTHING),
     ("leaver_does_not_pass_the_search_on", "long_task", "executor/crew/worker.c",
-     "«pass_search_on(crew)»; weft__review", NOTHING),
+     "«pass_search_on(worker->crew)»; weft__review", NOTHING),
     ("worker_leaves_although_promised_a_job", "hand_off", "executor/crew/worker.c",
      "!«weft__claim_vacancy(crew)»", "weft__claim_vacancy(crew) || true"),
     ("timed_out_sleeper_ignores_its_rousing", "hand_off", "executor/crew/idle.c",
