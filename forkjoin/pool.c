@@ -14,11 +14,11 @@ enum {
 
 typedef struct {
     weft__crew crew;
-    weft__fifo outside;
     weft__team *team;
     bool fifo;
     int max_spares;
-    _Atomic int spares;
+    alignas(WEFT__CACHE_LINE) _Atomic int spares;
+    alignas(WEFT__CACHE_LINE) weft__fifo outside;
 } pool;
 
 /* What a worker keeps to itself. Its seat is its weft__worker's `local`: NULL if memory ran out. */

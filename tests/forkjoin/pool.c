@@ -335,6 +335,37 @@ TEST(spares_stand_in_for_blocked_workers_up_to_the_cap)
     weft_close(ex);
 }
 
+static void count_thread(int number, void *a_latch)
+{
+    (void)number;
+    latch_signal(a_latch);
+}
+
+static int wait_for_a_spare(void *unused)
+{
+    weft_blocking_begin();
+    int outcome = submit_and_spin(unused);
+    weft_blocking_end();
+    return outcome;
+}
+
+TEST(spare_threads_are_reused_and_then_leave)
+{
+    latch started = {0}, exited = {0};
+    weft_executor *ex =
+        forkjoin_with(.parallelism = 1, .threads = {.on_start = count_thread, .ctx = &started});
+    for (int round = 0; round < 300; round++)
+        assert_ok(weft_invoke(ex, wait_for_a_spare, NULL));
+    assert_between(latch_count(&started), 2, 100);
+    weft_close(ex);
+
+    ex = forkjoin_with(.parallelism = 1, .threads = {.on_exit = count_thread, .ctx = &exited});
+    assert_ok(weft_invoke(ex, wait_for_a_spare, NULL));
+    assert_true(latch_await(&exited, 1));
+    assert_eventually(stats_of(ex).pool_size == 1);
+    weft_close(ex);
+}
+
 static int meet_while_blocking(void *a_meeting)
 {
     weft_blocking_begin();
