@@ -24,12 +24,10 @@ def _box(x, y, width, height, colour):
 
 
 def draw(verdicts, machine):
-    """The SVG text, or '' if no charted workload has a ratio."""
+    """The SVG text. A workload that has no ratio, for want of a peer, is left out."""
     rows = [v for v in verdicts
             if v.workload.name in CHARTED and v.goal == v.workload.goals[0] and v.ratio]
-    if not rows:
-        return ""
-    powers = [math.log2(value) for v in rows for value in (v.ratio, v.goal.ratio, 1)]
+    powers = [0, 1, *(math.log2(value) for v in rows for value in (v.ratio, v.goal.ratio))]
     low, high = math.floor(min(powers)), math.ceil(max(powers))
     bottom = TOP + ROW * len(rows)
 

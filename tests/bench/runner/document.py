@@ -71,20 +71,23 @@ def _table(verdicts):
     return table.markdown((name, "what it does", *figures), rows)
 
 
+def _fill(section, text):
+    """Replaces what stands between <!-- SECTION --> and <!-- end -->."""
+    before, marker, rest = PAGE.read_text().partition(f"<!-- {section} -->\n")
+    PAGE.write_text(f"{before}{marker}\n{text}\n\n{rest[rest.index('<!-- end -->'):]}")
+
+
 def write(workloads, saved):
-    """Each group's table goes between <!-- GROUP --> and <!-- end -->."""
-    verdicts = [
-        verdict
-        for workload in workloads
-        for verdict in judge(workload, saved.get(workload.name, {}).get("figures", {}))
-    ]
-    sections = {"setting": _setting(saved.values())}
-    for group in {workload.group for workload in workloads}:
+    """Rewrites the table of each group whose workloads have all been run, and names the others."""
+    unrun = {workload.group for workload in workloads if workload.name not in saved}
+    complete = [workload for workload in workloads if workload.group not in unrun]
+    verdicts = [v for w in complete for v in judge(w, saved[w.name]["figures"])]
+    if complete:
+        _fill("setting", _setting([saved[workload.name] for workload in complete]))
+    for group in {workload.group for workload in complete}:
         own = [verdict for verdict in verdicts if verdict.workload.group == group]
-        sections[group] = _table(table.worst_first(own) if group == "survey" else own)
-    PAGE.write_text(re.sub(
-        r"^<!-- (\w+) -->\n.*?^<!-- end -->$",
-        lambda section: f"<!-- {section[1]} -->\n\n{sections[section[1]]}\n\n<!-- end -->",
-        PAGE.read_text(), flags=re.MULTILINE | re.DOTALL))
-    if picture := chart.draw(verdicts, _machine()):
-        CHART.write_text(picture)
+        _fill(group, _table(table.worst_first(own) if group == "survey" else own))
+    if unrun:
+        print(f"Not run in full, so not written: {', '.join(sorted(unrun))}")
+    if not any(w.name in chart.CHARTED and w.group in unrun for w in workloads):
+        CHART.write_text(chart.draw(verdicts, _machine()))

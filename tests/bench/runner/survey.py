@@ -63,9 +63,11 @@ def executing():
         yield w(f"overload.{policy}", "offer tasks to a pool that is full", "overload", JDK,
                 policy=policy)
     for n in (2, 64):
-        yield from on_kinds("fixed forkjoin scheduled", f"lifetime{n}",
-                            f"create a pool of {n}, run {n} tasks, close it",
-                            "lifetime", among=(*JDK_POOLS, TASKFLOW), workers=n, count=256 // n)
+        # A fixed pool must start every thread here, which ForkJoinPool does not.
+        for kinds, java in (("fixed scheduled", JDK), ("forkjoin", JDK_POOLS)):
+            yield from on_kinds(kinds, f"lifetime{n}",
+                                f"create a pool of {n}, run {n} tasks, close it",
+                                "lifetime", among=(*java, TASKFLOW), workers=n, count=256 // n)
     yield from on_kinds("fixed", "lifetime_spec", "create a pool of 2 from a spec, use and close it",
                         "lifetime", among=(), only_weft={"kind": "spec"}, workers=2, count=128)
     yield from on_kinds("event", "lifetime", "create an event loop, run a task, close it",

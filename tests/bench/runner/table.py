@@ -37,7 +37,7 @@ def cells(verdict):
         quantity(goal.figure, verdict.weft),
         verdict.rival,
         quantity(goal.figure, verdict.best),
-        "" if ratio is None else f"{number(ratio)}x",
+        "" if ratio is None or verdict.workload.counter else f"{number(ratio)}x",
         aim,
         {True: "met", False: "missed", None: ""}[verdict.met],
     )
