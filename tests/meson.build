@@ -19,3 +19,4 @@ if get_option('examples')
 endif
 subdir('faults')
 subdir('schedules')
+subdir('stress')

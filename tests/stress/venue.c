@@ -1,0 +1,193 @@
+/* Sharing venues out, and ending them. One that loses its slot is shut down at once, under the
+ * feet of its visitors, and the last of them closes it. */
+#include "stress/venue.h"
+
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum {
+    STANDING = LOOP + 1,
+    SLOTS = STANDING + 6
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static venue_state *slots[SLOTS]; /* the standing ones first, by kind */
+static venue_state *passing;      /* every other venue of this round, newest first */
+
+venue *visit(actor *self, bool (*suits)(const venue *at))
+{
+    venue_state *state;
+    pthread_mutex_lock(&lock);
+    do
+        state = slots[roll(self, SLOTS)];
+    while (!state || (suits && !suits(&state->venue)));
+    state->visitors++;
+    pthread_mutex_unlock(&lock);
+    return &state->venue;
+}
+
+static void close_venue(venue_state *state, bool waits)
+{
+    if (state->driven) {
+        eventfd_write(state->closing_fd, 1);
+        pthread_join(state->driver, NULL);
+        close(state->closing_fd);
+    } else if (waits) {
+        weft_close(state->venue.ex);
+        require(peek(&state->threads) == 0 && peek(&state->terminations) == state->hooked);
+    } else {
+        weft_detach(state->venue.ex);
+    }
+}
+
+void leave(actor *self, venue *at)
+{
+    pthread_mutex_lock(&lock);
+    bool is_last = --at->state->visitors == 0;
+    pthread_mutex_unlock(&lock);
+    if (is_last)
+        close_venue(at->state, one_in(self, 2));
+}
+
+/* `successor` may be NULL. */
+static void fill_slot(actor *self, size_t slot, venue_state *successor)
+{
+    pthread_mutex_lock(&lock);
+    venue_state *former = slots[slot];
+    slots[slot] = successor;
+    if (successor) {
+        successor->visitors = 1;
+        successor->older = passing;
+        passing = successor;
+    }
+    pthread_mutex_unlock(&lock);
+    if (!former)
+        return;
+    if (one_in(self, 2))
+        weft_shutdown(former->venue.ex);
+    if (former->venue.stoppable)
+        weft_shutdown_now(former->venue.ex, take_ticket, NULL);
+    leave(self, &former->venue);
+}
+
+static venue_state *make_passing_venue(actor *self)
+{
+    venue *other = visit(self, NULL);
+    venue_kind kind = one_in(self, 4) ? POOL : (venue_kind)roll(self, KINDS);
+    venue_state *made = make_venue(self, kind, false, other);
+    leave(self, other);
+    return made;
+}
+
+void replace_a_venue(actor *self)
+{
+    fill_slot(self, STANDING + roll(self, SLOTS - STANDING), make_passing_venue(self));
+}
+
+/* Only the standing pool is a fallback here, so that blocked workers cannot form a ring. */
+void change_policy(actor *self, venue *at)
+{
+    weft_rejection rejection = roll_policy(self, at, &slots[POOL]->venue);
+    require(weft_set_rejection(at->ex, &rejection) == 0);
+}
+
+/* ---- Rounds. Actors are not running. */
+
+/* A scheduler keeps those that its first cron timer needs. */
+static void open_descriptors(weft_executor *scheduler)
+{
+    weft_future *timer;
+    weft_task task = {.fn = count_task, .arg = &(latch){0}};
+    require(weft_schedule_task(scheduler, &task, &(weft_timing){.cron = "@yearly"}, &timer) == 0);
+    weft_future_cancel(timer, false);
+    weft_future_join(timer);
+    weft_future_release(timer);
+}
+
+void open_standing_venues(actor *self)
+{
+    for (venue_kind kind = 0; kind < (venue_kind)STANDING; kind++) {
+        slots[kind] = make_venue(self, kind, true, kind == POOL ? NULL : &slots[POOL]->venue);
+        slots[kind]->visitors = 1;
+        if (slots[kind]->venue.timers)
+            open_descriptors(slots[kind]->venue.ex);
+    }
+}
+
+void begin_round(actor *self)
+{
+    for (size_t slot = STANDING; slot < SLOTS; slot++)
+        fill_slot(self, slot, make_passing_venue(self));
+}
+
+static void bury(venue_state *state)
+{
+    for (poller patience = {0}; state->terminations != state->hooked || state->threads != 0;)
+        poller_pause(&patience); /* it may have been detached */
+    require(peek(&state->shutdowns) == state->hooked && peek(&state->running) == 0);
+    require(state->head == state->tail);
+}
+
+static void check_at_rest(weft_executor *ex)
+{
+    weft_stats stats;
+    require(weft_await_idle(ex, WEFT_FOREVER) == 0 && weft_get_stats(ex, &stats) == 0);
+    require(stats.queued == 0 && stats.active_count == 0 && stats.rejected_count == 0);
+}
+
+size_t end_round(actor *self)
+{
+    for (size_t slot = STANDING; slot < SLOTS; slot++)
+        fill_slot(self, slot, NULL);
+    size_t count = 0;
+    for (venue_state *each = passing; each; each = each->older, count++)
+        bury(each);
+    for (size_t slot = 0; slot < STANDING; slot++)
+        check_at_rest(slots[slot]->venue.ex);
+    return count;
+}
+
+void close_standing_venues(void)
+{
+    for (size_t slot = 0; slot < STANDING; slot++) {
+        close_venue(slots[slot], true);
+        bury(slots[slot]);
+        free(slots[slot]);
+        slots[slot] = NULL;
+    }
+}
+
+void forget_passing_venues(void)
+{
+    pthread_mutex_lock(&lock);
+    while (passing) {
+        venue_state *older = passing->older;
+        free(passing);
+        passing = older;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+int standing_threads(void)
+{
+    int count = 0;
+    for (size_t slot = 0; slot < STANDING; slot++)
+        count += slots[slot] ? peek(&slots[slot]->threads) + slots[slot]->driven : 0;
+    return count;
+}
+
+void dump_venues(FILE *out)
+{
+    pthread_mutex_lock(&lock);
+    for (size_t slot = 0; slot < STANDING; slot++)
+        if (slots[slot])
+            weft_dump(slots[slot]->venue.ex, out);
+    for (const venue_state *each = passing; each; each = each->older) {
+        if (each->visitors > 0)
+            weft_dump(each->venue.ex, out);
+        else if (each->hooked && peek(&each->terminations) == 0)
+            fprintf(out, "venue %p has been closed, but has not terminated\n", (const void *)each);
+    }
+    pthread_mutex_unlock(&lock);
+}
