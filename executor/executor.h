@@ -132,7 +132,7 @@ void weft__enter(weft__runner *runner, weft_executor *ex, bool serves);
 void weft__leave(weft__runner *runner);
 
 /* Call it, with a reference and no lock, after a job has left the work source without being run.
- * The executor may now be idle, or ready to terminate. */
+ * The executor may now have room, be idle, or be ready to terminate. */
 void weft__review(weft_executor *ex);
 
 /* Makes `dependent` one of the target's. If the target has shut down, so does it. */

@@ -68,6 +68,7 @@ static void try_terminate(weft_executor *ex)
 
 void weft__review(weft_executor *ex)
 {
+    weft__room_made(ex);
     weft__announce(weft__idle_key(ex));
     if (state_of(ex) == WEFT_STATE_RUNNING || ex->kind->due(ex) != WEFT_FOREVER)
         return;

@@ -329,3 +329,25 @@ TEST(cron_timer_fires_on_the_second)
     assert_equal(descriptor_count(), descriptors);
     assert_equal(finish(job.timer), WEFT_CANCELLED);
 }
+
+TEST(blocked_submitter_gets_the_place_of_a_timer_that_ran_elsewhere)
+{
+    gate busy = {0};
+    weft_executor *pool = pool_with(.core_size = 1);
+    weft_executor *scheduler = weft_scheduled_new(
+        &(weft_scheduled_config){.queue_capacity = 1, .rejection.policy = WEFT_REJECT_BLOCK});
+    assert_ok(weft_schedule_task(scheduler, &(weft_task){.fn = gate_task, .arg = &busy},
+                                 &(weft_timing){.run_on = pool}, NULL));
+    assert_true(gate_await(&busy, 1));
+
+    helper blocked;
+    submission call = {.ex = scheduler, .task.fn = idle_task};
+    helper_start(&blocked, submitting_task, &call);
+    assert_eventually(stats_of(scheduler).rejected_count == 1);
+    nap(MOMENT);
+    gate_open(&busy);
+    assert_ok(helper_join(&blocked));
+    assert_ok(finish(call.future));
+    weft_close(scheduler);
+    weft_close(pool);
+}
