@@ -187,7 +187,10 @@ static void depart(weft__worker *worker)
     say_goodbye(worker);
 
     pthread_t thread = weft__thread_self();
-    bool follows = swap_leaver(crew, true, &thread);
+    bool immortal = weft__flags_of(&crew->executor) & WEFT__IMMORTAL;
+    if (immortal) /* no close will come to join the last leaver */
+        weft__thread_detach(thread);
+    bool follows = !immortal && swap_leaver(crew, true, &thread);
     weft__leave(&worker->runner);
     this_worker = NULL;
     weft__free(worker);

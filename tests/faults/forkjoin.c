@@ -155,16 +155,56 @@ static int use_common_pool(shortage plan)
     return shortage_denials() > 0;
 }
 
-static bool denies_common_pool(shortage plan)
+static int exit_status_of(pid_t child)
 {
     int status = 0;
+    assert_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFEXITED(status));
+    return WEXITSTATUS(status);
+}
+
+static bool denies_common_pool(shortage plan)
+{
     pid_t child = fork();
     if (child == 0)
         _exit(use_common_pool(plan));
-    assert_equal(waitpid(child, &status, 0), child);
-    assert_true(WIFEXITED(status));
-    assert_between(WEXITSTATUS(status), 0, 1);
-    return WEXITSTATUS(status) == 1;
+    int status = exit_status_of(child);
+    assert_between(status, 0, 1);
+    return status == 1;
+}
+
+static int pass_gate_as_blocked(void *a_gate)
+{
+    weft_blocking_begin();
+    gate_task(a_gate);
+    weft_blocking_end();
+    return 0;
+}
+
+/* ThreadSanitizer would report one in a user's program. */
+static int retire_a_common_worker(void)
+{
+    alarm(60);
+    shortage_suspend(true);
+    int unclaimed = threads_unclaimed(), size = limits_of(weft_common_pool()).core_size;
+    static gate busy;
+    for (int i = 0; i <= size; i++)
+        weft_execute(weft_common_pool(), pass_gate_as_blocked, &busy);
+    gate_await(&busy, size + 1);
+    gate_open(&busy);
+    for (poller patience = {0}; threads_unclaimed() > unclaimed + size;)
+        if (!poller_pause(&patience))
+            return 1;
+    return 0;
+}
+
+TEST(common_pool_leaves_no_thread_to_be_joined)
+{
+    assert_eventually(thread_count() <= 1 + THREAD_SANITIZED);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(retire_a_common_worker());
+    assert_ok(exit_status_of(child));
 }
 
 TEST(common_pool_is_done_without_until_it_can_be_made)

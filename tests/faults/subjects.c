@@ -122,6 +122,7 @@ static void *drive(void *loop)
                                {.fd = stop_driving[0], .events = POLLIN}};
     while (poll(watched, COUNT_OF(watched), -1) > 0 && !watched[1].revents)
         weft_loop_run(loop);
+    require(read(stop_driving[0], &(char){0}, 1) == 1);
     weft_close(loop);
     return NULL;
 }
@@ -144,8 +145,9 @@ weft_executor *open_subject(const trial_kind *kind)
 void close_subject(void)
 {
     if (is_driven) {
-        close(stop_driving[1]);
+        require(write(stop_driving[1], "", 1) == 1);
         join_own_thread(driver);
+        close(stop_driving[1]);
         close(stop_driving[0]);
     } else {
         weft_close(subject);

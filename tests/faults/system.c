@@ -17,7 +17,8 @@ static int sleep_by_descriptor(void *started)
     return weft_sleep(WEFT_FOREVER);
 }
 
-static void use_a_pool(void)
+/* These two are out of line because ASan does not clean up a frame that a cancel unwinds. */
+__attribute__((noinline)) static void use_a_pool(void)
 {
     latch started = {0};
     weft_future *sleeper = NULL;
@@ -29,7 +30,7 @@ static void use_a_pool(void)
     weft_close(pool);
 }
 
-static void use_loops(void)
+__attribute__((noinline)) static void use_loops(void)
 {
     weft_executor *loop = weft_loop_new(NULL);
     weft_schedule_task(loop, &(weft_task){.fn = idle_task}, &(weft_timing){.cron = "@yearly"},

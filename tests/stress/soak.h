@@ -25,7 +25,7 @@ enum {
 
 /* ---- Tickets (ledger.c). */
 
-typedef enum {
+typedef enum __attribute__((packed)) {
     REFUSED, /* or never offered: nothing may happen to it */
     MUST_RUN,
     MUST_NOT_RUN,
@@ -34,7 +34,7 @@ typedef enum {
 } fate;
 
 /* What tells that the library has finished with a ticket. */
-typedef enum {
+typedef enum __attribute__((packed)) {
     BY_RELEASE, /* or by weft_shutdown_now handing it back */
     BY_RUN,     /* likewise */
     BY_RETURN   /* of the call that the actor made */
@@ -43,7 +43,8 @@ typedef enum {
 typedef struct {
     _Atomic uint32_t runs;
     _Atomic uint8_t ends;
-    uint8_t fate, ending; /* written by whoever offers it */
+    fate fate; /* these two are written by whoever offers it */
+    ending ending;
     bool fails;
     void *data;
 } ticket;
