@@ -13,3 +13,8 @@ treewc = executable(
   files('treewc/file.c', 'treewc/main.c', 'treewc/walk.c'),
   dependencies: example_dep,
 )
+http_server = executable(
+  'http_server',
+  files('http_server/main.c', 'http_server/server.c'),
+  dependencies: [example_dep, weft_event_dep, dependency('libevent_extra', required: false, disabler: true)],
+)

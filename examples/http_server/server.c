@@ -50,6 +50,7 @@ static void on_sent(struct evhttp_request *request, void *an_exchange)
     end_exchange(an_exchange);
 }
 
+/* libevent 2.1 notices that only when it writes; later versions may notice during the work. */
 static void on_client_left(struct evhttp_connection *connection, void *an_exchange)
 {
     (void)connection;

@@ -49,3 +49,13 @@ test(
   suite: 'ci',
   kwargs: test_options,
 )
+
+if get_option('examples')
+  test(
+    'http_server',
+    executable('test_http_server', 'test_http_server.c', dependencies: test_dep),
+    env: {'HTTP_SERVER': http_server.full_path()},
+    depends: http_server,
+    kwargs: test_options,
+  )
+endif

@@ -59,7 +59,7 @@ static void stop(server *self)
 }
 
 /* Returns the socket, or -1 if the connection is refused. */
-static int send_request(const server *self, const char *path)
+static int connect_to(const server *self)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(self->port)};
     address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
@@ -68,6 +68,12 @@ static int send_request(const server *self, const char *path)
         close(client);
         return -1;
     }
+    return client;
+}
+
+static int send_request(const server *self, const char *path)
+{
+    int client = connect_to(self);
     assert_true(dprintf(client, "GET %s HTTP/1.1\r\nConnection: close\r\n\r\n", path) > 0);
     return client;
 }
@@ -86,16 +92,9 @@ static const char *get(const server *self, const char *path)
     return read_reply(send_request(self, path));
 }
 
-static void await_metric(const server *self, const char *line)
+static void await_idle_pool(const server *self)
 {
-    assert_eventually(strstr(get(self, "/metrics"), line));
-}
-
-static void await_active(const server *self, int count)
-{
-    char line[100];
-    snprintf(line, sizeof line, "weft_active_threads{executor=\"work\"} %d\n", count);
-    await_metric(self, line);
+    assert_eventually(strstr(get(self, "/metrics"), "weft_tasks_active{executor=\"work\"} 0\n"));
 }
 
 TEST(work_is_answered_and_bad_requests_are_told_so)
@@ -132,21 +131,24 @@ TEST(deadline_gives_504_and_frees_the_worker)
     int64_t start = clock_ns();
     assert_contains(get(&host, FOR_EVER), "HTTP/1.1 504");
     assert_true(clock_ns() - start >= 20 * WEFT_MILLISECOND);
-    await_active(&host, 0);
+    await_idle_pool(&host);
     stop(&host);
 }
 
-TEST(clients_that_leave_take_their_work_with_them)
+TEST(clients_that_leave_in_mid_request_do_no_harm)
 {
-    server host = spawn(ONE_AND_ONE, "3600000");
+    server host = spawn(ONE_AND_ONE, "100");
     for (int abruptly = 0; abruptly < 2; abruptly++) {
         int client = send_request(&host, FOR_EVER);
-        await_active(&host, 1);
+        assert_contains(get(&host, "/work?ms=x"), "400"); /* so the first has been read */
         setsockopt(client, SOL_SOCKET, SO_LINGER, &(struct linger){abruptly, 0},
                    sizeof(struct linger));
         close(client);
-        await_active(&host, 0);
+        await_idle_pool(&host);
     }
+    int halfway = connect_to(&host);
+    assert_true(dprintf(halfway, "GET /work HT") > 0);
+    close(halfway);
     for (int i = 0; i < 50; i++)
         close(send_request(&host, i % 2 ? "/work?ms=0" : "/metrics"));
     assert_eventually(strstr(get(&host, "/work?ms=0"), "HTTP/1.1 200"));
@@ -162,7 +164,7 @@ TEST(sigterm_stops_listening_and_finishes_open_requests)
     char line[100];
     assert_non_null(fgets(line, sizeof line, host.output));
     assert_string_equal(line, "draining\n");
-    assert_equal(send_request(&host, "/work"), -1);
+    assert_equal(connect_to(&host), -1);
     assert_contains(read_reply(client), "HTTP/1.1 200");
     assert_ok(exit_status(&host));
 }
