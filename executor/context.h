@@ -38,6 +38,7 @@ typedef struct {
     weft__frame *frame;
     weft__runner *runner;
     const void *offered_to; /* the queue that it last gave a job; only ever compared */
+    bool has_driven;        /* a loop, whose tasks it could starve even between passes */
     weft__spinner spinner;  /* for every wait but a worker's wait for work */
 } weft__context;
 

@@ -6,7 +6,7 @@
  * rejection, running a task, futures and counters.
  *
  * A source calls no user code and does not take the executor's lock while it holds a lock of its
- * own. Only `due`, `read`, `resize` and `rouse` are called with the executor's lock held. */
+ * own. Only `due`, `read` and `resize` are called with the executor's lock held. */
 #ifndef WEFT_SOURCE_H
 #define WEFT_SOURCE_H
 
@@ -72,9 +72,10 @@ struct weft__kind {
     void (*close)(weft_executor *ex);
 
     /* `doze` stands in for a sleeping worker's weft__futex_wait on `asleep`. If it may wait for
-     * anything else, `rouse` ends that wait; it is called once `asleep` is clear. */
+     * anything else, `rouse` ends that wait; it is called after any worker's `asleep` is cleared.
+     */
     bool (*doze)(weft__worker *worker, weft_ns deadline);
-    void (*rouse)(weft__worker *worker);
+    void (*rouse)(weft_executor *ex);
 
     /* For a kind with no crew, where the caller is about to wait without limit: runs jobs on this
      * thread until that is over, if it is one that could otherwise starve them. `closing`: the wait

@@ -257,7 +257,9 @@ static const char *expand(span word)
 
 int weft__cron_parse(weft__cron *cron, const char *line, bool utc)
 {
-    int error = line ? check_characters(line) : weft_set_error(WEFT_INVALID, "cron is NULL");
+    if (!line)
+        return weft_set_error(WEFT_INVALID, "cron is NULL");
+    int error = check_characters(line);
     if (error)
         return error;
 

@@ -5,6 +5,8 @@ enum {
     LOWEST_SHIFT = 15,
     LEVEL_SHIFT = 5,
     SLOT_BITS = 6,
+    /* Entries made at about the same time share a lane, so neighbours lie close in memory. */
+    LANE_SHIFT = 10,
     /* Time allowed for moving one entry down: several times what it takes with a cold cache. */
     MOVE_ALLOWANCE_NS = 1024,
 };
@@ -144,7 +146,7 @@ static void wheel_add(weft__delay_queue *queue, weft__delay *entry)
     unsigned number = slot_number(deadline, level);
     entry->place = (uint16_t)(level * WEFT__WHEEL_SLOTS + number);
     weft__wheel_slot *slot = &queue->slots[entry->place];
-    push(&slot->lanes[entry->rank % WEFT__WHEEL_LANES], entry);
+    push(&slot->lanes[(entry->rank >> LANE_SHIFT) % WEFT__WHEEL_LANES], entry);
 
     size_t count = ++slot->count;
     if (count == 1 || deadline < slot->earliest)

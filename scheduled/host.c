@@ -17,8 +17,31 @@ int weft__scheduler_connect(weft__scheduler *scheduler, weft__host *host)
     return host->attach(host, &scheduler->crew.executor, scheduler->alarm.fd);
 }
 
+void weft__unlock_and_ring(weft__scheduler *scheduler)
+{
+    scheduler->rung = true;
+    weft__fetch_add(&scheduler->ringers, 1, relaxed);
+    weft__unlock(&scheduler->lock);
+    weft__alarm_raise(&scheduler->alarm);
+    weft__fetch_sub(&scheduler->ringers, 1, release);
+}
+
+void weft__silence_locked(weft__scheduler *scheduler)
+{
+    if (!scheduler->rung && !scheduler->may_echo)
+        return;
+    scheduler->rung = false;
+    scheduler->may_echo = weft__load(&scheduler->ringers, acquire) > 0;
+    weft__unlock(&scheduler->lock);
+    weft__alarm_lower(&scheduler->alarm);
+    weft__lock(&scheduler->lock);
+}
+
+/* Nothing rings from now on, since the scheduler is abandoned; but a ringer may have begun. */
 void weft__scheduler_disconnect(weft__scheduler *scheduler)
 {
+    for (unsigned round = 0; weft__load(&scheduler->ringers, acquire) > 0; round++)
+        weft__back_off(round);
     weft__lock(&scheduler->lock);
     weft__host *host = scheduler->host;
     weft__alarm alarm = scheduler->alarm;

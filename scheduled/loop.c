@@ -11,28 +11,22 @@
 
 /* ---- The alarm. */
 
-void weft__alert_driver_locked(weft__scheduler *scheduler, weft_ns due)
+/* A deadline that is too early but still to come is left as it is, since timeouts come and go far
+ * more often than they expire. */
+void weft__unlock_and_alert_driver(weft__scheduler *scheduler, weft_ns due)
 {
     weft__alarm *alarm = &scheduler->alarm;
-    if (alarm->open && due == WEFT__NOW && !alarm->raised)
-        weft__alarm_raise(alarm);
-    else if (alarm->open && !alarm->raised && !scheduler->is_virtual && due < alarm->deadline)
-        weft__alarm_set(alarm, due);
-    weft__announce(weft__idle_key(&scheduler->crew.executor)); /* to a driver in lend_thread */
-}
-
-/* Raising it afresh also suits a driver that polls for edges. A deadline that is too early but
- * still to come is left, since timeouts come and go far more often than they expire. */
-static void renew_alarm_locked(weft__scheduler *scheduler, weft_ns due)
-{
-    weft__alarm *alarm = &scheduler->alarm;
-    if (due == WEFT__NOW) {
-        weft__alarm_raise(alarm);
-        return;
+    const void *idle = weft__idle_key(&scheduler->crew.executor);
+    bool is_quiet = !scheduler->abandoned && !scheduler->rung;
+    if (is_quiet && due == WEFT__NOW) {
+        weft__unlock_and_ring(scheduler);
+    } else {
+        if (is_quiet && !scheduler->is_virtual &&
+            (due < alarm->deadline || alarm->deadline <= scheduler->now))
+            weft__alarm_set(alarm, due);
+        weft__unlock(&scheduler->lock);
     }
-    weft__alarm_lower(alarm);
-    if (!scheduler->is_virtual && (due < alarm->deadline || alarm->deadline <= scheduler->now))
-        weft__alarm_set(alarm, due);
+    weft__announce(idle); /* to a driver in lend_thread */
 }
 
 /* ---- Passes. */
@@ -53,6 +47,7 @@ static bool begin(pass *it, weft_executor *loop, size_t most)
     if (begins) {
         scheduler->driving = true;
         weft__store(&scheduler->driver, &weft__self, relaxed);
+        weft__self.has_driven = true;
         weft__check_wall_clock_locked(scheduler);
     }
     weft__unlock(&scheduler->lock);
@@ -96,16 +91,16 @@ static size_t end_and_unlock(pass *it)
 {
     weft__scheduler *scheduler = it->scheduler;
     weft_executor *loop = &scheduler->crew.executor;
+    if (!scheduler->closed && weft__publish_locked(scheduler) != WEFT__NOW)
+        weft__silence_locked(scheduler);
     it->most = SIZE_MAX;
     while (scheduler->closed && weft__publish_locked(scheduler) == WEFT__NOW &&
            !(weft__flags_of(loop) & WEFT__STOPPED))
         run_due_locked(it);
     bool is_last = scheduler->abandoned = scheduler->closed;
     scheduler->driving = false;
-    weft_ns due = weft__publish_locked(scheduler);
-    if (!is_last)
-        renew_alarm_locked(scheduler, due);
-    weft__unlock(&scheduler->lock);
+    scheduler->rung = false; /* ringing afresh suits a driver that polls for edges */
+    weft__unlock_and_alert(scheduler);
 
     if (is_last)
         weft__scheduler_disconnect(scheduler);
@@ -174,7 +169,6 @@ static void on_close(weft_executor *loop)
     weft__scheduler *scheduler = weft__scheduler_of(loop);
     weft__lock(&scheduler->lock);
     scheduler->closed = true;
-    weft__clear_litter_locked(scheduler);
     weft__unlock(&scheduler->lock);
     run(loop, SIZE_MAX);
 }

@@ -1,6 +1,7 @@
 weft_includes += include_directories('include')
 weft_sources += files(
   'calendar.c',
+  'cancel.c',
   'cron_next.c',
   'cron_parse.c',
   'delay_queue.c',
@@ -11,6 +12,7 @@ weft_sources += files(
   'run_on.c',
   'schedule.c',
   'scheduler.c',
+  'slab.c',
   'timer.c',
 )
 weft_event_sources += files('event.c')

@@ -22,6 +22,8 @@ static bool take(weft__worker *worker, weft__job *job)
     weft__delay *entry = weft__first_due_locked(scheduler, scheduler->now);
     /* Asked under the lock, so that no job runs behind one that weft_shutdown_now has dropped. */
     bool stopped = weft__flags_of(&worker->crew->executor) & WEFT__STOPPED;
+    if (entry)
+        worker->keeps_time = !weft__is_plain(entry->flags);
     if (entry && !stopped && weft__take_locked(scheduler, entry, job)) {
         weft__unlock_and_alert(scheduler); /* the job may be long */
         return true;
@@ -103,8 +105,8 @@ static bool poll_alarm(weft__scheduler *scheduler, weft__worker *worker, weft_ns
         weft__alarm_await(&scheduler->alarm);
 
     weft__lock(&scheduler->lock);
+    weft__silence_locked(scheduler);
     scheduler->poller = NULL;
-    weft__alarm_lower(&scheduler->alarm);
     weft__check_wall_clock_locked(scheduler);
     weft__unlock_and_alert(scheduler);
     return true;
@@ -121,13 +123,14 @@ static bool doze(weft__worker *worker, weft_ns deadline)
     return weft__futex_wait(&worker->asleep, true, deadline);
 }
 
-static void rouse(weft__worker *worker)
+static void rouse(weft_executor *ex)
 {
-    weft__scheduler *scheduler = weft__scheduler_of(&worker->crew->executor);
+    weft__scheduler *scheduler = weft__scheduler_of(ex);
     weft__lock(&scheduler->lock);
-    if (scheduler->poller == worker)
-        weft__alarm_raise(&scheduler->alarm);
-    weft__unlock(&scheduler->lock);
+    if (scheduler->poller && !weft__load(&scheduler->poller->asleep, relaxed))
+        weft__unlock_and_ring(scheduler);
+    else
+        weft__unlock(&scheduler->lock);
 }
 
 /* ---- Ending. The user may use the host until the close, and the worker until it terminates. */
@@ -136,7 +139,6 @@ static void end(weft_executor *ex, bool terminated)
 {
     weft__scheduler *scheduler = weft__scheduler_of(ex);
     weft__lock(&scheduler->lock);
-    weft__clear_litter_locked(scheduler);
     *(terminated ? &scheduler->abandoned : &scheduler->closed) = true;
     bool is_last = scheduler->abandoned && scheduler->closed;
     weft__unlock(&scheduler->lock);

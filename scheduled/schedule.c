@@ -5,14 +5,37 @@
 
 #include "scheduled/timer.h"
 
-static inline size_t size_for(const weft_task *task, unsigned flags)
+static inline weft__timer *new_timer_locked(weft__scheduler *scheduler, const weft_task *task,
+                                            unsigned flags, bool held)
 {
-    if (flags & WEFT__CALENDAR)
-        return sizeof(weft__timer);
-    if (flags & WEFT__REMOTE)
-        return offsetof(weft__timer, cron);
-    return weft__is_bare(task) ? offsetof(weft__timer, rich.release)
-                               : offsetof(weft__timer, run_on);
+    unsigned size_class = weft__size_class(flags);
+    weft__timer *timer =
+        weft__slab_allocate(&scheduler->slabs[size_class], weft__timer_size(size_class));
+    if (!timer)
+        return NULL;
+    if (scheduler->timers++ == 0)
+        weft__retain(&scheduler->crew.executor);
+    timer->entry = (weft__delay){.place = WEFT__DELAY_NOWHERE, .flags = (uint16_t)flags};
+    weft__short_future_init(
+        &timer->rich, &weft__timer_kinds[(flags & WEFT__SERIES) != 0][(flags & WEFT__REMOTE) != 0],
+        &scheduler->crew.executor, task, WEFT__PIN + (held ? WEFT__HOLD : 0));
+    return timer;
+}
+
+/* The way that every kind of task takes, for when there is a worker to start or a policy to apply.
+ */
+static int submit(weft__timer *timer, weft_ns now, weft_future **result)
+{
+    weft_future *future = &timer->rich.future;
+    weft__job job = weft__future_job(future);
+    weft__set_waiting_since(&job, now);
+    int error = weft__submit(future->executor, &job);
+    if (error) {
+        weft__timer_destroy(future);
+        if (result)
+            *result = NULL;
+    }
+    return error;
 }
 
 /* `cron` is the parsed line, if the flags say that there is one. */
@@ -20,37 +43,34 @@ __attribute__((always_inline)) static inline int arm(weft_executor *ex, const we
                                                      const weft_timing *timing, unsigned flags,
                                                      const weft__cron *cron, weft_future **result)
 {
-    weft__timer *timer = weft__timer_allocate(size_for(task, flags));
-    if (!timer)
+    weft__scheduler *scheduler = weft__scheduler_of(ex);
+    weft_ns now = weft__scheduler_clock(scheduler);
+    weft__lock(&scheduler->lock);
+    weft__timer *timer = new_timer_locked(scheduler, task, flags, result != NULL);
+    if (weft__unlikely(!timer)) {
+        weft__unlock(&scheduler->lock);
         return weft__refuse_memory("a timer");
-    weft_future *future = &timer->rich.future;
-    weft__short_future_init(&timer->rich,
-                            flags & WEFT__SERIES ? &weft__series_kind : &weft__one_shot_kind, ex,
-                            task, WEFT__PIN + (result ? WEFT__HOLD : 0));
-    future->mark = (uint64_t)timing->period;
-    weft__retain(ex);
+    }
+    timer->entry.deadline = weft__after(now, timing->delay);
+    timer->rich.future.mark = (uint64_t)timing->period;
     if (flags & WEFT__REMOTE) {
         timer->run_on = timing->run_on;
         weft__retain(timer->run_on);
     }
     if (flags & WEFT__CALENDAR)
         timer->cron = *cron;
-
-    weft_ns now = weft__scheduler_clock(weft__scheduler_of(ex));
-    timer->entry.deadline = weft__after(now, timing->delay);
-    timer->entry.place = WEFT__DELAY_NOWHERE;
-    timer->entry.flags = (uint16_t)flags;
     if (result)
-        *result = future;
-    weft__job job = weft__future_job(future);
-    weft__set_waiting_since(&job, now);
-    int error = weft__submit(ex, &job);
-    if (weft__unlikely(error)) {
-        weft__one_shot_kind.destroy(future);
-        if (result)
-            *result = NULL;
+        *result = &timer->rich.future;
+
+    if (weft__unlikely((weft__flags_of(ex) & WEFT__ADMISSION & ~(uint32_t)WEFT__OBSERVED) ||
+                       scheduler->capacity || (flags & WEFT__CALENDAR))) {
+        weft__unlock(&scheduler->lock);
+        return submit(timer, now, result);
     }
-    return error;
+    weft__note_time_locked(scheduler, now);
+    weft__accept_timer_locked(scheduler, &timer->entry);
+    weft__unlock_and_alert(scheduler);
+    return 0;
 }
 
 static inline int check_call(const weft_executor *ex, const weft_task *task, weft_future **result)
@@ -86,9 +106,11 @@ static int check_timing(const weft_timing *timing, weft__cron *cron)
     return timing->cron ? weft__cron_parse(cron, timing->cron, timing->cron_utc) : 0;
 }
 
-static unsigned flags_for(const weft_executor *ex, const weft_timing *timing)
+static unsigned flags_for(const weft_executor *ex, const weft_task *task, const weft_timing *timing)
 {
     unsigned flags = timing->run_on && timing->run_on != ex ? WEFT__REMOTE : 0;
+    if (!weft__is_bare(task))
+        flags |= WEFT__HAS_DETAILS;
     if (timing->cron)
         flags |= WEFT__SERIES | WEFT__CALENDAR;
     else if (timing->period > 0 && timing->fixed_delay)
@@ -105,7 +127,7 @@ int weft_schedule_task(weft_executor *ex, const weft_task *task, const weft_timi
     int error = check_call(ex, task, timer);
     if (!error)
         error = check_timing(timing, &cron);
-    return error ? error : arm(ex, task, timing, flags_for(ex, timing), &cron, timer);
+    return error ? error : arm(ex, task, timing, flags_for(ex, task, timing), &cron, timer);
 }
 
 static int schedule_series(weft_executor *ex, weft_task task, weft_timing timing,

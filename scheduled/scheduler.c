@@ -31,8 +31,9 @@ static int admit_locked(const weft__scheduler *scheduler, const weft__job *job)
 {
     if (!weft__admits(&scheduler->crew.executor, job) || scheduler->abandoned)
         return WEFT_SHUTDOWN;
-    bool full = scheduler->capacity && scheduler->count - scheduler->chores >= scheduler->capacity;
-    return full && !weft__is_chore(job) ? WEFT_REJECTED : 0;
+    if (scheduler->capacity == 0 || weft__is_chore(job))
+        return 0;
+    return scheduler->count - scheduler->chores < scheduler->capacity ? 0 : WEFT_REJECTED;
 }
 
 static int offer_timer(weft__scheduler *scheduler, const weft__job *job)
@@ -47,9 +48,7 @@ static int offer_timer(weft__scheduler *scheduler, const weft__job *job)
         return error;
     }
     weft__note_time_locked(scheduler, weft__waiting_since(job));
-    entry->rank = scheduler->rank++;
-    scheduler->accepted++;
-    weft__enqueue_locked(scheduler, entry);
+    weft__accept_timer_locked(scheduler, entry);
     if ((entry->flags & WEFT__CALENDAR) && scheduler->has_workers && !scheduler->poller) {
         weft__publish_locked(scheduler);
         weft__unlock_and_summon(&scheduler->crew, &scheduler->lock, WEFT__NOW); /* to poll */
@@ -113,7 +112,7 @@ void weft__dequeue_locked(weft__scheduler *scheduler, weft__delay *entry)
 {
     weft__delay_queue_remove(&scheduler->queue, entry);
     scheduler->count--;
-    scheduler->parcels -= (entry->flags & (WEFT__PARCEL | WEFT__EXPIRY)) == WEFT__PARCEL;
+    scheduler->parcels -= weft__is_plain(entry->flags);
     scheduler->chores -= is_chore(entry);
 }
 
@@ -131,23 +130,11 @@ static weft__job unpack_locked(weft__scheduler *scheduler, weft__delay *entry)
     return job;
 }
 
-void weft__clear_litter_locked(weft__scheduler *scheduler)
-{
-    for (unsigned i = 0; i < scheduler->littered; i++)
-        weft__delay_prefetch_neighbours(scheduler->litter[i]);
-    for (unsigned i = 0; i < scheduler->littered; i++)
-        weft__delay_queue_remove(&scheduler->queue, scheduler->litter[i]);
-    for (unsigned i = 0; i < scheduler->littered; i++)
-        weft__future_let_go(weft__future_at(scheduler->litter[i]), WEFT__PIN);
-    scheduler->littered = 0;
-}
-
 weft__delay *weft__first_due_locked(weft__scheduler *scheduler, weft_ns now)
 {
     if (weft__delay_queue_next(&scheduler->queue) > now)
         return NULL;
-    if (scheduler->littered > 0)
-        weft__clear_litter_locked(scheduler);
+    weft__clear_litter_locked(scheduler);
     return weft__delay_queue_due(&scheduler->queue, now);
 }
 
@@ -237,8 +224,7 @@ static bool must_leave(weft__delay *entry, void *context)
     bool leaves = (is_placeholder && scheduler->closing) ||
                   !weft__may_wait_locked(scheduler, entry->flags,
                                          is_placeholder ? WEFT__NOW : entry->deadline);
-    bool is_plain = (entry->flags & (WEFT__PARCEL | WEFT__EXPIRY)) == WEFT__PARCEL;
-    if (!leaves || is_plain)
+    if (!leaves || weft__is_plain(entry->flags))
         return false;
     scheduler->count--;
     scheduler->chores -= is_chore(entry);
@@ -294,6 +280,8 @@ void weft__scheduler_read(weft_executor *ex, weft__reading *reading)
 {
     weft__scheduler *scheduler = weft__scheduler_of(ex);
     weft__lock(&scheduler->lock);
+    weft__clear_litter_locked(scheduler);
+    weft__publish_locked(scheduler);
     reading->accepted = scheduler->accepted;
     reading->completed = scheduler->completed;
     reading->dropped = scheduler->dropped;
@@ -301,11 +289,19 @@ void weft__scheduler_read(weft_executor *ex, weft__reading *reading)
     weft__unlock(&scheduler->lock);
 }
 
+void weft__scheduler_destroy(weft_executor *ex)
+{
+    for (int i = 0; i < WEFT__TIMER_SIZES; i++)
+        weft__slab_destroy(&weft__scheduler_of(ex)->slabs[i]);
+}
+
 int weft__scheduler_resize(weft_executor *ex, size_t capacity)
 {
     weft__scheduler *scheduler = weft__scheduler_of(ex);
     weft__lock(&scheduler->lock);
     scheduler->capacity = capacity;
+    weft__clear_litter_locked(scheduler);
+    weft__publish_locked(scheduler);
     weft__unlock(&scheduler->lock);
     return 0;
 }

@@ -12,6 +12,7 @@
 #include "executor/source.h"
 #include "scheduled/delay_queue.h"
 #include "scheduled/host.h"
+#include "scheduled/slab.h"
 
 /* An entry's flags. */
 enum {
@@ -22,8 +23,9 @@ enum {
     WEFT__FIXED_DELAY = 1 << 3,
     WEFT__SKIP_MISSED = 1 << 4,
     WEFT__KEEP_GOING = 1 << 5,
-    WEFT__REMOTE = 1 << 6,   /* has a run_on */
-    WEFT__CALENDAR = 1 << 7, /* has a cron line */
+    WEFT__REMOTE = 1 << 6,       /* has a run_on */
+    WEFT__CALENDAR = 1 << 7,     /* has a cron line */
+    WEFT__HAS_DETAILS = 1 << 12, /* its task has a name, a release or a priority */
     /* What it is doing: */
     WEFT__AWAY = 1 << 8,     /* has been handed to its run_on, and has not started there */
     WEFT__RUNNING = 1 << 9,  /* here or there */
@@ -31,14 +33,19 @@ enum {
     WEFT__BY_DATE = 1 << 11, /* its deadline stands for a time on the wall clock */
 };
 
+/* A parcel that was due when it came. */
+static inline bool weft__is_plain(unsigned flags)
+{
+    return (flags & (WEFT__PARCEL | WEFT__EXPIRY)) == WEFT__PARCEL;
+}
+
 typedef struct {
     weft__delay entry;
     weft__job job;
 } weft__parcel;
 
-/* How many cancelled timers are unlinked together: about as many misses as a core can overlap. */
 enum {
-    WEFT__LITTER_SIZE = 32
+    WEFT__TIMER_SIZES = 3
 };
 
 /* When a timekeeper's wake-ups come, and what it may spend on being punctual: see pool.c. */
@@ -62,6 +69,9 @@ typedef struct {
     /* What the kind's `due` answers. It is written under the lock, and only when it changes. */
     alignas(WEFT__CACHE_LINE) _Atomic weft_ns due;
 
+    /* Timers that are cancelled and pinned, but neither withdrawn nor counted: see cancel.c. */
+    alignas(WEFT__CACHE_LINE) _Atomic uint64_t litter;
+
     alignas(WEFT__CACHE_LINE) weft__mutex lock;
     uint32_t rank;                 /* for the next entry */
     weft_ns now;                   /* the latest reading of its clock */
@@ -75,12 +85,14 @@ typedef struct {
     bool abandoned;              /* a loop has been run for the last time; a pool has terminated */
     weft__worker *poller;        /* the sleeper that waits for the alarm */
     weft__alarm alarm;
+    bool rung;                /* the alarm has been raised, or is about to be */
+    bool may_echo;            /* it was last lowered while a thread was about to raise it */
+    _Atomic unsigned ringers; /* threads that are about to */
     weft__host *host;
     unsigned since_turn; /* jobs taken since the host's last turn; the worker's own */
 
-    /* Cancelled timers that `count` leaves out, but which are still linked and pinned. */
-    unsigned littered;
-    weft__delay *litter[WEFT__LITTER_SIZE];
+    size_t timers; /* that have not been freed; while there are any it has a reference on itself */
+    weft__slab slabs[WEFT__TIMER_SIZES];
 
     weft__delay_queue queue;
 } weft__scheduler;
@@ -105,12 +117,13 @@ bool weft__scheduler_withdraw(weft_executor *ex, weft_future *future, weft__job 
 bool weft__scheduler_evict(weft_executor *ex, weft__job *job);
 int weft__scheduler_resize(weft_executor *ex, size_t capacity);
 void weft__scheduler_shut_down(weft_executor *ex, bool closing);
+void weft__scheduler_destroy(weft_executor *ex);
 
 #define WEFT__SCHEDULER_OPERATIONS                                                                 \
     .offer = weft__scheduler_offer, .due = weft__scheduler_due, .drain = weft__scheduler_drain,    \
     .read = weft__scheduler_read, .withdraw = weft__scheduler_withdraw,                            \
     .evict = weft__scheduler_evict, .resize = weft__scheduler_resize,                              \
-    .shut_down = weft__scheduler_shut_down
+    .shut_down = weft__scheduler_shut_down, .destroy = weft__scheduler_destroy
 
 void weft__scheduler_init(weft__scheduler *scheduler);
 
@@ -153,8 +166,6 @@ static inline void weft__enqueue_locked(weft__scheduler *scheduler, weft__delay 
 
 void weft__dequeue_locked(weft__scheduler *scheduler, weft__delay *entry);
 
-void weft__clear_litter_locked(weft__scheduler *scheduler);
-
 /* The first entry, still queued, if it is due by `now`. NULL: publish, and look again if `due`
  * says so. */
 weft__delay *weft__first_due_locked(weft__scheduler *scheduler, weft_ns now);
@@ -177,20 +188,19 @@ static inline weft_ns weft__publish_locked(weft__scheduler *scheduler)
     return due;
 }
 
-void weft__alert_driver_locked(weft__scheduler *scheduler, weft_ns due);
+void weft__unlock_and_alert_driver(weft__scheduler *scheduler, weft_ns due);
 
 /* Publishes, unlocks, and sees to it that somebody looks at the queue in time. Afterwards a job may
  * close the executor, so the caller needs a reference to touch it. */
 static inline void weft__unlock_and_alert(weft__scheduler *scheduler)
 {
     weft_ns due = weft__publish_locked(scheduler);
-    if (scheduler->has_workers) {
+    if (scheduler->has_workers)
         weft__unlock_and_summon(&scheduler->crew, &scheduler->lock, due);
-        return;
-    }
-    if (!scheduler->driving)
-        weft__alert_driver_locked(scheduler, due);
-    weft__unlock(&scheduler->lock);
+    else if (scheduler->driving)
+        weft__unlock(&scheduler->lock);
+    else
+        weft__unlock_and_alert_driver(scheduler, due);
 }
 
 /* ---- host.c */
@@ -201,6 +211,12 @@ int weft__check_alarm(int errno_value);
 /* Opens the alarm and takes over the host, which may be NULL. Gives 0 or sets the last error. */
 int weft__scheduler_connect(weft__scheduler *scheduler, weft__host *host);
 void weft__scheduler_disconnect(weft__scheduler *scheduler);
+
+/* Raises the alarm once the lock is free, so that the thread which wakes does not find it held. */
+void weft__unlock_and_ring(weft__scheduler *scheduler);
+
+/* Lowers the alarm. The lock is given up meanwhile. */
+void weft__silence_locked(weft__scheduler *scheduler);
 
 /* ---- expiry.c */
 

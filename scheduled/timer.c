@@ -1,4 +1,4 @@
-/* A timer's life once it is set: firing, running again, resetting and cancelling. */
+/* A timer's life once it is set: firing, running again and resetting. */
 #include "scheduled/timer.h"
 
 #include <weft/scheduled.h>
@@ -15,11 +15,6 @@ static weft_ns period_of(const weft__timer *timer)
 static weft_ns *deadline_of(weft__timer *timer)
 {
     return weft__is_placeholder(timer->entry.flags) ? &timer->deadline : &timer->entry.deadline;
-}
-
-weft__timer *weft__timer_allocate(size_t size)
-{
-    return weft__allocate(size);
 }
 
 /* ---- Running. */
@@ -52,7 +47,7 @@ bool weft__fire_locked(weft__scheduler *scheduler, weft__timer *timer, weft__job
     weft__dequeue_locked(scheduler, &timer->entry);
     if (weft__start_locked(scheduler, timer, job))
         return true;
-    weft__future_let_go(&timer->rich.future, WEFT__PIN); /* its canceller has a hold */
+    weft__future_let_go(&timer->rich.future, WEFT__PIN); /* its canceller has another */
     return false;
 }
 
@@ -100,6 +95,11 @@ static bool run_again(weft_future *future, int outcome)
 {
     weft__timer *timer = weft__timer_of(future);
     weft__scheduler *scheduler = weft__owner_of(timer);
+    /* With no holder it cannot be reset any more, so its flags can be read without the lock. */
+    if (weft__word_of(future) < WEFT__HOLD &&
+        weft__rich(future)->kind == &weft__timer_kinds[0][0] && !(timer->entry.flags & WEFT__RESET))
+        return false;
+
     weft__lock(&scheduler->lock);
     unsigned flags = timer->entry.flags;
     bool goes_on = (flags & WEFT__RESET) ||
@@ -182,48 +182,13 @@ static int help(weft_future *future, weft_ns *retry_at)
     return error || !(flags & WEFT__REMOTE) ? error : help_run_on(timer, retry_at);
 }
 
-/* ---- Ending. */
+#define TIMER .run_again = run_again, .help = help, .destroy = weft__timer_destroy, .timed = true
 
-/* Most timers are timeouts that get cancelled, long after they have left the cache. So the common
- * case is kept short enough for the next cancel's miss to overlap with this one's, and unlinking
- * is left to be done in a batch. Whatever anyone might be waiting to hear of goes the usual way. */
-static bool cancel_quickly(weft_future *future)
-{
-    weft__timer *timer = weft__timer_of(future);
-    weft__scheduler *scheduler = weft__owner_of(timer);
-    weft__lock(&scheduler->lock);
-    bool cancelled = timer->entry.place < WEFT__DELAY_IN_HEAP &&
-                     !(timer->entry.flags & WEFT__REMOTE) && scheduler->count > 1 &&
-                     scheduler->capacity == 0 && weft__future_cancel_unheard(future);
-    if (cancelled) {
-        if (scheduler->littered == WEFT__LITTER_SIZE)
-            weft__clear_litter_locked(scheduler);
-        scheduler->litter[scheduler->littered++] = &timer->entry;
-        scheduler->count--;
-        scheduler->dropped++;
-    }
-    weft__unlock(&scheduler->lock);
-    if (cancelled)
-        weft__announce(future);
-    return cancelled;
-}
-
-static void destroy(weft_future *future)
-{
-    weft__timer *timer = weft__timer_of(future);
-    weft_executor *ex = future->executor;
-    if (timer->entry.flags & WEFT__REMOTE)
-        weft__release(timer->run_on);
-    weft__free(timer);
-    weft__release(ex);
-}
-
-#define TIMER_KIND                                                                                 \
-    .cancel_quickly = cancel_quickly, .run_again = run_again, .help = help, .destroy = destroy,    \
-    .timed = true
-
-const weft__future_kind weft__one_shot_kind = {TIMER_KIND};
-const weft__future_kind weft__series_kind = {TIMER_KIND, .periodic = true};
+/* Freeing a timer that has a run_on may free that too, which the litter's sweeper cannot do. */
+const weft__future_kind weft__timer_kinds[2][2] = {
+    {{TIMER, .cancel = weft__timer_cancel}, {TIMER}},
+    {{TIMER, .periodic = true, .cancel = weft__timer_cancel}, {TIMER, .periodic = true}},
+};
 
 /* ---- Resetting. */
 
@@ -237,17 +202,20 @@ static bool check_timer(const weft_future *future)
     return false;
 }
 
-bool weft_timer_reset(weft_future *future, weft_ns delay)
+bool weft_timer_reset(weft_future *timer, weft_ns delay)
 {
     /* The clock takes about as long to read as the timer does to reach the cache. */
-    __builtin_prefetch((const void *)((uintptr_t)future - offsetof(weft__timer, rich)), 1);
-    __builtin_prefetch(future, 1);
+    if (timer) {
+        __builtin_prefetch(timer, 1);
+        __builtin_prefetch(&weft__timer_of(timer)->entry.deadline, 1);
+        __builtin_prefetch(&weft__rich(timer)->kind);
+    }
     weft_ns now = weft__clock();
-    if (!check_timer(future))
+    if (!check_timer(timer))
         return false;
-    weft__timer *timer = weft__timer_of(future);
-    weft__delay *entry = &timer->entry;
-    weft__scheduler *scheduler = weft__owner_of(timer);
+    weft__timer *self = weft__timer_of(timer);
+    weft__delay *entry = &self->entry;
+    weft__scheduler *scheduler = weft__owner_of(self);
     if (scheduler->is_virtual)
         now = weft__scheduler_clock(scheduler);
     weft_ns deadline = weft__after(now, delay);
@@ -255,10 +223,10 @@ bool weft_timer_reset(weft_future *future, weft_ns delay)
     weft__lock(&scheduler->lock);
     weft__note_time_locked(scheduler, now);
     unsigned flags = entry->flags;
-    bool is_live = !(weft__word_of(future) & (WEFT__SETTLED | WEFT__REASON));
+    bool is_live = !(weft__word_of(timer) & (WEFT__SETTLED | WEFT__REASON));
     bool is_running = is_live && (flags & WEFT__RUNNING);
     if (is_running) {
-        *deadline_of(timer) = deadline;
+        *deadline_of(self) = deadline;
         entry->flags = (uint16_t)((flags & ~(unsigned)WEFT__BY_DATE) | WEFT__RESET);
     } else if (is_live && weft__delay_is_queued(entry) &&
                weft__may_wait_locked(scheduler, flags, deadline)) {
@@ -271,18 +239,18 @@ bool weft_timer_reset(weft_future *future, weft_ns delay)
     weft__unlock(&scheduler->lock);
     /* Its scheduler, which is ending, would have cancelled it had the reset come first. */
     if (is_live && !is_running)
-        weft__future_cancel(future, WEFT_CANCELLED, WEFT__SPARE_STARTED);
+        weft__future_cancel(timer, WEFT_CANCELLED, WEFT__SPARE_STARTED);
     return is_running;
 }
 
-weft_ns weft_timer_remaining(const weft_future *future)
+weft_ns weft_timer_remaining(const weft_future *timer)
 {
-    if (!check_timer(future))
+    if (!check_timer(timer))
         return 0;
-    weft__timer *timer = weft__timer_of(future);
-    weft__scheduler *scheduler = weft__owner_of(timer);
+    weft__timer *self = weft__timer_of(timer);
+    weft__scheduler *scheduler = weft__owner_of(self);
     weft__lock(&scheduler->lock);
-    weft_ns remaining = *deadline_of(timer) - weft__scheduler_clock(scheduler);
+    weft_ns remaining = *deadline_of(self) - weft__scheduler_clock(scheduler);
     weft__unlock(&scheduler->lock);
-    return remaining > 0 && weft__is_settled(future) ? 0 : remaining;
+    return remaining > 0 && weft__is_settled(timer) ? 0 : remaining;
 }

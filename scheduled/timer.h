@@ -8,14 +8,14 @@
  * to its run_on takes a second pin along and stays queued for ever, as a placeholder: that keeps
  * it in reach of a shutdown, and keeps a worker waiting for its return.
  *
- * A timer has a reference on its scheduler, and on its run_on, until it is freed. */
+ * Until it is freed, a timer keeps the memory of its scheduler and of its run_on. */
 #ifndef WEFT_SCHEDULED_TIMER_H
 #define WEFT_SCHEDULED_TIMER_H
 
 #include "scheduled/cron.h"
 #include "scheduled/scheduler.h"
 
-/* Only as much of this is allocated as the timer uses: see size_for() in schedule.c. The future's
+/* Only as much of this is allocated as the timer uses: see weft__timer_size(). The future's
  * `mark` is the period. All that changes is under the scheduler's lock. */
 typedef struct {
     weft__delay entry;
@@ -28,7 +28,8 @@ typedef struct {
     int64_t date, last_date; /* of its next run and its latest, in seconds since 1970 */
 } weft__timer;
 
-extern WEFT__HIDDEN const weft__future_kind weft__one_shot_kind, weft__series_kind;
+/* By whether it is a series, and whether it has a run_on. */
+extern WEFT__HIDDEN const weft__future_kind weft__timer_kinds[2][2];
 
 static inline bool weft__is_timer(weft_future *future)
 {
@@ -55,9 +56,35 @@ static inline bool weft__is_placeholder(unsigned flags)
     return (flags & WEFT__REMOTE) && (flags & (WEFT__AWAY | WEFT__RUNNING));
 }
 
-/* ---- timer.c */
+/* Which of the scheduler's slabs a timer with these flags is from. */
+static inline unsigned weft__size_class(unsigned flags)
+{
+    return flags & (WEFT__REMOTE | WEFT__CALENDAR) ? 2 : flags & WEFT__HAS_DETAILS ? 1 : 0;
+}
 
-weft__timer *weft__timer_allocate(size_t size);
+static inline size_t weft__timer_size(unsigned size_class)
+{
+    const size_t sizes[WEFT__TIMER_SIZES] = {offsetof(weft__timer, rich.release),
+                                             offsetof(weft__timer, run_on), sizeof(weft__timer)};
+    return sizes[size_class];
+}
+
+static inline void weft__accept_timer_locked(weft__scheduler *scheduler, weft__delay *entry)
+{
+    entry->rank = scheduler->rank++;
+    scheduler->accepted++;
+    weft__enqueue_locked(scheduler, entry);
+}
+
+/* ---- cancel.c */
+
+bool weft__timer_cancel(weft_future *future, bool interrupt, uint64_t word);
+void weft__timer_destroy(weft_future *future);
+
+/* Withdraws and counts the litter. The caller keeps the scheduler alive. */
+void weft__clear_litter_locked(weft__scheduler *scheduler);
+
+/* ---- timer.c */
 
 /* Starts a run, and makes the job for it. False if the timer has been cancelled. */
 bool weft__start_locked(weft__scheduler *scheduler, weft__timer *timer, weft__job *job);

@@ -44,6 +44,8 @@ typedef struct weft__worker {
     void *local; /* for the kind's own use */
     int number;
     bool vacant; /* is counted in the crew's vacancies */
+    bool
+        keeps_time; /* its last job was due by the clock, so searching for the next would not pay */
     weft__spinner spinner;
     bool replaces; /* its thread takes over from `predecessor`, which died */
     pthread_t predecessor;

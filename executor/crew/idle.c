@@ -18,8 +18,6 @@ static void rouse_locked(weft__worker *worker)
         crew->deputy = NULL;
     }
     weft__store(&worker->asleep, false, release);
-    if (crew->executor.kind->rouse)
-        crew->executor.kind->rouse(worker);
 }
 
 static weft__worker *warmest_locked(weft__crew *crew)
@@ -45,7 +43,9 @@ void weft__summon(weft__crew *crew, weft_ns due)
     weft__unlock(&ex->lock);
     if (futex)
         weft__futex_wake(futex);
-    else if (hires)
+    if (futex && ex->kind->rouse)
+        ex->kind->rouse(ex);
+    if (hires)
         weft__hire(crew, WEFT__FOR_DEMAND, NULL); /* if it fails, the job has the others */
 }
 
@@ -58,6 +58,8 @@ void weft__wake_all(weft__crew *crew)
     }
     weft__dismiss_reserve_locked(crew);
     weft__unlock(&crew->executor.lock);
+    if (crew->executor.kind->rouse)
+        crew->executor.kind->rouse(&crew->executor);
 }
 
 static bool has_nothing_left_locked(weft__crew *crew, weft_ns due)
@@ -152,8 +154,8 @@ weft__idle_end weft__idle(weft__worker *worker, bool fresh)
     if (weft__busy(census) == 0)
         weft__announce(weft__idle_key(ex));
 
-    bool found =
-        is_worth_searching(crew) && weft__spin(&worker->spinner, should_look, ex, WEFT_FOREVER);
+    bool found = !worker->keeps_time && is_worth_searching(crew) &&
+                 weft__spin(&worker->spinner, should_look, ex, WEFT_FOREVER);
     weft__idle_end end = found ? WEFT__LOOK_AGAIN : park(worker);
     weft__fetch_sub(&crew->census, WEFT__ONE_SEARCHING, seq_cst);
     return end;

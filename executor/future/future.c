@@ -226,13 +226,20 @@ bool weft__future_cancel(weft_future *future, int reason, weft__cancel_mode mode
 
 /* ---- The public calls that do not wait. */
 
+/* Out of line, so that weft_future_cancel needs no stack frame. */
+__attribute__((noinline, cold)) static bool refuse_cancel(const weft_future *future)
+{
+    return weft__check_future(future, "future") == 0;
+}
+
 bool weft_future_cancel(weft_future *future, bool interrupt)
 {
-    if (weft__check_future(future, "future") != 0)
-        return false;
-    const weft__future_kind *kind = weft__kind_of(future, weft__load(&future->word, relaxed));
-    return (kind->cancel_quickly && kind->cancel_quickly(future)) ||
-           weft__future_cancel(future, WEFT_CANCELLED,
+    if (weft__unlikely(!future || future->generation != weft__generation))
+        return refuse_cancel(future);
+    uint64_t word = weft__load(&future->word, relaxed);
+    if ((word & WEFT__RICH) && weft__rich(future)->kind->cancel)
+        return weft__rich(future)->kind->cancel(future, interrupt, word);
+    return weft__future_cancel(future, WEFT_CANCELLED,
                                interrupt ? WEFT__INTERRUPT : WEFT__LET_FINISH);
 }
 

@@ -30,7 +30,8 @@
 #define WEFT__SETTLED (UINT64_C(1) << 1)
 #define WEFT__LOCKED (UINT64_C(1) << 2)
 #define WEFT__INTERRUPTED (UINT64_C(1) << 3)
-#define WEFT__LISTENED (UINT64_C(1) << 4) /* has had a listener */
+#define WEFT__LISTENED                                                                             \
+    (UINT64_C(1) << 4) /* has had a listener, or is a timer that has had a waiter */
 #define WEFT__POSTED (UINT64_C(1) << 5)   /* follow-on work that has gone to its executor */
 #define WEFT__RICH (UINT64_C(1) << 6)     /* is a weft__rich_future */
 #define WEFT__RELEASES (UINT64_C(1) << 7) /* has a release callback, and a pin until it has run */
@@ -67,8 +68,9 @@ typedef struct {
     /* A cancel has succeeded; the future is pinned. `settled`: it had not started, and its
      * listeners are about to fire. */
     void (*cancelled)(weft_future *future, bool settled);
-    /* Tried first by weft_future_cancel. False: it has done nothing. */
-    bool (*cancel_quickly)(weft_future *future);
+    /* Stands in for weft_future_cancel, given the word, and may fall back on weft__future_cancel.
+     */
+    bool (*cancel)(weft_future *future, bool interrupt, uint64_t word);
     /* Its task has run. True: the kind has rewound it, and keeps the job's pin. */
     bool (*run_again)(weft_future *future, int outcome);
     /* Stands in for weft__help_task, for a thread that waits without limit. */
@@ -203,8 +205,16 @@ static inline void weft__future_keep(weft_future *future, uint64_t counts)
 static inline void weft__future_let_go(weft_future *future, uint64_t counts)
 {
     uint64_t before = weft__fetch_sub(&future->word, counts, seq_cst);
-    if (weft__has_ended(before - counts))
-        weft__future_end(future, before, before - counts);
+    uint64_t after = before - counts;
+    if ((after < WEFT__PIN || (after & WEFT__RELEASES)) && weft__has_ended(after))
+        weft__future_end(future, before, after);
+}
+
+/* Gives up pins on a settled future. True: they were the last, and the caller frees it. */
+static inline bool weft__future_unpin_last(weft_future *future, uint64_t pins)
+{
+    return weft__load(&future->word, acquire) < pins + WEFT__PIN ||
+           weft__fetch_sub(&future->word, pins, acq_rel) < pins + WEFT__PIN;
 }
 
 /* The same for a hold that is likely to be the last, when nobody is left to see the word change. */
@@ -287,15 +297,15 @@ typedef enum {
 /* weft_future_cancel, with any of Weft's errors but WEFT_INVALID as the outcome. */
 bool weft__future_cancel(weft_future *future, int reason, weft__cancel_mode mode);
 
-/* Cancels a future that is held, pending and has never had a listener; otherwise gives false. It is
- * for the caller to withdraw, count and announce it. */
-static inline bool weft__future_cancel_unheard(weft_future *future)
+/* Cancels and pins a held future if it is pending and not LISTENED; otherwise gives false. It is
+ * for the caller to withdraw and count it. */
+static inline bool weft__future_cancel_unheard(weft_future *future, uint64_t word)
 {
     const uint64_t cancelled = (uint64_t)(WEFT_CANCELLED - WEFT_INVALID) << WEFT__REASON_SHIFT;
-    uint64_t word = weft__load(&future->word, relaxed);
-    return !(word & (WEFT__STARTED | WEFT__SETTLED | WEFT__LOCKED | WEFT__LISTENED)) &&
-           word >= WEFT__HOLD &&
-           weft__compare_exchange(&future->word, &word, word | WEFT__SETTLED | cancelled, seq_cst);
+    if (word & (WEFT__STARTED | WEFT__SETTLED | WEFT__LOCKED | WEFT__LISTENED))
+        return false;
+    return weft__compare_exchange(&future->word, &word,
+                                  word + WEFT__SETTLED + cancelled + WEFT__PIN, seq_cst);
 }
 
 /* ---- Listeners: what happens once a future has settled. */

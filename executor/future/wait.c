@@ -230,9 +230,11 @@ int weft__future_await(weft_future *future, weft_ns deadline, weft__wait_mode mo
 {
     if (weft__is_settled(future))
         return 0;
+    if (deadline > 0 && weft__kind_of(future, weft__word_of(future))->cancel)
+        weft__future_unlock(future, ~weft__future_lock(future) & WEFT__LISTENED);
     if (deadline == WEFT_FOREVER) {
         weft__fire_postponed();
-        if (weft__self.runner || weft__self.frame)
+        if (weft__self.runner || weft__self.frame || weft__self.has_driven)
             return await_helping(future, mode);
     }
     return weft__await(&(weft__condition){.ready = is_settled,

@@ -58,17 +58,14 @@ void weft__alarm_close(weft__alarm *alarm)
     *alarm = (weft__alarm){0};
 }
 
-void weft__alarm_raise(weft__alarm *alarm)
+void weft__alarm_raise(const weft__alarm *alarm)
 {
     weft__eventfd_raise(alarm->event_fd);
-    alarm->raised = true;
 }
 
-void weft__alarm_lower(weft__alarm *alarm)
+void weft__alarm_lower(const weft__alarm *alarm)
 {
-    if (alarm->raised)
-        weft__eventfd_lower(alarm->event_fd);
-    alarm->raised = false;
+    weft__eventfd_lower(alarm->event_fd);
 }
 
 void weft__alarm_set(weft__alarm *alarm, weft_ns deadline)

@@ -1,6 +1,6 @@
 /* An alarm: one descriptor that is readable while the alarm is raised, once its deadline has
- * passed, or, if it watches for that, when the wall clock has jumped. Its owner serialises every
- * call but weft__alarm_await. */
+ * passed, or, if it watches for that, when the wall clock has jumped. Raising, lowering and
+ * awaiting an open alarm need no lock; its owner serialises the rest. */
 #ifndef WEFT_OS_ALARM_H
 #define WEFT_OS_ALARM_H
 
@@ -9,7 +9,7 @@
 
 /* All zeros is a closed alarm. */
 typedef struct {
-    bool open, raised, watches_jumps;
+    bool open, watches_jumps;
     int fd; /* an epoll set of the other three */
     int event_fd, timer_fd, jump_fd;
     weft_ns deadline;
@@ -21,8 +21,8 @@ int weft__alarm_watch_jumps(weft__alarm *alarm);
 
 void weft__alarm_close(weft__alarm *alarm);
 
-void weft__alarm_raise(weft__alarm *alarm);
-void weft__alarm_lower(weft__alarm *alarm);
+void weft__alarm_raise(const weft__alarm *alarm);
+void weft__alarm_lower(const weft__alarm *alarm);
 
 /* Replaces the deadline, which is positive. WEFT_FOREVER is none. */
 void weft__alarm_set(weft__alarm *alarm, weft_ns deadline);

@@ -41,6 +41,13 @@ static inline void *weft__allocate_bulk(size_t size)
     return block;
 }
 
+/* `alignment` is a power of two. */
+static inline void *weft__allocate_aligned(size_t alignment, size_t size)
+{
+    void *block;
+    return posix_memalign(&block, alignment, size) == 0 ? block : NULL;
+}
+
 static inline void *weft__reallocate(void *block, size_t size)
 {
     return realloc(block, size);
@@ -50,6 +57,16 @@ static inline void weft__free(void *block)
 {
     free(block);
 }
+
+/* For a free list, to tell AddressSanitizer which of its blocks are free. */
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#define weft__poison ASAN_POISON_MEMORY_REGION
+#define weft__unpoison ASAN_UNPOISON_MEMORY_REGION
+#else
+#define weft__poison(block, size) ((void)(block), (void)(size))
+#define weft__unpoison weft__poison
+#endif
 
 static inline char *weft__copy_text(const char *text)
 {

@@ -60,9 +60,14 @@ static inline weft__bucket *weft__bucket_of(const void *key)
 /* Tells up to `most` watches, oldest first. */
 void weft__announce_to(const void *key, unsigned most);
 
+static inline bool weft__is_watched(const void *key)
+{
+    return weft__load(&weft__bucket_of(key)->count, seq_cst) != 0;
+}
+
 static inline void weft__announce(const void *key)
 {
-    if (weft__unlikely(weft__load(&weft__bucket_of(key)->count, seq_cst) != 0))
+    if (weft__unlikely(weft__is_watched(key)))
         weft__announce_to(key, UINT32_MAX);
 }
 

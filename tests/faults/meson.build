@@ -10,7 +10,7 @@ endif
 
 wrapped = []
 foreach name : [
-  'malloc', 'calloc', 'aligned_alloc', 'realloc', 'free',
+  'malloc', 'calloc', 'aligned_alloc', 'posix_memalign', 'realloc', 'free',
   'pthread_create', 'pthread_join', 'pthread_detach',
   'eventfd', 'timerfd_create', 'epoll_create1',
 ]

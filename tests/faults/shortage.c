@@ -119,6 +119,14 @@ WRAP(void *, aligned_alloc, size_t alignment, size_t size)
     return is_denied(MEMORY, ENOMEM) ? NULL : listed(__real_aligned_alloc(alignment, size));
 }
 
+WRAP(int, posix_memalign, void **block, size_t alignment, size_t size)
+{
+    int error = is_denied(MEMORY, ENOMEM) ? ENOMEM : __real_posix_memalign(block, alignment, size);
+    if (!error)
+        listed(*block);
+    return error;
+}
+
 WRAP(void *, realloc, void *block, size_t size)
 {
     if (is_denied(MEMORY, ENOMEM))

@@ -124,6 +124,24 @@ TEST(task_cannot_drive_or_wait_for_its_own_loop)
     assert_equal(finish(timer), WEFT_CANCELLED);
 }
 
+TEST(driver_that_waits_between_passes_goes_on_driving)
+{
+    weft_executor *loop = weft_loop_new(NULL);
+    weft_loop_run(loop);
+    probe timed = {0}, last = {0};
+    weft_future *futures[] = {submit(loop, failing_task, NULL),
+                              schedule(loop, &timed, .delay = MS)};
+    assert_equal(weft_future_join(futures[0]), TASK_ERROR);
+    assert_ok(weft_future_join(futures[1]));
+    weft_future_release(schedule(loop, &last, .delay = MS));
+    weft_shutdown(loop);
+    assert_ok(weft_await_termination(loop, WEFT_FOREVER));
+    assert_ran(&last);
+    weft_close(loop);
+    weft_future_release(futures[0]);
+    weft_future_release(futures[1]);
+}
+
 static int close_own(void *loop)
 {
     weft_close(loop);

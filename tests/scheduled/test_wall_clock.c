@@ -19,7 +19,9 @@ struct timespec weft__wall_clock(void)
 
 int weft__jump_watch_open(void)
 {
-    return watch = eventfd(0, EFD_NONBLOCK);
+    int fd = eventfd(0, EFD_NONBLOCK);
+    watch = fd;
+    return fd;
 }
 
 bool weft__jump_watch_read(int fd)

@@ -52,7 +52,8 @@ TEST(far_timers_wake_no_thread)
     weft_task task = {.fn = idle_task};
     assert_ok(weft_schedule_task(ex, &task, &(weft_timing){.cron = "0 0 29 2 *"}, NULL));
     long before;
-    assert_eventually((before = context_switches(), nap(100 * MS), context_switches() == before));
+    assert_eventually((before = context_switches(), nap(100 * MS),
+                       context_switches() - before <= THREAD_SANITIZED));
     weft_close(ex);
 }
 
@@ -214,8 +215,9 @@ TEST(no_policy_runs_a_timer_early)
     const weft_reject_policy policies[] = {WEFT_REJECT_ABORT, WEFT_REJECT_CALLER_RUNS,
                                            WEFT_REJECT_FORWARD};
     for (size_t i = 0; i < COUNT_OF(policies); i++) {
-        weft_executor *ex = scheduled_with(.core_size = 2, .queue_capacity = 1,
-                                           .rejection = {policies[i], .fallback = fallback});
+        weft_executor *ex =
+            scheduled_with(.core_size = 2, .queue_capacity = 1,
+                           .rejection = {.policy = policies[i], .fallback = fallback});
         probe first = {0}, second = {0};
         weft_future *timer = schedule(ex, &first, .delay = WEFT_HOUR);
         assert_equal(try_timer(ex, &second, WEFT_HOUR, NULL), WEFT_REJECTED);
@@ -235,7 +237,7 @@ TEST(discard_policies_drop_a_timer_with_its_future_settled)
 {
     for (int oldest = 0; oldest < 2; oldest++) {
         weft_reject_policy policy = oldest ? WEFT_REJECT_DISCARD_OLDEST : WEFT_REJECT_DISCARD;
-        weft_executor *ex = scheduled_with(.queue_capacity = 1, .rejection = {policy});
+        weft_executor *ex = scheduled_with(.queue_capacity = 1, .rejection.policy = policy);
         probe tasks[2] = {0};
         weft_future *timers[2];
         for (int i = 0; i < 2; i++)
@@ -251,7 +253,7 @@ TEST(discard_policies_drop_a_timer_with_its_future_settled)
 
 TEST(block_waits_for_a_timer_to_fire)
 {
-    weft_executor *ex = scheduled_with(.queue_capacity = 1, .rejection = {WEFT_REJECT_BLOCK});
+    weft_executor *ex = scheduled_with(.queue_capacity = 1, .rejection.policy = WEFT_REJECT_BLOCK);
     ticker first = {0}, second = {0};
     tick(ex, &first, .delay = 5 * MS);
     tick(ex, &second, .delay = MS);
@@ -309,7 +311,7 @@ TEST(bad_config_is_refused_by_name)
 {
     assert_not_made(weft_scheduled_new(&(weft_scheduled_config){.core_size = -1}), "core_size",
                     "-1");
-    weft_scheduled_config ordered = {.rejection = {WEFT_REJECT_CALLER_RUNS}};
+    weft_scheduled_config ordered = {.rejection.policy = WEFT_REJECT_CALLER_RUNS};
     assert_not_made(weft_scheduled_new(&ordered), "ordered");
 }
 

@@ -29,7 +29,8 @@ SHRINKINGS = [
     ("forkjoin/team.c", "ENOUGH_FOR_ONE", 1),
     ("forkjoin/team.h", "WEFT__MOST_FLEETING", 1),
     ("scheduled/delay_queue.h", "WEFT__WHEEL_BATCH", 1),
-    ("scheduled/scheduler.h", "WEFT__LITTER_SIZE", 1),
+    ("scheduled/slab.h", "WEFT__PAGE_SIZE", 512),
+    ("scheduled/cancel.c", "ENTRIES_PER_LITTER", 1),
 ]
 
 # Each breaks one protocol, by putting `weaker` in place of the expression between « and ». The

@@ -101,6 +101,12 @@ STAND_IN(void *, aligned_alloc)(size_t alignment, size_t size)
     return allocate(size, alignment, JUNK, SITE);
 }
 
+STAND_IN(int, posix_memalign)(void **block, size_t alignment, size_t size)
+{
+    *block = allocate(size, alignment, JUNK, SITE);
+    return *block ? 0 : ENOMEM;
+}
+
 STAND_IN(void *, realloc)(void *old, size_t size)
 {
     void *new = allocate(size, _Alignof(max_align_t), JUNK, SITE);

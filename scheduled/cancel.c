@@ -1,0 +1,145 @@
+/* Cancelling and freeing timers.
+ *
+ * Most timers are timeouts that get cancelled, long after they have left the cache. A core can wait
+ * for several such misses at once only if few instructions lie between them. So the common cancel
+ * only settles the timer and drops it on the litter, a stack that needs no lock. The litter is
+ * withdrawn from the queue and counted in batches, and before anyone looks at the queue or counts.
+ *
+ * The litter's word is the top of the stack and, in its low bits, the room that is left: whoever
+ * finds none clears the litter there and then. A scheduler that is bounded or shut down allows no
+ * room, since somebody may be waiting for a timer to go. */
+#include "scheduled/timer.h"
+
+enum {
+    ROOM = 63,
+    TOP_SHIFT = 3, /* a future is aligned to 8 bytes */
+    /* About as many misses as a core can overlap. */
+    LARGEST_BATCH = 32,
+    /* The litter stays this small beside the queue, so the last timers go one by one. */
+    ENTRIES_PER_LITTER = 16,
+};
+
+/* Returns whether it was the last, so that the scheduler's reference on itself is to be given up.
+ */
+static inline bool free_locked(weft__scheduler *scheduler, weft__delay *entry)
+{
+    unsigned size_class = weft__size_class(entry->flags);
+    weft__slab_free(&scheduler->slabs[size_class], entry, weft__timer_size(size_class));
+    return --scheduler->timers == 0;
+}
+
+void weft__timer_destroy(weft_future *future)
+{
+    weft__timer *timer = weft__timer_of(future);
+    weft__scheduler *scheduler = weft__owner_of(timer);
+    if (timer->entry.flags & WEFT__REMOTE)
+        weft__release(timer->run_on);
+    weft__lock(&scheduler->lock);
+    bool was_last = free_locked(scheduler, &timer->entry);
+    weft__unlock(&scheduler->lock);
+    if (was_last)
+        weft__release(&scheduler->crew.executor);
+}
+
+static weft_future *top_of(uint64_t litter)
+{
+    return (weft_future *)(uintptr_t)((litter & ~(uint64_t)ROOM) >> TOP_SHIFT);
+}
+
+/* A future in the litter has never had a listener, so that field holds the word from before. */
+static weft_future *beneath(const weft_future *future)
+{
+    return top_of((uintptr_t)future->listeners);
+}
+
+static uint64_t room_locked(const weft__scheduler *scheduler)
+{
+    size_t share = scheduler->count / ENTRIES_PER_LITTER;
+    if (scheduler->capacity || (weft__flags_of(&scheduler->crew.executor) & WEFT__STATE))
+        return 0;
+    return share < LARGEST_BATCH ? share : LARGEST_BATCH;
+}
+
+void weft__clear_litter_locked(weft__scheduler *scheduler)
+{
+    uint64_t room = room_locked(scheduler);
+    if (weft__load(&scheduler->litter, relaxed) == room)
+        return;
+    weft_future *litter = top_of(weft__exchange(&scheduler->litter, room, acquire));
+    for (weft_future *future = litter; future; future = beneath(future)) {
+        weft__delay_prefetch_neighbours(&weft__timer_of(future)->entry);
+        __builtin_prefetch(weft__page_of(future), 1);
+    }
+    while (litter) {
+        weft_future *future = litter;
+        litter = beneath(future);
+        weft__delay *entry = &weft__timer_of(future)->entry;
+        bool was_queued = weft__delay_is_queued(entry);
+        if (was_queued)
+            weft__delay_queue_remove(&scheduler->queue, entry);
+        scheduler->count -= was_queued;
+        scheduler->dropped++;
+        if (weft__future_unpin_last(future, was_queued ? 2 * WEFT__PIN : WEFT__PIN) &&
+            free_locked(scheduler, entry))
+            weft__release(&scheduler->crew.executor);
+    }
+}
+
+__attribute__((noinline)) static bool clear_up_after(weft_future *future)
+{
+    weft_executor *ex = future->executor;
+    weft__scheduler *scheduler = weft__scheduler_of(ex);
+    weft__lock(&scheduler->lock);
+    weft__clear_litter_locked(scheduler);
+    weft__publish_locked(scheduler);
+    weft__unlock(&scheduler->lock);
+    weft__room_made(ex);
+    weft__retain(ex); /* a hook may let go of the future */
+    weft__review(ex);
+    weft__release(ex);
+    return true;
+}
+
+/* False, and `word` is brought up to date, if the litter's word was something else. */
+static inline bool push(_Atomic uint64_t *litter, weft_future *future, uint64_t *word,
+                        uint64_t room)
+{
+    future->listeners = (weft__link *)(uintptr_t)*word;
+    return weft__compare_exchange(litter, word, (uint64_t)(uintptr_t)future << TOP_SHIFT | room,
+                                  acq_rel);
+}
+
+__attribute__((noinline)) static bool push_and_clear(weft_future *future)
+{
+    _Atomic uint64_t *litter = &weft__owner_of(weft__timer_of(future))->litter;
+    for (uint64_t word = weft__load(litter, relaxed); !push(litter, future, &word, 0);)
+        continue;
+    return clear_up_after(future);
+}
+
+/* The timer's scheduler, by way of a branch and a guess. Until a core knows the address of a locked
+ * instruction it starts no later load, so an address that came from the timer would make the next
+ * cancel wait for this one's miss. The guess is volatile only to keep the compiler from seeing
+ * through this. */
+static inline weft__scheduler *predict_owner(const weft_future *future)
+{
+    static WEFT__THREAD_LOCAL weft_executor *volatile guess;
+    if (weft__unlikely(guess != future->executor))
+        guess = future->executor;
+    return weft__scheduler_of(guess);
+}
+
+/* Every call is a tail call, so that no register has to be saved. */
+bool weft__timer_cancel(weft_future *future, bool interrupt, uint64_t word)
+{
+    __builtin_prefetch(&weft__timer_of(future)->entry, 1);
+    if (weft__unlikely(!weft__future_cancel_unheard(future, word)))
+        return weft__future_cancel(future, WEFT_CANCELLED,
+                                   interrupt ? WEFT__INTERRUPT : WEFT__LET_FINISH);
+    _Atomic uint64_t *litter = &predict_owner(future)->litter;
+    uint64_t before = weft__load(litter, relaxed);
+    uint64_t room = before & ROOM;
+    if (weft__unlikely(room == 0 || !push(litter, future, &before, room - 1)))
+        return push_and_clear(future);
+    return true;
+}
