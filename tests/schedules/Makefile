@@ -1,5 +1,5 @@
 # Builds the explorer around a copy of the library. ./run makes the copy and calls this there.
-# It needs gcc, whose ThreadSanitizer hooks machine/ supplies, and glibc.
+# It needs gcc, whose sanitizer hooks machine/ supplies, and glibc.
 HERE := $(dir $(lastword $(MAKEFILE_LIST)))
 COMPILER := $(shell command -v ccache) gcc
 
@@ -12,6 +12,7 @@ STAND_INS := $(shell sed -n 's/^STAND_IN([^,]*, \([a-z_]*\)).*/\1/p' $(OWN_SOURC
 # builds refuse a longjmp to another stack.
 FLAGS := -std=c11 -g1 -MMD -D_GNU_SOURCE -DWEFT_VERSION_TEXT='""' -fno-pie -U_FORTIFY_SOURCE \
 	-fcf-protection=none -I. $(addprefix -I,$(wildcard */include))
+HOOKS := -fsanitize=thread --param tsan-instrument-func-entry-exit=0 -D__SANITIZE_ADDRESS__
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wmissing-prototypes -Wshadow
 
 explore: library.o $(OWN)
@@ -24,7 +25,7 @@ library.o: $(LIBRARY) $(OWN_SOURCES)
 	objcopy $(patsubst %,--rename-section %=library_globals$(KIND),.data .bss) $@
 
 %.o: %.c
-	$(COMPILER) $(FLAGS) -O1 -fsanitize=thread --param tsan-instrument-func-entry-exit=0 -c $< -o $@
+	$(COMPILER) $(FLAGS) -O1 $(HOOKS) -c $< -o $@
 
 own/machine/%.o: OPTIMISE := -O3
 own/%.o: $(HERE)%.c

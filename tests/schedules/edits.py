@@ -86,6 +86,8 @@ RECHECKS = [
      "«scheduler->closing || (is_remote && !weft__delay_is_queued(entry)) || "
      "!weft__may_wait_locked(scheduler, entry->flags, deadline)»",
      "is_remote && !weft__delay_is_queued(entry)"),
+    ("quick_cancel_ignores_a_waiter", "quick_cancels", "executor/future/wait.c",
+     "«weft__future_unlock(future, ~weft__future_lock(future) & WEFT__LISTENED)»", "0"),
     ("poller_does_not_look_whether_it_was_roused", "timekeeper", "scheduled/pool.c",
      "!scheduler->poller && «weft__load(&worker->asleep, relaxed)»", "true"),
     ("scheduler_is_empty_although_an_offer_has_begun", "timekeeper", "scheduled/scheduler.c",

@@ -1,6 +1,7 @@
 /* The library's allocator. Within a schedule no address is used twice, so that every use after a
  * free shows. */
 #include <errno.h>
+#include <sanitizer/asan_interface.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -120,4 +121,17 @@ STAND_IN(void *, realloc)(void *old, size_t size)
 STAND_IN(void, free)(void *block)
 {
     release(block, SITE);
+}
+
+/* ---- What the library's own free lists tell AddressSanitizer. */
+
+void __asan_poison_memory_region(const volatile void *start, size_t size)
+{
+    check_free((const void *)start, size, SITE);
+    memset(use_of((const void *)start), false, size / WORD);
+}
+
+void __asan_unpoison_memory_region(const volatile void *start, size_t size)
+{
+    memset(use_of((const void *)start), true, size / WORD);
 }

@@ -3,6 +3,13 @@
 
 static weft_executor *new_tight_pool(weft_rejection rejection)
 {
+    int kind = pick(6);
+    if (kind == 0)
+        return weft_scheduled_new(
+            &(weft_scheduled_config){.core_size = 2, .queue_capacity = 1, .rejection = rejection});
+    if (kind == 1)
+        return weft_forkjoin_new(&(weft_forkjoin_config){
+            .parallelism = 1 + pick(2), .queue_capacity = 1, .rejection = rejection});
     weft_pool_config config = any_pool_config();
     config.queue = pick(3) ? WEFT_QUEUE_LINKED : WEFT_QUEUE_SYNCHRONOUS;
     config.rejection = rejection;

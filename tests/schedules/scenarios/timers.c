@@ -89,7 +89,7 @@ SCENARIO(fire_against_cancel)
     finish(timers[0]);
     finish(timers[1]);
     finish(far);
-    require_drained(ex);
+    require_counted(ex);
     weft_close(ex);
     weft_close(run_on);
 }
@@ -213,6 +213,48 @@ SCENARIO(last_timer_goes_against_shutdown)
     finish(second);
 }
 
+static void cancel_and_finish(void *task)
+{
+    cancel(task, false);
+    finish(task);
+}
+
+static void join_and_release(void *future)
+{
+    require(weft_future_join(future) == WEFT_CANCELLED);
+    weft_future_release(future);
+}
+
+/* Cancels that take no lock, against each other and whoever may be waiting for a timer to go. */
+SCENARIO(quick_cancels_against_waiters)
+{
+    weft_executor *ex = new_scheduler(1);
+    probe *timers[3];
+    for (int i = 0; i < 3; i++)
+        timers[i] = schedule_far(ex);
+    cancel_and_finish(schedule_far(ex));
+    int waiter = spawn(join_and_release, weft_future_retain(timers[0]->future));
+    int first = spawn(cancel_and_finish, timers[0]), second = spawn(cancel_and_finish, timers[1]);
+    int way = pick(3);
+    if (way == 0) {
+        weft_limits limits = {
+            .core_size = 1, .max_size = 1, .keep_alive = FAR, .queue_capacity = 2};
+        require(weft_set_limits(ex, &limits) == 0);
+        require(weft_set_rejection(ex, &(weft_rejection){.policy = WEFT_REJECT_BLOCK}) == 0);
+        schedule_and_finish(ex);
+    }
+    cancel_and_finish(timers[2]);
+    if (way == 1) {
+        shut_down_somehow(ex);
+        require(weft_await_termination(ex, WEFT_FOREVER) == 0);
+    }
+    join(waiter);
+    join(first);
+    join(second);
+    require_counted(ex);
+    weft_close(ex);
+}
+
 SCENARIO(deadline_against_settle)
 {
     weft_executor *scheduler = new_scheduler(1), *ex = any_executor();
@@ -315,7 +357,10 @@ SCENARIO(waiting_driver_against_submitters)
     weft_executor *loop = weft_loop_new(NULL);
     weft_loop_run(loop);
     int submitter = spawn(execute_and_leave, loop);
-    require(weft_await_idle(loop, WEFT_FOREVER) == 0);
+    if (pick(2))
+        require(weft_await_idle(loop, WEFT_FOREVER) == 0);
+    else
+        schedule_and_finish(loop);
     join(submitter);
     weft_close(loop);
 }
