@@ -56,7 +56,7 @@ SCENARIO(serial_submit_against_the_end_of_a_turn)
 SCENARIO(serial_against_the_shutdown_of_its_target)
 {
     weft_executor *target = any_executor();
-    weft_executor *middle = pick(5) ? NULL : new_serial(target);
+    weft_executor *middle = pick(2) ? NULL : new_serial(target);
     weft_executor *serial = new_serial(middle ? middle : target);
     bool stops = pick(2);
     if (stops)
