@@ -298,6 +298,31 @@ TEST(after_shutdown_a_task_may_fork_in_parallel_but_not_submit)
     weft_close(ex);
 }
 
+typedef struct {
+    meeting both;
+    cpu_set_t allowed;
+} placed_pair;
+
+static int check_affinity(size_t begin, size_t end, void *arg)
+{
+    placed_pair *pair = arg;
+    cpu_set_t now;
+    sched_getaffinity(0, sizeof now, &now);
+    return meet_range(begin, end, &pair->both) || !CPU_EQUAL(&now, &pair->allowed);
+}
+
+TEST(leaving_a_cpu_keeps_a_workers_affinity)
+{
+    /* New threads often start on their maker's CPU. */
+    for (int round = 0; round < 100; round++) {
+        weft_executor *ex = forkjoin_with(.parallelism = 2);
+        placed_pair pair = {.both.size = 3};
+        assert_ok(sched_getaffinity(0, sizeof pair.allowed, &pair.allowed));
+        assert_ok(weft_parallel_for(ex, 0, 3, 1, check_affinity, &pair));
+        weft_close(ex);
+    }
+}
+
 /* ---- Blocking. */
 
 static int block_at_gate(void *a_gate)

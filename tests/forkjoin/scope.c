@@ -358,10 +358,11 @@ TEST(forks_take_no_room_in_a_bounded_queue)
     weft_close(ex);
 }
 
-TEST(scope_works_on_the_direct_executor_and_a_cached_pool)
+TEST(scope_works_on_direct_cached_and_scheduled_executors)
 {
     weft_executor *kinds[] = {weft_direct_new(),
-                              pool_with(.max_size = 1000, .queue = WEFT_QUEUE_SYNCHRONOUS)};
+                              pool_with(.max_size = 1000, .queue = WEFT_QUEUE_SYNCHRONOUS),
+                              weft_executors_scheduled(2, NULL)};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         scoped_fib work = {kinds[i], {15, 0}};
         assert_ok(fib_by_scopes(&work));

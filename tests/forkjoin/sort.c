@@ -105,6 +105,12 @@ TEST_ON_BOTH(sort_is_stable_for_every_size_and_pattern)
         }
 }
 
+TEST(sort_is_stable_with_a_buffer_of_many_megabytes)
+{
+    uint64_t seed = 6;
+    assert_sorts(NULL, make_array(SANITIZED ? 50000 : 300000, 32, RANDOM, &seed));
+}
+
 TEST(sort_takes_huge_elements)
 {
     uint64_t seed = 3;
