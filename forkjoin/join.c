@@ -154,7 +154,7 @@ int weft__call_in(weft_executor *ex, weft_fn fn, void *arg)
 {
     weft__team *team = NULL;
     int error = weft__find_team(ex, &team);
-    return error ? error : visit(team, fn, arg);
+    return team ? visit(team, fn, arg) : error;
 }
 
 /* ---- weft_join, when it is not skipped. */

@@ -5,7 +5,7 @@
 #include "forkjoin/team.h"
 
 /* Finds the team for a scope or a parallel call on `ex`, which may be NULL. Gives 0, or sets the
- * last error and gives WEFT_FORKED, WEFT_UNSUPPORTED or WEFT_SHUTDOWN. */
+ * last error, leaves `*team` alone and gives WEFT_FORKED, WEFT_UNSUPPORTED or WEFT_SHUTDOWN. */
 int weft__find_team(weft_executor *ex, weft__team **team);
 
 /* Whether the calling thread is in a task of the team's executor, or in a part of its work. */

@@ -225,16 +225,17 @@ static int check_reducer(const weft_reducer *reducer)
 int weft_parallel_reduce(weft_executor *ex, size_t begin, size_t end, size_t grain,
                          const weft_reducer *reducer, void *arg, void *result)
 {
-    int error = check_reducer(reducer);
-    if (error == 0)
-        error = result ? check_range(begin, end) : weft__refuse_null("result");
-    if (error)
-        return error;
+    if (!result)
+        return weft__refuse_null("result");
+    if (check_reducer(reducer) || check_range(begin, end))
+        return WEFT_INVALID;
 
     reduction whole = {*reducer, arg, grain ? grain : automatic_grain(end - begin), {0}};
     accumulator_space space;
     share all = {&whole, begin, end, new_accumulator(&whole, &space)};
-    error = weft__call_in(ex, reduce_share, &all);
+    if (!all.accumulator)
+        return weft__refuse_memory("an accumulator");
+    int error = weft__call_in(ex, reduce_share, &all);
     if (error == 0)
         error = weft__load(&whole.call.outcome, relaxed);
     if (error == 0)

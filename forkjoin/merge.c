@@ -253,14 +253,14 @@ SPECIALISED void sort_few(weft__order order, char *spare, char *out, size_t coun
 }
 
 SPECIALISED void sort_each_half(weft__order order, const weft__order *shared, sort_fn *recurse,
-                                char *spare, char *out, size_t count)
+                                char *from, char *to, size_t count)
 {
     size_t offset = count / 2 * order.size;
     if (count > 4) {
-        recurse(shared, spare, out, count);
+        recurse(shared, from, to, count);
     } else {
-        sort_few(order, spare, out, count / 2);
-        sort_few(order, spare + offset, out + offset, count - count / 2);
+        sort_few(order, from, to, count / 2);
+        sort_few(order, from + offset, to + offset, count - count / 2);
     }
 }
 

@@ -1,4 +1,4 @@
-/* weft_parallel_sort: a merge sort between the array and a buffer of the same size.
+/* weft_parallel_sort: a merge sort between the items and a buffer of the same size.
  *
  * Both the sorting and the merging are halved by joins. A stretch that is already in order, or in
  * strictly reversed order, is left untouched for as long as its neighbours continue it, so such
@@ -164,15 +164,17 @@ static size_t clamp(size_t value, size_t least, size_t most)
 }
 
 /* Returns whether anything has moved. */
-static bool sort_items(weft__order order, char *array, char *buffer, size_t count)
+static bool sort_items(weft__order order, void *array, void *buffer, size_t count)
 {
     size_t piece = count / PIECES_EACH / weft__load(&weft__my_seat()->team->width, relaxed);
-    sorter by = {order,
-                 weft__sort_steps_for(&order),
-                 array,
-                 buffer,
-                 clamp(piece, SMALLEST_BLOCK, LARGEST_BLOCK),
-                 clamp(piece, SMALLEST_MERGE, LARGEST_MERGE)};
+    sorter by = {
+        .order = order,
+        .steps = weft__sort_steps_for(&order),
+        .array = array,
+        .buffer = buffer,
+        .block = clamp(piece, SMALLEST_BLOCK, LARGEST_BLOCK),
+        .merge = clamp(piece, SMALLEST_MERGE, LARGEST_MERGE),
+    };
     stretch all = {&by, 0, count, false, SORTED};
     sort_stretch(&all);
     finish(&all);
@@ -208,7 +210,7 @@ static void sort_through_pointers(const request *self, char **space)
     for (size_t i = 0; i < count; i++)
         space[i] = self->array + i * size;
     weft__order order = {self->order.compare, self->order.arg, sizeof(char *), true};
-    if (sort_items(order, (char *)space, (char *)(space + count), count))
+    if (sort_items(order, space, space + count, count))
         weft__permute(
             &(weft__permutation){self->array, count, size, space, (char *)(space + 2 * count)});
 }

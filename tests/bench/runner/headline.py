@@ -106,6 +106,8 @@ def forkjoin(workers):
     yield w("fib_lazy", "the same, asking `weft_should_fork()` at every level; the floor is plain "
             "recursion divided among the workers, and the goal is 1.25 times that",
             "fib", [SERIAL], Goal(ratio=workers / 1.25), n=35, lazy=1)
+    yield w("fib_lazy_plain", "the same, calling plain recursion once `weft_should_fork()` is false",
+            "fib", [SERIAL], Goal(ratio=workers / 1.25), n=35, lazy=2)
     yield w("queens", "13 queens, with a join for every candidate square",
             "queens", stealers, Goal(ratio=2), n=13)
     yield from coarse_joins(w)

@@ -14,7 +14,7 @@ weft_executor *layer_executor(weft_hooks hooks)
 }
 
 static weft_executor *pool; /* NULL: the common pool, which the caller joins from outside */
-static bool lazy;
+static size_t lazy;         /* 1: ask at every level; 2: stop asking at the first no */
 
 void forks_open(void)
 {
@@ -84,10 +84,30 @@ static int lazy_fib_task(void *arg)
     return 0;
 }
 
+static long plain_fib(long n)
+{
+    return n < 2 ? n : plain_fib(n - 1) + plain_fib(n - 2);
+}
+
+static int handing_over_fib(void *arg)
+{
+    long *n = arg;
+    if (*n < 2 || !weft_should_fork()) {
+        *n = plain_fib(*n);
+        return 0;
+    }
+    long a = *n - 1, b = *n - 2;
+    weft_join(handing_over_fib, &a, handing_over_fib, &b);
+    *n = a + b;
+    return 0;
+}
+
 long fork_fib(int n)
 {
     long value = n;
-    (lazy ? lazy_fib_task : fib)(&value);
+    static const work_fn versions[] = {fib, lazy_fib_task, handing_over_fib};
+    CHECK(lazy < 3);
+    versions[lazy](&value);
     return value;
 }
 
