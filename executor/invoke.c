@@ -56,8 +56,9 @@ static int submit_next(batch *self, weft_task task, weft__link *(*fire)(weft__li
         weft__listen(next->future, &next->listener);
 
     weft__job job = weft__future_job(next->future);
-    int error = self->deadline == WEFT_FOREVER ? weft__submit(self->ex, &job)
-                                               : weft__submit_by(self->ex, &job, self->deadline);
+    int error = self->deadline == WEFT_FOREVER
+                    ? weft__submit(self->ex, &job)
+                    : weft__submit_by(self->ex, &job, false, self->deadline);
     if (error)
         weft__free(next->future);
     else

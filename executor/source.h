@@ -133,21 +133,20 @@ static inline bool weft__admits(const weft_executor *ex, const weft__job *job)
 #define WEFT__ADMISSION                                                                            \
     (WEFT__STATE | WEFT__UNSTAFFED | WEFT__BELOW_CORE | WEFT__GROW_FIRST | WEFT__OBSERVED)
 
-/* The long way in: starts workers, and applies the rejection policy to all but chores. A wait for
- * room ends at the deadline. */
-int weft__submit_by(weft_executor *ex, weft__job *job, weft_ns deadline);
+/* The long way in: starts workers, and applies the rejection policy to all but chores. `full`: the
+ * source has just said so. A wait for room ends at the deadline. */
+int weft__submit_by(weft_executor *ex, weft__job *job, bool full, weft_ns deadline);
 
 /* Gives a job to an executor, or sets the last error and leaves it the caller's. A future's
  * `executor` is `ex`. Once the job is accepted the caller must not touch it, nor the executor
  * unless it has a reference. */
 static inline int weft__submit(weft_executor *ex, weft__job *job)
 {
-    if (weft__likely(!(weft__flags_of(ex) & WEFT__ADMISSION))) {
-        int error = ex->kind->offer(ex, job);
-        if (weft__likely(error == 0 || error == WEFT_NO_RESOURCES))
-            return error;
-    }
-    return weft__submit_by(ex, job, WEFT_FOREVER);
+    int error = weft__unlikely(weft__flags_of(ex) & WEFT__ADMISSION) ? WEFT_SHUTDOWN
+                                                                     : ex->kind->offer(ex, job);
+    if (weft__likely(error == 0 || error == WEFT_NO_RESOURCES))
+        return error;
+    return weft__submit_by(ex, job, error == WEFT_REJECTED, WEFT_FOREVER);
 }
 
 /* Gives 0, WEFT_SHUTDOWN or WEFT_NO_RESOURCES. */

@@ -14,16 +14,21 @@ int weft__admit(weft_executor *ex, weft__job *job)
     return ex->kind->offer(ex, job);
 }
 
-int weft__submit_by(weft_executor *ex, weft__job *job, weft_ns deadline)
+int weft__submit_by(weft_executor *ex, weft__job *job, bool full, weft_ns deadline)
 {
-    if ((weft__flags_of(ex) & WEFT__ADMISSION) == WEFT__OBSERVED) { /* a stamp is all it needs */
-        weft__stamp(job, ex);
+    if (!full && (weft__flags_of(ex) & WEFT__ADMISSION) == WEFT__OBSERVED) {
+        weft__stamp(job, ex); /* which is all that it needs */
         int error = ex->kind->offer(ex, job);
         if (error == 0 || error == WEFT_NO_RESOURCES)
             return error;
+        full = error == WEFT_REJECTED;
     }
     weft__retain(ex); /* the job may close it before this is over */
-    int error = weft__admit(ex, job);
+    int error = WEFT_REJECTED;
+    if (!full)
+        error = weft__admit(ex, job);
+    else if (weft__has_crew(ex) && weft__grow_for(weft__crew_of(ex), job))
+        error = 0;
     if (error == WEFT_REJECTED)
         error = weft__reject(ex, job, deadline);
     else if (error == WEFT_SHUTDOWN)
@@ -44,7 +49,8 @@ weft_future *weft__future_new(weft_executor *ex, const weft_task *task, bool hel
 {
     uint64_t counts = WEFT__PIN + (held ? WEFT__HOLD : 0);
     bool bare = weft__is_bare(task);
-    void *block = weft__allocate(bare ? sizeof(weft_future) : sizeof(weft__rich_future));
+    void *block =
+        bare ? weft__take_block(sizeof(weft_future)) : weft__take_block(sizeof(weft__rich_future));
     if (!block)
         weft__refuse_memory("a future");
     else if (bare)

@@ -201,10 +201,11 @@ static weft_ns due(weft_executor *ex)
     return earliest;
 }
 
-static bool take_nearby(pool *self, weft__seat *own, weft__job *job)
+static bool take_nearby(pool *self, weft__worker *worker, weft__job *job)
 {
+    weft__seat *own = worker->local;
     return (own && weft__deque_take(&own->tasks, self->fifo, job)) ||
-           weft__fifo_take(&self->outside, job);
+           weft__fifo_take(&self->outside, worker, job);
 }
 
 static bool take(weft__worker *worker, weft__job *job)
@@ -218,9 +219,9 @@ static bool take(weft__worker *worker, weft__job *job)
     if (weft__unlikely(me.turn == TURNS_IN_ROUND) && weft__fifo_pop(&self->outside, job))
         return true;
     bool steals_first = me.turn == 2 * TURNS_IN_ROUND;
-    if (!steals_first && take_nearby(self, own, job))
+    if (!steals_first && take_nearby(self, worker, job))
         return true;
-    if (!steal(self, own, job) && !(steals_first && take_nearby(self, own, job)))
+    if (!steal(self, own, job) && !(steals_first && take_nearby(self, worker, job)))
         return false;
     call_another(self); /* it may have begun to ignore a seat, which someone must come back to */
     return true;

@@ -2,6 +2,7 @@
 #include <weft/monitor.h>
 
 #include "executor/crew/internal.h"
+#include "executor/monitor/monitor.h"
 
 static int check_size(const char *field, int size, int least)
 {
@@ -70,6 +71,7 @@ weft__crew *weft__crew_new(const weft__crew_config *config)
         weft__refuse_memory("an executor");
         return NULL;
     }
+    weft__stock_open();
     if (weft__factory_init(crew, config->threads) ||
         weft__executor_init(&crew->executor, config->kind, config->flags, config->name,
                             config->rejection, config->hooks)) {
@@ -79,6 +81,7 @@ weft__crew *weft__crew_new(const weft__crew_config *config)
     }
     crew->limits = limits;
     atomic_init(&crew->alarm, WEFT_FOREVER);
+    atomic_init(&crew->searcher_cpu, -1);
     weft__recount_locked(crew); /* nobody else has it yet */
     return crew;
 }
@@ -88,6 +91,7 @@ void weft__crew_destroy(weft__crew *crew)
     if (crew->has_leaver)
         weft__thread_detach(crew->leaver);
     weft__free((char *)crew->factory.name);
+    weft__stock_close();
 }
 
 void weft__add_spares(weft__crew *crew, int count)
@@ -151,7 +155,7 @@ static void apply_limits(weft__crew *crew, int core_increase)
 {
     weft_executor *ex = &crew->executor;
     weft_stats stats = {0};
-    weft_get_stats(ex, &stats);
+    weft__read_counters(ex, &stats);
     bool grows = weft__flags_of(ex) & WEFT__GROW_FIRST;
     for (uint64_t i = 0; i < stats.queued && (grows || (int64_t)i < core_increase); i++)
         if (weft__hire(crew, grows ? WEFT__FOR_MAX : WEFT__FOR_CORE, NULL) != 0)

@@ -29,9 +29,10 @@ enum {
 #define WEFT__ONE_SEARCHING UINT64_C(1)
 #define WEFT__ONE_SLEEPING (UINT64_C(1) << 16)
 #define WEFT__ONE_WORKER (UINT64_C(1) << 32)
+#define WEFT__STANDING_BY (UINT64_C(1) << 48) /* one of the searchers is only napping */
 #define weft__searching(census) ((int)((census)&0xFFFF))
 #define weft__sleeping(census) ((int)((census) >> 16 & 0xFFFF))
-#define weft__workers(census) ((int)((census) >> 32))
+#define weft__workers(census) ((int)((census) >> 32 & 0xFFFF))
 #define weft__busy(census)                                                                         \
     (weft__workers(census) - weft__searching(census) - weft__sleeping(census))
 
@@ -47,6 +48,13 @@ typedef struct weft__worker {
     bool
         keeps_time; /* its last job was due by the clock, so searching for the next would not pay */
     weft__spinner spinner;
+    /* Set by a `take` that gives up because another worker alone is quicker than two would be. The
+     * worker then stands by: it naps, and keeps others from being woken in its place. */
+    bool outpaced;
+    struct {
+        uint64_t taken;
+        weft_ns time;
+    } rival;       /* for the source: how far the other had got, and when */
     bool replaces; /* its thread takes over from `predecessor`, which died */
     pthread_t predecessor;
 
@@ -63,7 +71,8 @@ struct weft__crew {
     alignas(WEFT__CACHE_LINE) weft_executor executor;
 
     alignas(WEFT__CACHE_LINE) _Atomic uint64_t census;
-    _Atomic weft_ns alarm; /* when the timekeeper wakes, or WEFT_FOREVER; set under the lock */
+    _Atomic weft_ns alarm;    /* when the timekeeper wakes, or WEFT_FOREVER; set under the lock */
+    _Atomic int searcher_cpu; /* where a searcher is polling; -1 if unknown, or already acted on */
     /* For GROW_FIRST: workers that want a job, less jobs that are queued or about to be. */
     _Atomic int64_t vacancies;
 
@@ -110,32 +119,39 @@ static inline weft__crew *weft__crew_of(weft_executor *ex)
 /* The worker that the calling thread is, of any crew; or NULL. */
 weft__worker *weft__this_worker(void);
 
+/* The part of weft__needs_worker that settles it while work is flowing. */
+static inline bool weft__may_need_worker(weft__crew *crew)
+{
+    uint64_t census = weft__load(&crew->census, seq_cst);
+    if (weft__sleeping(census) == 0)
+        return weft__searching(census) == 0 && (weft__flags_of(&crew->executor) & WEFT__BELOW_CORE);
+    return weft__searching(census) == 0 || weft__busy(census) == 0;
+}
+
+bool weft__is_unwatched(weft__crew *crew); /* no searcher is really looking */
+
 /* Whether a job that is due at `due` calls for weft__summon. A source that adds a job without a
  * lock must do so with seq_cst first, and be sure that the executor outlives the call. */
 static inline bool weft__needs_worker(weft__crew *crew, weft_ns due)
 {
-    uint64_t census = weft__load(&crew->census, seq_cst);
-    return weft__searching(census) == 0 &&
-           (weft__sleeping(census) > 0 || (weft__flags_of(&crew->executor) & WEFT__BELOW_CORE)) &&
-           due < weft__load(&crew->alarm, seq_cst);
+    return weft__may_need_worker(crew) && due < weft__load(&crew->alarm, seq_cst) &&
+           weft__is_unwatched(crew);
 }
 
 /* Wakes a worker, or failing that starts one if the crew is below its core size. No lock is held.
  * It may call the thread factory. */
 void weft__summon(weft__crew *crew, weft_ns due);
 
-/* Ends the section in which a source added a job. Once the lock is free the job may run and close
- * the executor, so the caller must not touch either again. */
-static inline void weft__unlock_and_summon(weft__crew *crew, weft__mutex *lock, weft_ns due)
+int weft__unlock_and_summon_slowly(weft__crew *crew, weft__mutex *lock, weft_ns due);
+
+/* Ends the section in which a source added a job, and gives 0. Once the lock is free the job may
+ * run and close the executor, so the caller must not touch either again. */
+static inline int weft__unlock_and_summon(weft__crew *crew, weft__mutex *lock, weft_ns due)
 {
-    if (weft__likely(!weft__needs_worker(crew, due))) {
-        weft__unlock(lock);
-        return;
-    }
-    weft__retain(&crew->executor);
+    if (weft__unlikely(weft__may_need_worker(crew) && due < weft__load(&crew->alarm, seq_cst)))
+        return weft__unlock_and_summon_slowly(crew, lock, due);
     weft__unlock(lock);
-    weft__summon(crew, due);
-    weft__release(&crew->executor);
+    return 0;
 }
 
 /* Raises or lowers both sizes, unseen by weft_get_limits. It starts no worker. */

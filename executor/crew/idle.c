@@ -1,8 +1,12 @@
 /* Searching, sleeping and waking. The protocol is at the head of crew.h. */
 #include "executor/crew/internal.h"
+#include "executor/os/placement.h"
 
 /* Adding this to the census turns a searcher into a sleeper. */
 #define FALL_ASLEEP (WEFT__ONE_SLEEPING - WEFT__ONE_SEARCHING)
+
+/* How long a job may wait behind a slow one that turns up among a flood of tiny ones. */
+#define STANDBY (150 * WEFT_MICROSECOND)
 
 /* Makes a sleeper a searcher. Its futex is still to be woken. */
 static void rouse_locked(weft__worker *worker)
@@ -25,6 +29,18 @@ static weft__worker *warmest_locked(weft__crew *crew)
     return crew->sleepers ? weft__container(crew->sleepers, weft__worker, sleeper) : NULL;
 }
 
+/* Searchers do not count if they are all that is awake, and one is napping or is waiting for the
+ * very core that the caller is on: another core may be idle. */
+bool weft__is_unwatched(weft__crew *crew)
+{
+    uint64_t census = weft__load(&crew->census, seq_cst);
+    if (weft__searching(census) == 0)
+        return true;
+    bool napping = weft__searching(census) == 1 && (census & WEFT__STANDING_BY);
+    return weft__busy(census) == 0 &&
+           (napping || weft__load(&crew->searcher_cpu, relaxed) == weft__current_cpu());
+}
+
 void weft__summon(weft__crew *crew, weft_ns due)
 {
     weft_executor *ex = &crew->executor;
@@ -36,8 +52,10 @@ void weft__summon(weft__crew *crew, weft_ns due)
     weft__worker *worker =
         due != WEFT__NOW && crew->timekeeper ? crew->timekeeper : warmest_locked(crew);
     _Atomic uint32_t *futex = needed && worker ? &worker->asleep : NULL;
-    if (futex)
+    if (futex) {
+        weft__store(&crew->searcher_cpu, -1, relaxed);
         rouse_locked(worker);
+    }
     bool hires = needed && !worker && crew->fresh == 0 &&
                  (weft__state_in(weft__flags_of(ex)) == WEFT_STATE_RUNNING || ex->kind->lingers);
     weft__unlock(&ex->lock);
@@ -47,6 +65,19 @@ void weft__summon(weft__crew *crew, weft_ns due)
         ex->kind->rouse(ex);
     if (hires)
         weft__hire(crew, WEFT__FOR_DEMAND, NULL); /* if it fails, the job has the others */
+}
+
+int weft__unlock_and_summon_slowly(weft__crew *crew, weft__mutex *lock, weft_ns due)
+{
+    bool needed = weft__is_unwatched(crew);
+    if (needed)
+        weft__retain(&crew->executor);
+    weft__unlock(lock);
+    if (needed) {
+        weft__summon(crew, due);
+        weft__release(&crew->executor);
+    }
+    return 0;
 }
 
 void weft__wake_all(weft__crew *crew)
@@ -96,17 +127,20 @@ static bool sleep_until(weft__worker *worker, weft_ns deadline)
     return true;
 }
 
-static weft__idle_end park(weft__worker *worker)
+/* `outpaced`: work may be due, but it is for another searcher to say that this one is needed. */
+static weft__idle_end park(weft__worker *worker, bool outpaced)
 {
     weft__crew *crew = worker->crew;
     weft_executor *ex = &crew->executor;
     weft__lock(&ex->lock);
     weft__store(&worker->asleep, true, relaxed);
     weft__list_prepend(&crew->sleepers, &worker->sleeper);
-    weft__fetch_add(&crew->census, FALL_ASLEEP, seq_cst);
+    bool relieved = weft__searching(weft__fetch_add(&crew->census, FALL_ASLEEP, seq_cst)) > 1;
 
     weft_ns due = ex->kind->due(ex); /* the last look, now that submitters can see a sleeper */
     bool done = has_nothing_left_locked(crew, due);
+    if (outpaced && relieved)
+        due = WEFT_FOREVER;
     if (done || weft__has_passed(due) || (weft__flags_of(ex) & (WEFT__STOPPED | WEFT__SURPLUS))) {
         rouse_locked(worker);
         weft__unlock(&ex->lock);
@@ -139,6 +173,27 @@ static bool is_worth_searching(const weft__crew *crew)
     return !(weft__flags_of(&crew->executor) & (WEFT__STATE | WEFT__SURPLUS));
 }
 
+static weft__idle_end stand_by(weft__worker *worker)
+{
+    weft__crew *crew = worker->crew;
+    if (weft__fetch_or(&crew->census, WEFT__STANDING_BY, seq_cst) & WEFT__STANDING_BY)
+        return park(worker, true);
+    weft__nap(STANDBY);
+    weft__fetch_and(&crew->census, ~WEFT__STANDING_BY, seq_cst);
+    return WEFT__LOOK_AGAIN;
+}
+
+static weft__idle_end search(weft__worker *worker)
+{
+    weft__crew *crew = worker->crew;
+    if (worker->keeps_time || !is_worth_searching(crew))
+        return park(worker, false);
+    weft__store(&crew->searcher_cpu, weft__current_cpu(), relaxed);
+    bool found = weft__spin(&worker->spinner, should_look, &crew->executor, WEFT_FOREVER);
+    weft__store(&crew->searcher_cpu, -1, relaxed);
+    return found ? WEFT__LOOK_AGAIN : park(worker, false);
+}
+
 weft__idle_end weft__idle(weft__worker *worker, bool fresh)
 {
     weft__crew *crew = worker->crew;
@@ -154,9 +209,7 @@ weft__idle_end weft__idle(weft__worker *worker, bool fresh)
     if (weft__busy(census) == 0)
         weft__announce(weft__idle_key(ex));
 
-    bool found = !worker->keeps_time && is_worth_searching(crew) &&
-                 weft__spin(&worker->spinner, should_look, ex, WEFT_FOREVER);
-    weft__idle_end end = found ? WEFT__LOOK_AGAIN : park(worker);
+    weft__idle_end end = worker->outpaced ? stand_by(worker) : search(worker);
     weft__fetch_sub(&crew->census, WEFT__ONE_SEARCHING, seq_cst);
     return end;
 }

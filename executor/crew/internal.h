@@ -52,6 +52,9 @@ typedef enum {
  * enough, WEFT_SHUTDOWN, or WEFT_NO_RESOURCES (and sets the last error). */
 int weft__hire(weft__crew *crew, weft__hiring purpose, const weft__job *job);
 
+/* Hands a job that has found no room to a new worker, if the crew may have one more. */
+bool weft__grow_for(weft__crew *crew, const weft__job *job);
+
 /* Counts the worker's thread as existing, if its starter has not done so yet. */
 void weft__confirm_locked(weft__worker *worker);
 

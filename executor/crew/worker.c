@@ -33,6 +33,8 @@ void weft__count_locked(weft__crew *crew, int change)
 /* Asked once the worker has been counted out, so that a submitter either is seen or sees that. */
 static bool is_missed_locked(weft__crew *crew, weft__idle_end reason)
 {
+    if (reason == WEFT__EXPIRED && weft__load(&crew->vacancies, seq_cst) < 0)
+        return true; /* a job is on its way to the queue because the crew was full */
     weft_ns due = crew->executor.kind->due(&crew->executor);
     return reason == WEFT__ALL_DONE || crew->live == 0 ? due != WEFT_FOREVER
                                                        : weft__has_passed(due);
@@ -106,6 +108,7 @@ static bool take_slowly(weft__worker *worker, bool fresh)
                                             : (flags & (WEFT__GROW_FIRST | WEFT__SURPLUS)) != 0);
         if (may_take && ex->kind->take(worker, &worker->frame.job)) {
             worker->vacant = false;
+            worker->outpaced = false; /* a source with several queues may have had another job */
             if (searched)
                 pass_search_on(crew);
             return true;

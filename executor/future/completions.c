@@ -8,6 +8,7 @@ struct weft_completions {
     weft__mutex lock; /* guards all that follows */
     uint32_t generation;
     weft__link *pending, *settled;
+    size_t pending_count;
     _Atomic size_t settled_count; /* also read without the lock */
     bool freed;                   /* by its user: the last listener to fire frees its memory */
 };
@@ -66,6 +67,7 @@ static void unlock_and_dissolve(weft_completions *set)
 static void move_locked(entry *it)
 {
     weft__list_remove(&it->set->pending, &it->link);
+    it->set->pending_count--;
     weft__list_append(&it->set->settled, &it->link);
 }
 
@@ -98,6 +100,7 @@ int weft_completions_add(weft_completions *set, weft_future *future)
     *it = (entry){.listener.fire = fire, .set = set, .future = future};
     weft__lock(&set->lock);
     weft__list_append(&set->pending, &it->link);
+    set->pending_count++;
     weft__unlock(&set->lock);
     if (!weft__hold_and_listen(future, &it->listener))
         fire(&it->listener);
@@ -124,21 +127,33 @@ static weft_future *take_settled(weft_completions *set)
     return future;
 }
 
-/* Runs one of the set's tasks that is queued in the caller's own pool, if there is one. */
-static bool run_one(weft_completions *set)
+static weft_future *pin_next_pending(void *context)
 {
-    weft_future *future = NULL;
+    weft_completions *set = context;
     weft__lock(&set->lock);
-    for (weft__link *link = set->pending; link && !future;
-         link = weft__list_next(set->pending, link))
-        if (weft__may_run_here(entry_of(link)->future))
-            future = weft_future_retain(entry_of(link)->future);
+    weft_future *next = set->pending && !set->settled ? entry_of(set->pending)->future : NULL;
+    if (next) {
+        weft__future_keep(next, WEFT__PIN);
+        set->pending = set->pending->next;
+    }
     weft__unlock(&set->lock);
-    if (!future)
-        return false;
-    weft__help(future, WEFT__UNTIL_INTERRUPTED);
-    weft_future_release(future);
-    return true;
+    return next;
+}
+
+/* A wait without limit, by a thread that could starve the set's futures. */
+static int await_helping(weft_completions *set, weft__condition condition)
+{
+    weft__choice choice = {pin_next_pending, set, 0, weft__clock()};
+    int error = WEFT_TIMEOUT;
+    while (error == WEFT_TIMEOUT) {
+        weft__lock(&set->lock);
+        choice.count = set->pending_count;
+        weft__unlock(&set->lock);
+        error = weft_interrupted() ? 0 : weft__help_one_of(&choice, &condition.deadline);
+        if (!error)
+            error = weft__await(&condition);
+    }
+    return error;
 }
 
 int weft_completions_take(weft_completions *set, weft_ns timeout, weft_future **future)
@@ -162,8 +177,7 @@ int weft_completions_take(weft_completions *set, weft_ns timeout, weft_future **
         *future = has_settled(set) ? take_settled(set) : NULL;
         if (*future)
             return 0;
-        if (!helps || weft_interrupted() || !run_one(set))
-            error = weft__await(&condition);
+        error = helps ? await_helping(set, condition) : weft__await(&condition);
     }
     return weft__refuse(error);
 }

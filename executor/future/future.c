@@ -3,7 +3,7 @@
 
 #include "executor/run.h"
 
-const weft__future_kind weft__task_kind = {0};
+const weft__future_kind weft__task_kind = {.size = sizeof(weft__rich_future)};
 
 /* A user's callback may settle or release another future, whose callback does the same. Beyond
  * this depth the work is left for an outer call to finish, so the stack stays short. */
@@ -84,7 +84,7 @@ void weft__future_end(weft_future *future, uint64_t before, uint64_t after)
         if (kind->destroy)
             kind->destroy(future);
         else
-            weft__free(future);
+            weft__give_block(future, after & WEFT__RICH ? kind->size : sizeof *future);
     } else if ((after & WEFT__RELEASES) && !weft__has_ended(before)) {
         run_release(future);
     }

@@ -22,6 +22,7 @@
 #include "executor/job.h"
 #include "executor/os/memory.h"
 #include "executor/os/process.h"
+#include "executor/os/stock.h"
 #include "executor/sync/list.h"
 #include "executor/sync/watch.h"
 
@@ -77,7 +78,8 @@ typedef struct {
     int (*help)(weft_future *future, weft_ns *retry_at);
     /* Called under LOCKED while it is pending: an unsettled future that it waits for, or NULL. */
     weft_future *(*blocker)(weft_future *future);
-    void (*destroy)(weft_future *future); /* stands in for weft__free */
+    void (*destroy)(weft_future *future); /* frees it; without this it came from the stock... */
+    size_t size;                          /* ...for this size */
     bool settled_by_hand;                 /* cancelling fixes its outcome, but does not settle it */
     bool timed;                           /* no rejection policy may run it early */
     bool periodic;                        /* every failure is reported */
@@ -221,10 +223,12 @@ static inline bool weft__future_unpin_last(weft_future *future, uint64_t pins)
 static inline void weft__future_release(weft_future *future)
 {
     uint64_t word = weft__load(&future->word, acquire), after = word - WEFT__HOLD;
-    if ((word & WEFT__SETTLED) && after < WEFT__PIN)
+    if (!(word & WEFT__SETTLED) || after >= WEFT__PIN)
+        weft__future_let_go(future, WEFT__HOLD);
+    else if (word & WEFT__RICH)
         weft__future_end(future, word, after);
     else
-        weft__future_let_go(future, WEFT__HOLD);
+        weft__give_block(future, sizeof *future);
 }
 
 /* ---- Changing state. The caller has a hold or a pin, unless it started the future. */

@@ -21,7 +21,8 @@ struct gather {
     /* The listeners that may yet fire, plus one until it is wound up. Together they have a pin. */
     _Atomic size_t users;
     _Atomic size_t unsettled;
-    size_t next_to_run, next_to_await; /* how far `blocker` has got; under the future's lock */
+    size_t next_to_run, next_to_await; /* how far waiters have got; under the future's lock */
+    _Atomic weft_ns awaited_since;
     size_t count;
     input inputs[];
 };
@@ -100,8 +101,7 @@ static void cancelled(weft_future *future, bool settled)
         step(gather_of(future));
 }
 
-/* First the inputs that the waiter could run itself. After that only an `all` has to wait for any
- * one in particular. */
+/* Of an `all`: first the inputs that the waiter could run itself, then the others in order. */
 static weft_future *blocker(weft_future *future)
 {
     gather *self = gather_of(future);
@@ -110,13 +110,42 @@ static weft_future *blocker(weft_future *future)
         if (weft__may_run_here(candidate))
             return candidate;
     }
-    for (; !self->any && self->next_to_await < self->count; self->next_to_await++)
+    for (; self->next_to_await < self->count; self->next_to_await++)
         if (!weft__is_settled(self->inputs[self->next_to_await].future))
             return self->inputs[self->next_to_await].future;
     return NULL;
 }
 
-static const weft__future_kind gather_kind = {.cancelled = cancelled, .blocker = blocker};
+static weft_future *pin_next_input(void *context)
+{
+    gather *self = context;
+    weft_future *next = NULL;
+    if (!(weft__future_lock(&self->rich.future) & (WEFT__STARTED | WEFT__SETTLED))) {
+        next = self->inputs[self->next_to_run++ % self->count].future;
+        weft__future_keep(next, WEFT__PIN);
+    }
+    weft__future_unlock(&self->rich.future, 0);
+    return next;
+}
+
+static int help_any(weft_future *future, weft_ns *retry_at)
+{
+    gather *self = gather_of(future);
+    weft_ns since = 0, now = weft__clock();
+    if (weft__compare_exchange(&self->awaited_since, &since, now, acq_rel))
+        since = now;
+    return weft__help_one_of(&(weft__choice){pin_next_input, self, self->count, since}, retry_at);
+}
+
+static void destroy(weft_future *future)
+{
+    weft__free(gather_of(future));
+}
+
+static const weft__future_kind all_kind = {
+    .cancelled = cancelled, .blocker = blocker, .destroy = destroy};
+static const weft__future_kind any_kind = {
+    .cancelled = cancelled, .help = help_any, .destroy = destroy};
 
 static void release_winner(void *winner)
 {
@@ -155,7 +184,7 @@ static int gather_new(weft_future *const *futures, size_t count, bool any, weft_
                      .users = count + 1,
                      .unsettled = count,
                      .count = count};
-    weft__rich_future_init(&self->rich, &gather_kind, NULL,
+    weft__rich_future_init(&self->rich, any ? &any_kind : &all_kind, NULL,
                            &(weft_task){.release = any ? release_winner : NULL},
                            WEFT__HOLD + WEFT__PIN + (count ? 0 : WEFT__STARTED));
     for (size_t i = 0; i < count; i++) {

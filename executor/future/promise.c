@@ -23,11 +23,12 @@ static void cancelled(weft_future *future, bool settled)
         on_cancel(ctx);
 }
 
-static const weft__future_kind promise_kind = {.cancelled = cancelled, .settled_by_hand = true};
+static const weft__future_kind promise_kind = {
+    .cancelled = cancelled, .size = sizeof(weft_promise), .settled_by_hand = true};
 
 weft_promise *weft_promise_new(void *arg, void (*release)(void *arg), weft_future **future)
 {
-    weft_promise *promise = weft__allocate(sizeof *promise);
+    weft_promise *promise = weft__take_block(sizeof *promise);
     if (future)
         *future = promise ? &promise->rich.future : NULL;
     if (!promise) {

@@ -19,6 +19,8 @@ typedef struct {
     _Atomic bool one_is_done;
 } stage;
 
+_Static_assert(sizeof(stage) <= 128, "it comes from the stock");
+
 static stage *stage_of(weft_future *future)
 {
     return weft__container(future, stage, rich.future);
@@ -57,15 +59,15 @@ static bool passes_on(const stage *self)
 }
 
 /* The outcome of a started stage. */
-static int evaluate(stage *self)
+static int evaluate(stage *self, weft__frame *frame)
 {
     if (passes_on(self))
         return weft__outcome_of(self->source);
     weft_future *future = &self->rich.future;
-    weft__frame frame = {.job = weft__future_job(future)};
-    weft__frame_enter(&frame, run_on(self) ? run_on(self) : weft_current(), false);
+    frame->job = weft__future_job(future);
+    weft__frame_enter(frame, run_on(self) ? run_on(self) : weft_current(), false);
     int outcome = ((stage_fn)(void (*)(void))future->fn)(self->source, future->arg);
-    weft__frame_leave(&frame);
+    weft__frame_leave(frame);
 
     /* Nobody would see this failure. It goes to stderr, because hooks are for tasks. */
     if (outcome != 0 && outcome != weft__outcome_of(self->source)) {
@@ -85,19 +87,22 @@ static bool claim(stage *self)
     return false;
 }
 
-/* These two take a claimed stage, and return its listeners. */
-static weft__link *run(stage *self)
+/* These three take a claimed stage, and return its listeners. */
+static weft__link *finish(stage *self, int outcome)
 {
-    int outcome = evaluate(self);
     let_go_of_inputs(self);
     return weft__future_settle(&self->rich.future, outcome);
 }
 
+static weft__link *run(stage *self, weft__frame *frame)
+{
+    return finish(self, evaluate(self, frame));
+}
+
 static weft__link *drop(stage *self, int reason)
 {
-    let_go_of_inputs(self);
     weft__future_cancel(&self->rich.future, reason, WEFT__LET_FINISH);
-    return weft__future_settle(&self->rich.future, reason);
+    return finish(self, reason);
 }
 
 static weft__link *fire(weft__listener *listener);
@@ -116,13 +121,30 @@ static stage *next_in_line(weft__link *listeners, weft_executor *ex)
     return goes_next ? next : NULL;
 }
 
-static void run_chore(void *arg)
+/* The cleanup handler for a stage that ends its thread. */
+static void abandon(void *frame)
 {
-    weft_executor *ex = run_on(arg);
+    if (weft__self.frame != frame)
+        return;
+    weft__frame_leave(frame);
+    weft__fire(finish(stage_of(((weft__frame *)frame)->job.future), WEFT_THREAD_DIED));
+}
+
+static void run_line(stage *first, weft__frame *frame)
+{
+    weft_executor *ex = run_on(first);
     weft__link *listeners = NULL;
-    for (stage *self = arg; self; self = next_in_line(listeners, ex))
-        listeners = claim(self) ? run(self) : NULL;
+    for (stage *self = first; self; self = next_in_line(listeners, ex))
+        listeners = claim(self) ? run(self, frame) : NULL;
     weft__fire(listeners);
+}
+
+static void run_chore(void *first)
+{
+    weft__frame frame;
+    pthread_cleanup_push(abandon, &frame);
+    run_line(first, &frame);
+    pthread_cleanup_pop(false);
 }
 
 static size_t drop_chore(void *self)
@@ -152,7 +174,8 @@ static weft__link *fire(weft__listener *listener)
     stage *self = weft__container(listener, stage, listener);
     if (run_on(self) && !passes_on(self))
         return post(self);
-    return claim(self) ? run(self) : NULL;
+    weft__frame frame;
+    return claim(self) ? run(self, &frame) : NULL;
 }
 
 /* ---- The other party. */
@@ -187,7 +210,8 @@ static int help(weft_future *future, weft_ns *retry_at)
     int error = ex ? weft__find_helper(ex, future, &runner, retry_at) : 0;
     if (runner && weft__future_start(future)) {
         weft__future_keep(future, WEFT__PIN);
-        int outcome = evaluate(self);
+        weft__frame frame;
+        int outcome = evaluate(self, &frame);
         let_go_if_second(self);
         weft__fire(weft__future_settle(future, outcome));
     }
@@ -196,7 +220,7 @@ static int help(weft_future *future, weft_ns *retry_at)
 }
 
 static const weft__future_kind stage_kind = {
-    .cancelled = cancelled, .blocker = blocker, .help = help};
+    .cancelled = cancelled, .blocker = blocker, .help = help, .size = sizeof(stage)};
 
 /* ---- Adding one. */
 
@@ -219,7 +243,7 @@ int weft_future_then(weft_future *source, const weft_stage *wanted, weft_future 
     int error = check(source, wanted);
     if (error)
         return error;
-    stage *self = weft__allocate(sizeof *self);
+    stage *self = weft__take_block(sizeof *self);
     if (!self)
         return weft__refuse_memory("a stage");
 

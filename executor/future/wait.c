@@ -76,8 +76,7 @@ bool weft__may_run_here(weft_future *future)
 
 static int help_task(weft_future *future, weft__wait_mode mode, weft_ns *retry_at)
 {
-    /* Being one of its runners keeps an executor alive, which is the common case and the cheap one.
-     */
+    /* Being one of its runners keeps an executor alive: the common case, and the cheap one. */
     bool inside = weft__server_in(future->executor);
     weft_executor *ex = inside ? future->executor : weft__retain_executor_of(future);
     weft__runner *runner = NULL;
@@ -109,24 +108,27 @@ int weft__help(weft_future *future, weft__wait_mode mode)
 /* ---- The way from a derived future down to the task that it is waiting for. */
 
 enum {
-    NEARBY_STEPS = 4
-}; /* kept on the stack */
+    FIRST_STEPS = 16
+};
 
+/* Each step is pinned, and is a blocker of the one before. */
 typedef struct {
     weft_future *goal;
-    weft_future **steps; /* each pinned, and a blocker of the one before */
+    weft_future **steps; /* all but the last */
     size_t count, room;
+    weft_future *last; /* NULL while it is at the goal */
     uint64_t progress; /* of the last step, when it was last helped */
 } path;
 
 static weft_future *last_step(const path *way)
 {
-    return way->count ? way->steps[way->count - 1] : way->goal;
+    return way->last ? way->last : way->goal;
 }
 
 static void step_back(path *way)
 {
-    weft__future_let_go(way->steps[--way->count], WEFT__PIN);
+    weft__future_let_go(way->last, WEFT__PIN);
+    way->last = way->count > 0 ? way->steps[--way->count] : NULL;
 }
 
 static weft_future *pin_blocker(weft_future *future)
@@ -142,25 +144,28 @@ static weft_future *pin_blocker(weft_future *future)
     return blocker;
 }
 
+static bool widen(path *way)
+{
+    size_t room = way->room ? 2 * way->room : FIRST_STEPS;
+    weft_future **steps = weft__reallocate(way->steps, room * sizeof(weft_future *));
+    if (steps) {
+        way->steps = steps;
+        way->room = room;
+    }
+    return steps != NULL;
+}
+
 /* Returns false at the end of the way. */
 static bool step_down(path *way)
 {
     weft_future *blocker = pin_blocker(last_step(way));
     if (!blocker)
         return false;
-    if (way->count == way->room) {
-        weft_future **steps = weft__allocate(2 * way->room * sizeof *steps);
-        if (steps) {
-            memcpy(steps, way->steps, way->count * sizeof *steps);
-            if (way->room > NEARBY_STEPS)
-                weft__free(way->steps);
-            way->steps = steps;
-            way->room *= 2;
-        } else {
-            step_back(way); /* it will be found again from the step before */
-        }
-    }
-    way->steps[way->count++] = blocker;
+    if (way->last && (way->count < way->room || widen(way)))
+        way->steps[way->count++] = way->last;
+    else if (way->last) /* it will be found again from the step before */
+        weft__future_let_go(way->last, WEFT__PIN);
+    way->last = blocker;
     return true;
 }
 
@@ -187,7 +192,7 @@ static int advance(path *way, weft__wait_mode mode)
     error = weft__await(&(weft__condition){.ready = has_moved,
                                            .context = way,
                                            .key = future,
-                                           .second_key = way->count ? way->goal : NULL,
+                                           .second_key = way->last ? way->goal : NULL,
                                            .runs_in = future->executor,
                                            .deadline = retry_at,
                                            .interruptible = mode != WEFT__THROUGH_INTERRUPTS});
@@ -196,23 +201,79 @@ static int advance(path *way, weft__wait_mode mode)
 
 static int await_helping(weft_future *future, weft__wait_mode mode)
 {
-    weft_future *nearby[NEARBY_STEPS];
-    path way = {.goal = future, .steps = nearby, .room = NEARBY_STEPS};
+    path way = {.goal = future};
     int error = 0;
     while (!error && !weft__is_settled(future)) {
         way.progress = progress_of(last_step(&way));
         if (mode != WEFT__THROUGH_INTERRUPTS && weft_interrupted())
             error = WEFT_INTERRUPTED;
-        else if (way.count > 0 && (way.progress & WEFT__SETTLED))
+        else if (way.last && (way.progress & WEFT__SETTLED))
             step_back(&way);
         else if (!step_down(&way))
             error = advance(&way, mode);
     }
-    while (way.count > 0)
+    while (way.last)
         step_back(&way);
-    if (way.steps != nearby)
+    if (way.steps)
         weft__free(way.steps);
     return weft__is_settled(future) ? 0 : error;
+}
+
+/* ---- Helping a wait that any one of several futures will end. */
+
+#define FIRST_LOOK (200 * WEFT_MICROSECOND)
+#define LAST_LOOK (250 * WEFT_MILLISECOND)
+
+/* Helps whatever the future is waiting for at the moment. Gives 0, WEFT_DEADLOCK or MOVED. */
+enum {
+    MOVED = 1
+};
+static int nudge(weft_future *pinned, weft_ns *retry_at)
+{
+    for (weft_future *below = pin_blocker(pinned); below; below = pin_blocker(pinned)) {
+        weft__future_let_go(pinned, WEFT__PIN);
+        pinned = below;
+    }
+    uint64_t progress = progress_of(pinned);
+    int error = help(pinned, WEFT__UNTIL_INTERRUPTED, retry_at);
+    bool moved = progress_of(pinned) != progress;
+    weft__future_let_go(pinned, WEFT__PIN);
+    return moved ? MOVED : error;
+}
+
+static bool has_idle_colleague(void)
+{
+    const weft__worker *worker = weft__this_worker();
+    uint64_t census = worker ? weft__load(&worker->crew->census, seq_cst) : 0;
+    return weft__busy(census) < weft__workers(census);
+}
+
+int weft__help_one_of(const weft__choice *choice, weft_ns *retry_at)
+{
+    enum {
+        DEEPEST_CHOICE = 8
+    }; /* one of the futures may itself be a choice */
+    static WEFT__THREAD_LOCAL uint8_t depth;
+
+    /* Nothing says when one of them becomes the caller's to run, so it looks, ever less often. */
+    weft_ns now = weft__clock(), waited = now - choice->since;
+    *retry_at = now + (waited < FIRST_LOOK ? FIRST_LOOK : waited < LAST_LOOK ? waited : LAST_LOOK);
+    /* The one that it ran might be the slowest, so it leaves them to others where it can. */
+    if (depth == DEEPEST_CHOICE || has_idle_colleague())
+        return 0;
+
+    size_t hopeless = 0;
+    int result = 0;
+    depth++;
+    for (size_t i = 0; i < choice->count && result != MOVED; i++) {
+        weft_future *future = choice->pin_next(choice->context);
+        result = future ? nudge(future, retry_at) : MOVED;
+        hopeless += result == WEFT_DEADLOCK;
+    }
+    depth--;
+    if (result == MOVED)
+        *retry_at = WEFT__NOW;
+    return hopeless > 0 && hopeless == choice->count ? WEFT_DEADLOCK : 0;
 }
 
 /* ---- Waiting. */

@@ -76,7 +76,14 @@ static void recycle_chain_locked(weft__fifo *fifo, weft__segment *segment)
     }
 }
 
-bool weft__fifo_extend_locked(weft__fifo *fifo)
+static void move_end(weft__fifo_end *end, weft__segment *segment, uint32_t index)
+{
+    end->segment = segment;
+    end->index = (uint16_t)index;
+    end->size = segment ? (uint16_t)segment->size : 0;
+}
+
+static bool extend_locked(weft__fifo *fifo)
 {
     weft__segment *last = fifo->back.segment;
     weft__segment *segment = weft__load(&fifo->spares, acquire);
@@ -93,9 +100,8 @@ bool weft__fifo_extend_locked(weft__fifo *fifo)
     if (last)
         last->next = segment;
     else
-        fifo->front.segment = segment; /* no consumer looks at it while the queue is empty */
-    fifo->back.segment = segment;
-    fifo->back.index = 0;
+        move_end(&fifo->front, segment, 0); /* no consumer looks at it while the queue is empty */
+    move_end(&fifo->back, segment, 0);
     return true;
 }
 
@@ -104,8 +110,8 @@ void weft__fifo_trim_locked(weft__fifo *fifo)
     free_chain(fifo->front.segment);
     free_chain(weft__load(&fifo->spares, relaxed));
     weft__store(&fifo->spares, NULL, relaxed);
-    fifo->front.segment = fifo->back.segment = NULL;
-    fifo->front.index = fifo->back.index = 0;
+    move_end(&fifo->front, NULL, 0);
+    move_end(&fifo->back, NULL, 0);
     fifo->holes = 0;
 }
 
@@ -114,12 +120,25 @@ void weft__fifo_destroy(weft__fifo *fifo)
     weft__fifo_trim_locked(fifo);
 }
 
-/* ---- Looking. */
+/* ---- Adding. */
 
-bool weft__fifo_is_full_locked(weft__fifo *fifo)
+static bool is_full_locked(weft__fifo *fifo)
 {
+    uint64_t accepted = weft__load(&fifo->accepted, relaxed);
+    if (fifo->capacity == 0 || accepted - fifo->known_vacated < fifo->capacity)
+        return false;
     fifo->known_vacated = weft__load(&fifo->vacated, acquire);
-    return weft__load(&fifo->accepted, relaxed) - fifo->known_vacated >= fifo->capacity;
+    return accepted - fifo->known_vacated >= fifo->capacity;
+}
+
+int weft__fifo_push_locked(weft__fifo *fifo, const weft__job *job)
+{
+    if (!weft__is_chore(job) && is_full_locked(fifo))
+        return WEFT_REJECTED;
+    if (fifo->back.index == fifo->back.size && !extend_locked(fifo))
+        return weft__refuse_memory("the queue");
+    weft__fifo_put_locked(fifo, job);
+    return 0;
 }
 
 bool weft__fifo_has_room_after_all(weft__fifo *fifo, const weft_executor *ex)
@@ -128,73 +147,16 @@ bool weft__fifo_has_room_after_all(weft__fifo *fifo, const weft_executor *ex)
         return false;
     weft__lock_pass(&fifo->front.lock);
     weft__lock(&fifo->back.lock);
-    bool has_room = fifo->capacity == 0 || !weft__fifo_is_full_locked(fifo);
+    bool has_room = !is_full_locked(fifo);
     weft__unlock(&fifo->back.lock);
     return has_room;
 }
 
-/* Another consumer has the front. If it is getting through jobs faster than a cache line can change
- * cores, a second could only slow it down, and had better leave the core to the producer. */
-void weft__fifo_step_aside(weft__fifo *fifo)
-{
-    enum {
-        GLANCE = 150,
-        LEAST_IN_GLANCE = 4,
-        STEP = 4000,
-        SLOWEST_JOB = 60,
-        MOST_STEPS = 64
-    };
-    uint64_t before = weft__load(&fifo->removed, relaxed);
-    weft__linger(GLANCE);
-    uint64_t after = weft__load(&fifo->removed, relaxed);
-    if (after - before < LEAST_IN_GLANCE)
-        return;
-    for (int step = 0; step < MOST_STEPS; step++) {
-        before = after;
-        weft__yield();
-        weft__linger(STEP);
-        after = weft__load(&fifo->removed, relaxed);
-        if (after - before < STEP / SLOWEST_JOB)
-            return;
-    }
-}
-
-/* A producer that pushes faster than one job in PACE ns is given ever longer to get ahead. */
-enum {
-    PACE = 128,
-    LEAST_PACED = 3,
-    LONGEST_PACE = 6000
-};
-
-bool weft__fifo_look_locked(weft__fifo *fifo)
-{
-    uint64_t pushed = weft__load(&fifo->pushed, acquire);
-    uint64_t batch = pushed - weft__load(&fifo->removed, relaxed);
-    weft__store(&fifo->known_pushed, pushed, relaxed);
-    uint32_t next_look = 0;
-    if (batch >= LEAST_PACED) {
-        prefetch_slots(&fifo->front.segment->jobs[fifo->front.index], batch, false);
-        uint64_t pause = batch < LONGEST_PACE / PACE ? batch * PACE : LONGEST_PACE;
-        next_look = (uint32_t)((uint64_t)weft__clock() + pause);
-    }
-    weft__store(&fifo->next_look, next_look, relaxed);
-    return batch > 0;
-}
-
-void weft__fifo_pace(weft__fifo *fifo)
-{
-    uint32_t next_look = weft__load(&fifo->next_look, relaxed);
-    if (next_look == 0)
-        return;
-    uint32_t left = next_look - (uint32_t)weft__clock(); /* huge once the time has passed */
-    if (left <= LONGEST_PACE)
-        weft__linger(left);
-}
+/* ---- Removing in turn. */
 
 bool weft__fifo_is_empty(weft__fifo *fifo)
 {
-    /* A held lock is nearly always a push that is about to show, and is better not contended for.
-     */
+    /* A held lock is nearly always a push that is about to show: better not to contend for it. */
     enum {
         PATIENCE = 32
     };
@@ -215,21 +177,59 @@ static bool is_hole(const weft__job *slot)
     return weft__type_of(slot) == WEFT__JOB_NONE;
 }
 
-/* Moves the front to the first job, of which there is one, and returns its slot. */
-weft__job *weft__fifo_seek_locked(weft__fifo *fifo)
+/* Moves the front to the first job, of which there is one. */
+static void seek_locked(weft__fifo *fifo)
 {
     weft__fifo_end *front = &fifo->front;
     for (;; front->index++, fifo->holes--) {
-        if (front->index == front->segment->size) {
+        if (front->index == front->size) {
             weft__segment *used = front->segment;
-            front->segment = used->next;
-            front->index = 0;
+            move_end(front, used->next, 0);
             prefetch_slots(front->segment->jobs, weft__fifo_batch(fifo), false);
             recycle_locked(fifo, used);
         }
         if (!is_hole(&front->segment->jobs[front->index]))
-            return &front->segment->jobs[front->index];
+            return;
     }
+}
+
+/* Asks for the first slots of a new batch, and the futures in them, all at once. */
+static void prefetch_batch_locked(weft__fifo *fifo, uint64_t batch)
+{
+    const weft__job *slots = &fifo->front.segment->jobs[fifo->front.index];
+    uint64_t left = fifo->front.size - fifo->front.index, count = batch < left ? batch : left;
+    prefetch_slots(slots, count, false);
+    for (uint64_t i = 0; i < count && i < WEFT__FUTURES_AHEAD; i++)
+        if (weft__future_of(&slots[i]))
+            weft__prefetch_to_write(slots[i].future, 0);
+}
+
+/* Learns of the jobs that have been pushed since the last look. False if there are none. */
+static bool look_locked(weft__fifo *fifo)
+{
+    uint64_t pushed = weft__load(&fifo->pushed, acquire);
+    uint64_t batch = pushed - weft__load(&fifo->removed, relaxed);
+    weft__store(&fifo->known_pushed, pushed, relaxed);
+    weft__store(&fifo->next_look, weft__time_of_next_look(batch), relaxed);
+    if (batch > 1)
+        prefetch_batch_locked(fifo, batch);
+    return batch > 0;
+}
+
+static bool pop_locked(weft__fifo *fifo, weft__job *job)
+{
+    if (weft__fifo_batch(fifo) == 0 && !look_locked(fifo))
+        return false;
+    seek_locked(fifo);
+    weft__fifo_get_locked(fifo, job);
+    return true;
+}
+
+bool weft__fifo_pop_and_unlock(weft__fifo *fifo, weft__job *job)
+{
+    bool found = !fifo->sealed && pop_locked(fifo, job);
+    weft__unlock(&fifo->front.lock);
+    return found;
 }
 
 /* A consumer may not have heard of the stop yet, and must not run a job behind a dropped one. */
@@ -237,7 +237,7 @@ bool weft__fifo_drain(weft__fifo *fifo, weft__job *job)
 {
     weft__lock(&fifo->front.lock);
     fifo->sealed = true;
-    bool found = weft__fifo_pop_locked(fifo, job);
+    bool found = pop_locked(fifo, job);
     weft__unlock(&fifo->front.lock);
     return found;
 }
@@ -276,8 +276,7 @@ static void squeeze_locked(weft__fifo *fifo)
     }
     recycle_chain_locked(fifo, to.segment->next);
     to.segment->next = NULL;
-    fifo->back.segment = to.segment;
-    fifo->back.index = to.index;
+    move_end(&fifo->back, to.segment, to.index);
     fifo->holes = 0;
 }
 
@@ -313,7 +312,7 @@ bool weft__fifo_evict(weft__fifo *fifo, weft__job *job)
     bool found = weft__load(&fifo->accepted, relaxed) != weft__load(&fifo->vacated, relaxed);
     if (found) {
         /* Chores ahead of the victim each move back a slot, which leaves the hole at the front. */
-        weft__fifo_seek_locked(fifo);
+        seek_locked(fifo);
         cursor at = {fifo->front.segment, fifo->front.index};
         *job = (weft__job){0};
         while (is_hole(job) || weft__is_chore(job)) {

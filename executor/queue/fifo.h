@@ -23,7 +23,8 @@ typedef struct weft__segment {
 
 typedef struct {
     weft__mutex lock;
-    uint32_t index; /* of the next slot; may be the segment's size */
+    uint16_t index; /* of the next slot; may equal `size` */
+    uint16_t size;  /* of the segment; 0 while there is none */
     weft__segment *segment;
 } weft__fifo_end;
 
@@ -61,64 +62,52 @@ enum {
  * address of a future that was queued a little later, which its joiner is likely to want soon. */
 #define WEFT__NOT_QUEUED UINT64_C(1)
 
-/* The slow halves of push and pop. */
-void weft__fifo_step_aside(weft__fifo *fifo);
-bool weft__fifo_is_full_locked(weft__fifo *fifo);
-bool weft__fifo_extend_locked(weft__fifo *fifo);
-bool weft__fifo_look_locked(weft__fifo *fifo);
-weft__job *weft__fifo_seek_locked(weft__fifo *fifo);
+/* ---- Adding. The inline functions here and below make no call that they return from, which keeps
+ * them short: with a locked instruction on either side, every other one counts. */
+
+/* With the back locked: whether a job can be put in with no more ado. A capacity of 0 wraps. */
+static inline bool weft__fifo_has_slot_locked(const weft__fifo *fifo)
+{
+    return fifo->back.index < fifo->back.size &&
+           weft__load(&fifo->accepted, relaxed) - fifo->known_vacated <= fifo->capacity - 1;
+}
+
+static inline void weft__fifo_put_locked(weft__fifo *fifo, const weft__job *job)
+{
+    weft__job copy, *slot = &fifo->back.segment->jobs[fifo->back.index++];
+    weft__copy_job(&copy, job);
+    weft__prefetch_to_write(slot, WEFT__SLOTS_AHEAD * sizeof *slot);
+    *slot = copy;
+    if (weft__type_of(&copy) == WEFT__JOB_FUTURE)
+        copy.future->place = slot;
+    weft__bump(&fifo->accepted, !weft__is_chore(&copy), relaxed);
+    weft__bump(&fifo->pushed, 1, release);
+}
 
 /* With the back locked. Gives 0, WEFT_REJECTED or WEFT_NO_RESOURCES. */
-static inline int weft__fifo_push_locked(weft__fifo *fifo, const weft__job *job)
-{
-    bool counts = !weft__is_chore(job);
-    uint64_t accepted = weft__load(&fifo->accepted, relaxed);
-    if (fifo->capacity && counts && accepted - fifo->known_vacated >= fifo->capacity &&
-        weft__fifo_is_full_locked(fifo))
-        return WEFT_REJECTED;
-    weft__fifo_end *back = &fifo->back;
-    if (weft__unlikely(!back->segment || back->index == back->segment->size) &&
-        !weft__fifo_extend_locked(fifo))
-        return weft__refuse_memory("the queue");
-
-    weft__job *slot = &back->segment->jobs[back->index++];
-    weft__prefetch_to_write(slot, WEFT__SLOTS_AHEAD * sizeof *slot);
-    weft__copy_job(slot, job);
-    if (weft__future_of(job))
-        job->future->place = slot;
-    weft__store(&fifo->accepted, accepted + counts, relaxed);
-    weft__bump(&fifo->pushed, 1, release);
-    return 0;
-}
+int weft__fifo_push_locked(weft__fifo *fifo, const weft__job *job);
 
 /* After a push has found the queue full, with no lock held: whether to try again. A blocked
  * submitter raises ROOM_WANTED and then passes through the front's lock here; a consumer takes that
  * lock and later reads the flag. So one of them sees the other. */
 bool weft__fifo_has_room_after_all(weft__fifo *fifo, const weft_executor *ex);
 
+int weft__fifo_offer_slowly(weft__fifo *fifo, weft__crew *crew, const weft__job *job, bool locked);
+
 /* The `offer` of a crew's work source. */
 static inline int weft__fifo_offer(weft__fifo *fifo, weft__crew *crew, const weft__job *job)
 {
     weft__self.offered_to = fifo;
-    for (;;) {
-        weft__lock(&fifo->back.lock);
-        int error =
-            weft__admits(&crew->executor, job) ? weft__fifo_push_locked(fifo, job) : WEFT_SHUTDOWN;
-        if (weft__likely(!error)) {
-            weft__unlock_and_summon(crew, &fifo->back.lock, WEFT__NOW);
-            return 0;
-        }
-        weft__unlock(&fifo->back.lock);
-        if (error != WEFT_REJECTED || !weft__fifo_has_room_after_all(fifo, &crew->executor))
-            return error;
-    }
+    if (weft__unlikely(!weft__try_lock(&fifo->back.lock)))
+        return weft__fifo_offer_slowly(fifo, crew, job, false);
+    if (weft__unlikely((weft__flags_of(&crew->executor) & (WEFT__STATE | WEFT__UNSTAFFED)) ||
+                       !weft__fifo_has_slot_locked(fifo)))
+        return weft__fifo_offer_slowly(fifo, crew, job, true);
+    weft__fifo_put_locked(fifo, job);
+    return weft__unlock_and_summon(crew, &fifo->back.lock, WEFT__NOW);
 }
 
-static inline void weft__fifo_forget_locked(weft__fifo *fifo, const weft__job *job)
-{
-    weft__bump(&fifo->removed, 1, release);
-    weft__bump(&fifo->vacated, !weft__is_chore(job), release);
-}
+/* ---- Removing. */
 
 /* How many jobs the front knows of. Without its lock, this may be out of date. */
 static inline uint64_t weft__fifo_batch(weft__fifo *fifo)
@@ -127,64 +116,72 @@ static inline uint64_t weft__fifo_batch(weft__fifo *fifo)
     return weft__load(&fifo->known_pushed, relaxed) - removed;
 }
 
-/* Asks for what the jobs behind the front's `slot` will need, as far as they are known to exist. */
-static inline void weft__fifo_read_ahead_locked(weft__fifo *fifo, const weft__job *slot)
+/* With the front locked: whether its slot holds a job that may be taken with no more ado. */
+static inline bool weft__fifo_has_job_locked(weft__fifo *fifo)
 {
-    uint64_t batch = weft__fifo_batch(fifo);
-    if (batch > WEFT__SLOTS_AHEAD)
-        weft__prefetch(slot, WEFT__SLOTS_AHEAD * sizeof *slot);
-    if (!weft__future_of(slot))
-        return;
-    const weft_future *later = NULL;
-    if (batch > WEFT__FUTURES_AHEAD &&
-        fifo->front.index + WEFT__FUTURES_AHEAD < fifo->front.segment->size)
-        later = weft__future_of(slot + WEFT__FUTURES_AHEAD);
-    if (later)
-        weft__prefetch_to_write(later, 0);
-    slot->future->mark = (uintptr_t)later | WEFT__NOT_QUEUED;
+    return weft__fifo_batch(fifo) > 0 && fifo->holes == 0 && !fifo->sealed &&
+           fifo->front.index < fifo->front.size;
 }
 
-static inline bool weft__fifo_pop_locked(weft__fifo *fifo, weft__job *job)
+static inline void weft__fifo_forget_locked(weft__fifo *fifo, const weft__job *job)
 {
-    if (weft__unlikely(weft__fifo_batch(fifo) == 0) && !weft__fifo_look_locked(fifo))
-        return false;
-    weft__fifo_end *front = &fifo->front;
-    bool plain = fifo->holes == 0 && front->index < front->segment->size;
-    const weft__job *slot =
-        weft__likely(plain) ? &front->segment->jobs[front->index] : weft__fifo_seek_locked(fifo);
-    weft__copy_job(job, slot);
-    weft__fifo_read_ahead_locked(fifo, slot);
-    front->index++;
-    weft__fifo_forget_locked(fifo, slot);
-    return true;
+    weft__bump(&fifo->removed, 1, release);
+    weft__bump(&fifo->vacated, !weft__is_chore(job), release);
 }
+
+/* Takes the job in the front's slot, and asks for what those behind it will need. */
+static inline void weft__fifo_get_locked(weft__fifo *fifo, weft__job *job)
+{
+    uint64_t batch = weft__fifo_batch(fifo);
+    const weft__job *slot = &fifo->front.segment->jobs[fifo->front.index++];
+    if (batch > WEFT__SLOTS_AHEAD)
+        weft__prefetch(slot, WEFT__SLOTS_AHEAD * sizeof *slot);
+    if (weft__type_of(slot) == WEFT__JOB_FUTURE) {
+        bool known = batch > WEFT__FUTURES_AHEAD &&
+                     fifo->front.index + WEFT__FUTURES_AHEAD <= fifo->front.size;
+        const weft_future *later = known ? weft__future_of(slot + WEFT__FUTURES_AHEAD) : NULL;
+        if (later)
+            weft__prefetch_to_write(later, 0);
+        slot->future->mark = (uintptr_t)later | WEFT__NOT_QUEUED;
+    }
+    weft__copy_job(job, slot);
+    weft__fifo_forget_locked(fifo, slot);
+}
+
+bool weft__fifo_pop_and_unlock(weft__fifo *fifo, weft__job *job);
 
 static inline bool weft__fifo_pop(weft__fifo *fifo, weft__job *job)
 {
-    if (weft__unlikely(!weft__try_lock(&fifo->front.lock))) {
-        weft__fifo_step_aside(fifo);
-        weft__lock(&fifo->front.lock);
-    }
-    bool found = weft__likely(!fifo->sealed) && weft__fifo_pop_locked(fifo, job);
+    weft__lock(&fifo->front.lock);
+    if (weft__unlikely(!weft__fifo_has_job_locked(fifo)))
+        return weft__fifo_pop_and_unlock(fifo, job);
+    weft__fifo_get_locked(fifo, job);
     weft__unlock(&fifo->front.lock);
-    return found;
+    return true;
 }
 
 /* For a consumer that has finished a batch and has nothing else to do. Each look at the back costs
  * a busy producer as much as dozens of pushes, so this waits until the next is worth it: a few
  * microseconds at most, and not at all unless the last batch was large and quickly done. */
 void weft__fifo_pace(weft__fifo *fifo);
+uint32_t weft__time_of_next_look(uint64_t batch); /* after a look that has found so many */
+
+bool weft__fifo_take_contended(weft__fifo *fifo, weft__worker *worker, weft__job *job);
+bool weft__fifo_take_and_unlock(weft__fifo *fifo, weft__job *job);
 
 /* The `take` of a crew's work source. */
-static inline bool weft__fifo_take(weft__fifo *fifo, weft__job *job)
+static inline bool weft__fifo_take(weft__fifo *fifo, weft__worker *worker, weft__job *job)
 {
-    if (weft__unlikely(weft__fifo_batch(fifo) == 0)) {
-        if (weft__self.offered_to != fifo) /* or it would be waiting for itself */
-            weft__fifo_pace(fifo);
-        weft__self.offered_to = NULL;
-    }
-    return weft__fifo_pop(fifo, job);
+    if (weft__unlikely(worker->outpaced || !weft__try_lock(&fifo->front.lock)))
+        return weft__fifo_take_contended(fifo, worker, job);
+    if (weft__unlikely(!weft__fifo_has_job_locked(fifo)))
+        return weft__fifo_take_and_unlock(fifo, job);
+    weft__fifo_get_locked(fifo, job);
+    weft__unlock(&fifo->front.lock);
+    return true;
 }
+
+/* ---- The rest. */
 
 /* As of some moment during the call; with the back locked, exactly so if it says true. */
 static inline bool weft__fifo_seems_empty(weft__fifo *fifo)

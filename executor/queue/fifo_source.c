@@ -19,7 +19,7 @@ static weft_ns due(weft_executor *ex)
 
 static bool take(weft__worker *worker, weft__job *job)
 {
-    return weft__fifo_take(&pool_of(&worker->crew->executor)->fifo, job);
+    return weft__fifo_take(&pool_of(&worker->crew->executor)->fifo, worker, job);
 }
 
 static bool drain(weft_executor *ex, weft__job *job)

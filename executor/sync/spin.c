@@ -63,6 +63,12 @@ void weft__linger(weft_ns duration)
         weft__pause();
 }
 
+void weft__nap(weft_ns duration)
+{
+    _Atomic uint32_t nothing = 0;
+    weft__futex_wait(&nothing, 0, weft__deadline(duration));
+}
+
 void weft__back_off(unsigned round)
 {
     enum {
@@ -74,7 +80,6 @@ void weft__back_off(unsigned round)
     } else if (round < PAUSES + YIELDS) {
         weft__yield();
     } else { /* the other thread may have a lower priority, which a yield would never let run */
-        _Atomic uint32_t nothing = 0;
-        weft__futex_wait(&nothing, 0, weft__deadline(50 * WEFT_MICROSECOND));
+        weft__nap(50 * WEFT_MICROSECOND);
     }
 }

@@ -20,6 +20,9 @@ bool weft__spin(weft__spinner *spinner, bool (*ready)(void *context), void *cont
 /* Lets a few microseconds go by, without touching shared memory. */
 void weft__linger(weft_ns duration);
 
+/* Sleeps for a short while that nothing cuts short, but perhaps a signal. */
+void weft__nap(weft_ns duration);
+
 /* Round `round`, from 0, of a wait that has nothing to sleep on because it is for another
  * thread's next few instructions. */
 void weft__back_off(unsigned round);

@@ -2,6 +2,7 @@ executor_sources = files(
   'admission.c',
   'arguments.c',
   'completions.c',
+  'choosing.c',
   'composition.c',
   'futures.c',
   'invoke.c',

@@ -291,3 +291,21 @@ CONTRACT(workers_exit_callback_may_close_the_executor, kind->threads)
     weft_shutdown(ex);
     assert_winds_up(&closes, threads);
 }
+
+static int exit_from_a_stage(weft_future *source, void *a_probe)
+{
+    (void)source;
+    return exit_thread(a_probe);
+}
+
+TEST(stage_that_ends_its_worker_fails_and_the_pool_goes_on)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    weft_future *source = submit(pool, idle_task, NULL);
+    weft_future *stage =
+        then(source, (weft_stage){.fn = exit_from_a_stage, .arg = &(probe){0}, .run_on = pool});
+    assert_equal(finish(stage), WEFT_THREAD_DIED);
+    assert_ok(finish(source));
+    assert_ok(weft_invoke(pool, idle_task, NULL));
+    weft_close(pool);
+}

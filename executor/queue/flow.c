@@ -1,0 +1,94 @@
+/* Keeping a FIFO queue flowing when tasks are tiny. What costs time then is cache lines changing
+ * cores, so a consumer keeps its distance from the producer, and a worker from a faster one. */
+#include "executor/queue/fifo.h"
+
+int weft__fifo_offer_slowly(weft__fifo *fifo, weft__crew *crew, const weft__job *job, bool locked)
+{
+    for (;; locked = false) {
+        if (!locked)
+            weft__lock(&fifo->back.lock);
+        int error =
+            weft__admits(&crew->executor, job) ? weft__fifo_push_locked(fifo, job) : WEFT_SHUTDOWN;
+        if (!error)
+            return weft__unlock_and_summon(crew, &fifo->back.lock, WEFT__NOW);
+        weft__unlock(&fifo->back.lock);
+        if (error != WEFT_REJECTED || !weft__fifo_has_room_after_all(fifo, &crew->executor))
+            return error;
+    }
+}
+
+/* ---- Keeping behind the producer. Times are in nanoseconds. */
+
+enum {
+    PACE = 128, /* a producer that takes less than this for a job gets ever longer to pull ahead */
+    LEAST_PACED = 3,
+    LONGEST_PACE = 6000,
+};
+
+uint32_t weft__time_of_next_look(uint64_t batch)
+{
+    if (batch < LEAST_PACED)
+        return 0;
+    uint64_t pause = batch < LONGEST_PACE / PACE ? batch * PACE : LONGEST_PACE;
+    return (uint32_t)((uint64_t)weft__clock() + pause);
+}
+
+void weft__fifo_pace(weft__fifo *fifo)
+{
+    uint32_t next_look = weft__load(&fifo->next_look, relaxed);
+    if (next_look == 0)
+        return;
+    uint32_t left = next_look - (uint32_t)weft__clock(); /* huge once the time has passed */
+    if (left <= LONGEST_PACE)
+        weft__linger(left);
+}
+
+bool weft__fifo_take_and_unlock(weft__fifo *fifo, weft__job *job)
+{
+    if (weft__fifo_batch(fifo) == 0) {
+        bool feeds_itself = weft__self.offered_to == fifo;
+        weft__self.offered_to = NULL;
+        if (!feeds_itself && weft__load(&fifo->next_look, relaxed) != 0) {
+            weft__unlock(&fifo->front.lock);
+            weft__fifo_pace(fifo);
+            weft__lock(&fifo->front.lock);
+        }
+    }
+    return weft__fifo_pop_and_unlock(fifo, job);
+}
+
+/* ---- Keeping out of a faster worker's way. */
+
+enum {
+    GLANCE = 100, /* a first look, cheap enough for every collision */
+    LEAST_IN_GLANCE = 3,
+    GAZE = 1500,
+    SLOWEST_RIVAL = 70, /* for each job: about what it costs two workers to share the front */
+};
+
+/* Whether others have been taking jobs that fast since the worker last asked. */
+static bool is_outpaced(weft__fifo *fifo, weft__worker *worker)
+{
+    uint64_t removed = weft__load(&fifo->removed, relaxed);
+    weft_ns now = weft__clock();
+    uint64_t jobs = removed - worker->rival.taken, time = (uint64_t)(now - worker->rival.time);
+    worker->rival.taken = removed;
+    worker->rival.time = now;
+    return jobs * SLOWEST_RIVAL > time;
+}
+
+bool weft__fifo_take_contended(weft__fifo *fifo, weft__worker *worker, weft__job *job)
+{
+    if (worker->outpaced) {
+        worker->outpaced = is_outpaced(fifo, worker);
+    } else {
+        uint64_t before = weft__load(&fifo->removed, relaxed);
+        weft__linger(GLANCE);
+        if (weft__load(&fifo->removed, relaxed) - before >= LEAST_IN_GLANCE) {
+            is_outpaced(fifo, worker);
+            weft__linger(GAZE);
+            worker->outpaced = is_outpaced(fifo, worker);
+        }
+    }
+    return !worker->outpaced && weft__fifo_pop(fifo, job);
+}
