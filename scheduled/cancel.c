@@ -55,7 +55,7 @@ static weft_future *beneath(const weft_future *future)
 static uint64_t room_locked(const weft__scheduler *scheduler)
 {
     size_t share = scheduler->count / ENTRIES_PER_LITTER;
-    if (scheduler->capacity || (weft__flags_of(&scheduler->crew.executor) & WEFT__STATE))
+    if (weft__is_bounded(scheduler) || (weft__flags_of(&scheduler->crew.executor) & WEFT__STATE))
         return 0;
     return share < LARGEST_BATCH ? share : LARGEST_BATCH;
 }

@@ -13,12 +13,14 @@
 
 /* A deadline that is too early but still to come is left as it is, since timeouts come and go far
  * more often than they expire. */
-void weft__unlock_and_alert_driver(weft__scheduler *scheduler, weft_ns due)
+void weft__unlock_and_alert_driver(weft__scheduler *scheduler)
 {
+    weft_ns due = weft__due_locked(scheduler);
     weft__alarm *alarm = &scheduler->alarm;
     const void *idle = weft__idle_key(&scheduler->crew.executor);
     bool is_quiet = !scheduler->abandoned && !scheduler->rung;
     if (is_quiet && due == WEFT__NOW) {
+        weft__store(&scheduler->attended, true, relaxed);
         weft__unlock_and_ring(scheduler);
     } else {
         if (is_quiet && !scheduler->is_virtual &&
@@ -46,6 +48,7 @@ static bool begin(pass *it, weft_executor *loop, size_t most)
     bool begins = !scheduler->driving && !scheduler->abandoned;
     if (begins) {
         scheduler->driving = true;
+        weft__store(&scheduler->attended, true, relaxed);
         weft__store(&scheduler->driver, &weft__self, relaxed);
         weft__self.has_driven = true;
         weft__check_wall_clock_locked(scheduler);
@@ -59,6 +62,29 @@ static bool begin(pass *it, weft_executor *loop, size_t most)
     return true;
 }
 
+static void run_job(pass *it, const weft__job *job)
+{
+    weft__room_made(&it->scheduler->crew.executor);
+    weft__run(&it->runner, job);
+    it->ran++;
+}
+
+static void run_express_locked(pass *it)
+{
+    weft__scheduler *scheduler = it->scheduler;
+    weft__fifo *express = &scheduler->express;
+    uint64_t end = weft__load(&express->pushed, acquire);
+    if (weft__load(&express->removed, relaxed) >= end)
+        return;
+    weft__unlock(&scheduler->lock);
+    weft__job job;
+    while (it->ran < it->most && weft__load(&express->removed, relaxed) < end &&
+           !(weft__flags_of(&scheduler->crew.executor) & WEFT__STOPPED) &&
+           weft__fifo_pop(express, &job))
+        run_job(it, &job);
+    weft__lock(&scheduler->lock);
+}
+
 /* Runs what is due now, but nothing that is queued meanwhile. The lock is free while a job runs. */
 static void run_due_locked(pass *it)
 {
@@ -66,6 +92,7 @@ static void run_due_locked(pass *it)
     weft_executor *loop = &scheduler->crew.executor;
     weft_ns now = weft__refresh_locked(scheduler);
     uint32_t first_new = scheduler->rank;
+    run_express_locked(it);
     while (it->ran < it->most && weft__delay_queue_next(&scheduler->queue) <= now &&
            !(weft__flags_of(loop) & WEFT__STOPPED)) {
         weft__delay *entry = weft__first_due_locked(scheduler, now);
@@ -79,9 +106,7 @@ static void run_due_locked(pass *it)
             continue;
         weft__publish_locked(scheduler);
         weft__unlock(&scheduler->lock);
-        weft__room_made(loop);
-        weft__run(&it->runner, &job);
-        it->ran++;
+        run_job(it, &job);
         weft__lock(&scheduler->lock);
     }
 }
@@ -91,14 +116,15 @@ static size_t end_and_unlock(pass *it)
 {
     weft__scheduler *scheduler = it->scheduler;
     weft_executor *loop = &scheduler->crew.executor;
-    if (!scheduler->closed && weft__publish_locked(scheduler) != WEFT__NOW)
+    if (!scheduler->closed && weft__due_locked(scheduler) != WEFT__NOW)
         weft__silence_locked(scheduler);
     it->most = SIZE_MAX;
-    while (scheduler->closed && weft__publish_locked(scheduler) == WEFT__NOW &&
+    while (scheduler->closed && weft__due_locked(scheduler) == WEFT__NOW &&
            !(weft__flags_of(loop) & WEFT__STOPPED))
         run_due_locked(it);
     bool is_last = scheduler->abandoned = scheduler->closed;
     scheduler->driving = false;
+    weft__store(&scheduler->attended, false, seq_cst);
     scheduler->rung = false; /* ringing afresh suits a driver that polls for edges */
     weft__unlock_and_alert(scheduler);
 
@@ -266,9 +292,8 @@ size_t weft_loop_advance(weft_executor *loop, weft_ns duration)
         return 0;
     weft_ns end = weft__after(now(loop), duration);
     end = end < END_OF_TIME ? end : END_OF_TIME;
-    for (weft_ns due = weft__publish_locked(scheduler);
-         due <= end && !(weft__flags_of(loop) & WEFT__STOPPED);
-         due = weft__publish_locked(scheduler)) {
+    for (weft_ns due = weft__due_locked(scheduler);
+         due <= end && !(weft__flags_of(loop) & WEFT__STOPPED); due = weft__due_locked(scheduler)) {
         if (due != WEFT__NOW)
             weft__store(&scheduler->virtual_now, due, relaxed);
         run_due_locked(&it);

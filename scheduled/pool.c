@@ -11,20 +11,36 @@
 
 /* ---- Taking. */
 
+static bool take_express(weft__scheduler *scheduler, weft__worker *worker, weft__job *job)
+{
+    if ((worker->keeps_time && weft__fifo_seems_empty(&scheduler->express)) ||
+        !weft__fifo_take(&scheduler->express, job))
+        return false;
+    worker->keeps_time = false;
+    weft_ns due = weft__load(&scheduler->due, relaxed);
+    if (due != WEFT_FOREVER)
+        weft__summon(worker->crew, due); /* the job may be long */
+    return true;
+}
+
 static bool take(weft__worker *worker, weft__job *job)
 {
     weft__scheduler *scheduler = weft__scheduler_of(&worker->crew->executor);
+    if (take_express(scheduler, worker, job))
+        return true;
     if (weft__load(&scheduler->due, relaxed) == WEFT_FOREVER)
         return false;
     weft__lock(&scheduler->lock);
     if (weft__delay_queue_next(&scheduler->queue) > scheduler->now)
         weft__refresh_locked(scheduler);
     weft__delay *entry = weft__first_due_locked(scheduler, scheduler->now);
-    /* Asked under the lock, so that no job runs behind one that weft_shutdown_now has dropped. */
-    bool stopped = weft__flags_of(&worker->crew->executor) & WEFT__STOPPED;
+    /* Asked under the lock, so that no job overtakes one that has just gone express, or runs behind
+     * one that weft_shutdown_now has dropped. */
+    bool must_wait = !weft__fifo_seems_empty(&scheduler->express) ||
+                     (weft__flags_of(&worker->crew->executor) & WEFT__STOPPED);
     if (entry)
         worker->keeps_time = !weft__is_plain(entry->flags);
-    if (entry && !stopped && weft__take_locked(scheduler, entry, job)) {
+    if (entry && !must_wait && weft__take_locked(scheduler, entry, job)) {
         weft__unlock_and_alert(scheduler); /* the job may be long */
         return true;
     }
@@ -183,7 +199,7 @@ static weft__scheduler *new_pool(const weft__kind *kind, const weft_scheduled_co
     weft__scheduler *scheduler = weft__scheduler_of(&crew->executor);
     weft__scheduler_init(scheduler);
     scheduler->has_workers = true;
-    scheduler->capacity = config->queue_capacity;
+    atomic_init(&scheduler->capacity, config->queue_capacity);
     scheduler->cancel_delayed_on_shutdown = config->cancel_delayed_on_shutdown;
     scheduler->keep_periodic_on_shutdown = config->keep_periodic_on_shutdown;
     return scheduler;

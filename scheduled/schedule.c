@@ -63,7 +63,7 @@ __attribute__((always_inline)) static inline int arm(weft_executor *ex, const we
         *result = &timer->rich.future;
 
     if (weft__unlikely((weft__flags_of(ex) & WEFT__ADMISSION & ~(uint32_t)WEFT__OBSERVED) ||
-                       scheduler->capacity || (flags & WEFT__CALENDAR))) {
+                       weft__is_bounded(scheduler) || (flags & WEFT__CALENDAR))) {
         weft__unlock(&scheduler->lock);
         return submit(timer, now, result);
     }

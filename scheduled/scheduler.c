@@ -27,13 +27,18 @@ int weft__refuse_non_scheduler(const weft_executor *ex, const char *field)
 
 /* ---- In. */
 
-static int admit_locked(const weft__scheduler *scheduler, const weft__job *job)
+static int admit_locked(weft__scheduler *scheduler, const weft__job *job)
 {
     if (!weft__admits(&scheduler->crew.executor, job) || scheduler->abandoned)
         return WEFT_SHUTDOWN;
-    if (scheduler->capacity == 0 || weft__is_chore(job))
+    if (!weft__is_bounded(scheduler) || weft__is_chore(job))
         return 0;
-    return scheduler->count - scheduler->chores < scheduler->capacity ? 0 : WEFT_REJECTED;
+    weft__fifo *express = &scheduler->express; /* may have tasks from before there was a bound */
+    weft__lock_pass(&express->front.lock);
+    uint64_t vacated = weft__load(&express->vacated, acquire);
+    uint64_t held =
+        weft__load(&express->accepted, relaxed) - vacated + scheduler->count - scheduler->chores;
+    return held < weft__load(&scheduler->capacity, relaxed) ? 0 : WEFT_REJECTED;
 }
 
 static int offer_timer(weft__scheduler *scheduler, const weft__job *job)
@@ -78,9 +83,8 @@ static void enqueue_parcel_locked(weft__scheduler *scheduler, weft__parcel *parc
     weft__enqueue_locked(scheduler, &parcel->entry);
 }
 
-static int offer_parcel(weft__scheduler *scheduler, const weft__job *job)
+static int offer_parcel(weft__scheduler *scheduler, const weft__job *job, bool is_expiry)
 {
-    bool is_expiry = weft__is_chore(job) && job->chore == &weft__expiry_chore;
     weft__parcel *parcel = is_expiry ? job->arg : weft__allocate(sizeof *parcel);
     if (!parcel)
         return weft__refuse_memory("a task");
@@ -100,10 +104,43 @@ static int offer_parcel(weft__scheduler *scheduler, const weft__job *job)
     return error;
 }
 
+static bool may_go_express(const weft__scheduler *scheduler)
+{
+    weft_ns due = weft__load(&scheduler->due, acquire);
+    return !weft__is_bounded(scheduler) &&
+           (due == WEFT_FOREVER || (due != WEFT__NOW && due > weft__scheduler_clock(scheduler)));
+}
+
+/* No job is missed, because the driver clears `attended` and then passes through this lock. */
+static int offer_express_to_loop(weft__scheduler *scheduler, const weft__job *job)
+{
+    weft_executor *loop = &scheduler->crew.executor;
+    weft__fifo *express = &scheduler->express;
+    weft__lock(&express->back.lock);
+    int error =
+        weft__flags_of(loop) & WEFT__STATE ? WEFT_SHUTDOWN : weft__fifo_push_locked(express, job);
+    bool alerts = !error && !weft__load(&scheduler->attended, seq_cst);
+    if (alerts)
+        weft__retain(loop);
+    weft__unlock(&express->back.lock);
+    if (alerts) {
+        weft__lock(&scheduler->lock);
+        weft__unlock_and_alert(scheduler);
+        weft__release(loop);
+    }
+    return error == WEFT_SHUTDOWN ? offer_parcel(scheduler, job, false) : error;
+}
+
 int weft__scheduler_offer(weft_executor *ex, const weft__job *job)
 {
-    bool is_timer = weft__future_of(job) && weft__is_timer(job->future);
-    return (is_timer ? offer_timer : offer_parcel)(weft__scheduler_of(ex), job);
+    weft__scheduler *scheduler = weft__scheduler_of(ex);
+    if (weft__future_of(job) && weft__is_timer(job->future))
+        return offer_timer(scheduler, job);
+    bool is_expiry = weft__is_chore(job) && job->chore == &weft__expiry_chore;
+    if (is_expiry || weft__future_of(job) || !may_go_express(scheduler))
+        return offer_parcel(scheduler, job, is_expiry);
+    return scheduler->has_workers ? weft__fifo_offer(&scheduler->express, &scheduler->crew, job)
+                                  : offer_express_to_loop(scheduler, job);
 }
 
 /* ---- Out. */
@@ -158,6 +195,8 @@ static bool unlock_with(weft__scheduler *scheduler, weft__delay *entry, weft__jo
 bool weft__scheduler_drain(weft_executor *ex, weft__job *job)
 {
     weft__scheduler *scheduler = weft__scheduler_of(ex);
+    if (weft__fifo_drain(&scheduler->express, job))
+        return true;
     weft__delay *entry = NULL;
     weft__lock(&scheduler->lock);
     while (!entry && scheduler->count > 0)
@@ -194,6 +233,8 @@ static bool note_if_older(weft__delay *entry, void *context)
 bool weft__scheduler_evict(weft_executor *ex, weft__job *job)
 {
     weft__scheduler *scheduler = weft__scheduler_of(ex);
+    if (weft__fifo_evict(&scheduler->express, job))
+        return true;
     weft__lock(&scheduler->lock);
     weft__clear_litter_locked(scheduler);
     seniority seen = {.newest = scheduler->rank};
@@ -272,6 +313,8 @@ void weft__scheduler_shut_down(weft_executor *ex, bool closing)
 weft_ns weft__scheduler_due(weft_executor *ex)
 {
     weft__scheduler *scheduler = weft__scheduler_of(ex);
+    if (!weft__fifo_is_empty(&scheduler->express))
+        return WEFT__NOW;
     weft__lock_pass(&scheduler->lock);
     return weft__load(&scheduler->due, acquire);
 }
@@ -282,15 +325,16 @@ void weft__scheduler_read(weft_executor *ex, weft__reading *reading)
     weft__lock(&scheduler->lock);
     weft__clear_litter_locked(scheduler);
     weft__publish_locked(scheduler);
-    reading->accepted = scheduler->accepted;
+    reading->accepted = scheduler->accepted + weft__load(&scheduler->express.accepted, relaxed);
     reading->completed = scheduler->completed;
     reading->dropped = scheduler->dropped;
-    reading->capacity = scheduler->capacity;
+    reading->capacity = weft__load(&scheduler->capacity, relaxed);
     weft__unlock(&scheduler->lock);
 }
 
 void weft__scheduler_destroy(weft_executor *ex)
 {
+    weft__fifo_destroy(&weft__scheduler_of(ex)->express);
     for (int i = 0; i < WEFT__TIMER_SIZES; i++)
         weft__slab_destroy(&weft__scheduler_of(ex)->slabs[i]);
 }
@@ -299,7 +343,7 @@ int weft__scheduler_resize(weft_executor *ex, size_t capacity)
 {
     weft__scheduler *scheduler = weft__scheduler_of(ex);
     weft__lock(&scheduler->lock);
-    scheduler->capacity = capacity;
+    weft__store(&scheduler->capacity, capacity, relaxed);
     weft__clear_litter_locked(scheduler);
     weft__publish_locked(scheduler);
     weft__unlock(&scheduler->lock);

@@ -3,12 +3,16 @@
  * Its delay queue holds two sorts of entry. A timer (timer.h) is a future with an entry built in.
  * A parcel carries any other job, and is due when it is submitted unless it is an expiry.
  *
- * One lock guards all of it, and the entries. It is taken after the executor's lock, and before a
- * future's lock and the time zone's. No user code runs under it. */
+ * A call or a chore that comes while no entry is due needs no sorting: it goes before them all. So
+ * it takes the express lane, a plain FIFO that is always served first.
+ *
+ * One lock guards the rest, and the entries. It is taken after the executor's lock, and before the
+ * lane's, a future's and the time zone's. No user code runs under it. */
 #ifndef WEFT_SCHEDULED_SCHEDULER_H
 #define WEFT_SCHEDULED_SCHEDULER_H
 
 #include "executor/os/alarm.h"
+#include "executor/queue/fifo.h"
 #include "executor/source.h"
 #include "scheduled/delay_queue.h"
 #include "scheduled/host.h"
@@ -66,8 +70,12 @@ typedef struct {
     _Atomic(const void *) driver; /* stands for the thread that last drove the loop */
     weft__punctuality punctuality;
 
-    /* What the kind's `due` answers. It is written under the lock, and only when it changes. */
+    /* These are written under the lock, and seldom. `due` is that of the delay queue alone. */
     alignas(WEFT__CACHE_LINE) _Atomic weft_ns due;
+    _Atomic size_t capacity;
+    _Atomic bool attended; /* a loop is being run, or has been rung for */
+
+    alignas(WEFT__CACHE_LINE) weft__fifo express;
 
     /* Timers that are cancelled and pinned, but neither withdrawn nor counted: see cancel.c. */
     alignas(WEFT__CACHE_LINE) _Atomic uint64_t litter;
@@ -76,7 +84,6 @@ typedef struct {
     uint32_t rank;                 /* for the next entry */
     weft_ns now;                   /* the latest reading of its clock */
     size_t count, parcels, chores; /* entries, and of those parcels, and of those chores */
-    size_t capacity;
     uint64_t accepted;
     uint64_t completed, dropped; /* those that the core has not counted */
     bool closing;                /* weft_close has begun: no timer may wait any longer */
@@ -143,6 +150,11 @@ static inline int weft__check_scheduler(const weft_executor *ex, const char *fie
     return weft__refuse_non_scheduler(ex, field);
 }
 
+static inline bool weft__is_bounded(const weft__scheduler *scheduler)
+{
+    return weft__load(&scheduler->capacity, relaxed) > 0;
+}
+
 /* ---- Under the lock. */
 
 static inline void weft__note_time_locked(weft__scheduler *scheduler, weft_ns now)
@@ -188,7 +200,14 @@ static inline weft_ns weft__publish_locked(weft__scheduler *scheduler)
     return due;
 }
 
-void weft__unlock_and_alert_driver(weft__scheduler *scheduler, weft_ns due);
+/* The same, but with the express lane counted in the answer. */
+static inline weft_ns weft__due_locked(weft__scheduler *scheduler)
+{
+    weft_ns due = weft__publish_locked(scheduler);
+    return weft__fifo_is_empty(&scheduler->express) ? due : WEFT__NOW;
+}
+
+void weft__unlock_and_alert_driver(weft__scheduler *scheduler);
 
 /* Publishes, unlocks, and sees to it that somebody looks at the queue in time. Afterwards a job may
  * close the executor, so the caller needs a reference to touch it. */
@@ -200,7 +219,7 @@ static inline void weft__unlock_and_alert(weft__scheduler *scheduler)
     else if (scheduler->driving)
         weft__unlock(&scheduler->lock);
     else
-        weft__unlock_and_alert_driver(scheduler, due);
+        weft__unlock_and_alert_driver(scheduler);
 }
 
 /* ---- host.c */

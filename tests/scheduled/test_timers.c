@@ -39,6 +39,23 @@ TEST(zero_and_negative_delays_mean_now_and_keep_their_order)
     weft_close(loop);
 }
 
+TEST(plain_tasks_and_timers_interleave_by_due_time)
+{
+    weft_executor *loop = virtual_loop();
+    probe tasks[6] = {0};
+    weft_future_release(schedule(loop, &tasks[5], .delay = MS));
+    assert_ok(weft_execute(loop, probe_task, &tasks[0]));
+    weft_future_release(schedule(loop, &tasks[1], .delay = 0));
+    assert_ok(weft_execute(loop, probe_task, &tasks[2]));
+    weft_future_release(submit_probe(loop, &tasks[3]));
+    assert_ok(weft_execute(loop, probe_task, &tasks[4]));
+    assert_counts(loop, .queued = 6);
+    assert_equal(weft_loop_advance(loop, MS), 6);
+    for (int i = 1; i < 6; i++)
+        assert_true(tasks[i - 1].turn < tasks[i].turn);
+    weft_close(loop);
+}
+
 TEST(equal_deadlines_fire_in_the_order_set_from_whatever_distance)
 {
     weft_executor *loop = virtual_loop();

@@ -44,6 +44,42 @@ TEST(long_tasks_do_not_delay_the_next_timer_while_a_worker_is_free)
     weft_close(ex);
 }
 
+TEST(overdue_timer_goes_between_the_tasks_before_and_after_it)
+{
+    weft_executor *ex = scheduled_with(.core_size = 1);
+    gate held = {0};
+    occupy(ex, 1, &held);
+    probe before = {0}, timed = {0}, after = {0};
+    assert_ok(weft_execute(ex, probe_task, &before));
+    weft_future *timer = schedule(ex, &timed, .delay = MS);
+    assert_eventually(weft_timer_remaining(timer) < 0);
+    assert_ok(weft_execute(ex, probe_task, &after));
+
+    set_capacity(ex, 3); /* wherever they wait, they all count */
+    assert_equal(weft_execute(ex, idle_task, NULL), WEFT_REJECTED);
+    gate_open(&held);
+    assert_ok(finish(timer));
+    weft_close(ex);
+    assert_true(before.turn < timed.turn && timed.turn < after.turn);
+}
+
+static int note_and_repeat(void *a_latch)
+{
+    return latch_count(a_latch) ? 0 : weft_execute(weft_current(), note_and_repeat, a_latch);
+}
+
+TEST(endless_tasks_do_not_starve_a_timer)
+{
+    weft_executor *ex = scheduled_with(.core_size = 1);
+    latch fired = {0};
+    for (int i = 0; i < 10; i++)
+        assert_ok(weft_execute(ex, note_and_repeat, &fired));
+    assert_ok(weft_schedule(ex, count_task, &fired, MS, NULL));
+    assert_true(latch_await(&fired, 1));
+    drain(ex);
+    weft_close(ex);
+}
+
 TEST(far_timers_wake_no_thread)
 {
     weft_executor *ex = scheduled_with(.core_size = 3);
