@@ -5,6 +5,7 @@
 #include <stdarg.h>
 
 #include "executor/executor.h"
+#include "executor/os/cancel.h"
 #include "executor/os/memory.h"
 
 enum {
@@ -190,12 +191,12 @@ static void write_out(weft__report *report, FILE *out)
 void weft__report_spill(weft__report *report, FILE *out)
 {
     if (report->length >= SPILL_SIZE)
-        write_out(report, out);
+        weft__uncancelled(write_out(report, out));
 }
 
 int weft__report_finish(weft__report *report, FILE *out)
 {
-    write_out(report, out);
+    weft__uncancelled(write_out(report, out));
     weft__free(report->text);
     return report->error;
 }

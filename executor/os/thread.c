@@ -108,12 +108,29 @@ int weft__thread_start(const weft__thread_traits *traits, const weft_thread_fact
     return error;
 }
 
+/* Only what differs is set, because a sandbox may kill a process for these calls: systemd's
+ * SystemCallFilter=~@resources does. */
+static void adopt_scheduling(const weft__thread_traits *traits)
+{
+    cpu_set_t cpus[WEFT__CPU_SETS] = {0};
+    sched_getaffinity(0, sizeof cpus, cpus);
+    if (!CPU_EQUAL_S(sizeof cpus, cpus, traits->cpus))
+        sched_setaffinity(0, sizeof traits->cpus, traits->cpus);
+
+    int policy = 0;
+    struct sched_param parameters = {0};
+    pthread_getschedparam(pthread_self(), &policy, &parameters);
+    if (policy != traits->policy || parameters.sched_priority != traits->parameters.sched_priority)
+        pthread_setschedparam(pthread_self(), traits->policy, &traits->parameters);
+
+    if (getpriority(PRIO_PROCESS, 0) != traits->nice)
+        setpriority(PRIO_PROCESS, 0, traits->nice);
+}
+
 void weft__thread_adopt(const weft__thread_traits *traits, const char *name)
 {
     prctl(PR_SET_NAME, name);
-    sched_setaffinity(0, sizeof traits->cpus, traits->cpus);
-    pthread_setschedparam(pthread_self(), traits->policy, &traits->parameters);
-    setpriority(PRIO_PROCESS, 0, traits->nice);
+    adopt_scheduling(traits);
     prctl(PR_SET_TIMERSLACK, traits->timer_slack);
     pthread_sigmask(SIG_SETMASK, &traits->blocked, NULL);
 }

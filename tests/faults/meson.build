@@ -13,6 +13,7 @@ foreach name : [
   'malloc', 'calloc', 'aligned_alloc', 'posix_memalign', 'realloc', 'free',
   'pthread_create', 'pthread_join', 'pthread_detach',
   'eventfd', 'timerfd_create', 'epoll_create1',
+  'sched_setaffinity', 'pthread_setschedparam', 'setpriority',
 ]
   wrapped += '-Wl,--wrap=' + name
 endforeach

@@ -57,11 +57,6 @@ static bool is_denied(resource wanted, int error)
     return true;
 }
 
-#define WRAP(type, name, ...)                                                                      \
-    type __real_##name(__VA_ARGS__);                                                               \
-    type __wrap_##name(__VA_ARGS__);                                                               \
-    type __wrap_##name(__VA_ARGS__)
-
 /* ---- Memory. Blocks are listed, because the library also frees some that libc allocated. */
 
 enum {

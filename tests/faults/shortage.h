@@ -30,6 +30,12 @@ int for_each_shortage(bool (*denies)(shortage plan));
 int blocks_in_use(void);
 int threads_unclaimed(void); /* started, and neither joined nor detached */
 
+/* For a name that meson.build lists: declares the real function, and begins its stand-in. */
+#define WRAP(type, name, ...)                                                                      \
+    type __real_##name(__VA_ARGS__);                                                               \
+    type __wrap_##name(__VA_ARGS__);                                                               \
+    type __wrap_##name(__VA_ARGS__)
+
 /* For the test's own threads, which are neither counted nor denied. */
 pthread_t start_own_thread(void *(*run)(void *), void *arg);
 void join_own_thread(pthread_t thread);

@@ -1,6 +1,7 @@
-/* What the manuals of pthreads and libevent say may happen in a call that Weft makes. */
+/* Calls that Weft makes, and that may end the thread or the process. */
 #include "faults/trial.h"
 
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -27,6 +28,7 @@ __attribute__((noinline)) static void use_a_pool(void)
     latch_await(&started, 1);
     weft_future_cancel(sleeper, true);
     weft_future_release(sleeper);
+    weft_dump(pool, stderr);
     weft_close(pool);
 }
 
@@ -66,6 +68,44 @@ TEST(no_call_is_a_cancellation_point)
     assert_contains(capture_end(&output), "failed");
     assert_equal(latch_count(&finished), 1);
     assert_ptr_equal(result, PTHREAD_CANCELED);
+}
+
+/* ---- Calls for which a sandbox may kill the process. */
+
+static latch scheduling_calls;
+
+WRAP(int, sched_setaffinity, pid_t thread, size_t size, const cpu_set_t *cpus)
+{
+    latch_signal(&scheduling_calls);
+    return __real_sched_setaffinity(thread, size, cpus);
+}
+
+WRAP(int, pthread_setschedparam, pthread_t thread, int policy, const struct sched_param *parameters)
+{
+    latch_signal(&scheduling_calls);
+    return __real_pthread_setschedparam(thread, policy, parameters);
+}
+
+WRAP(int, setpriority, int which, id_t who, int nice)
+{
+    latch_signal(&scheduling_calls);
+    return __real_setpriority(which, who, nice);
+}
+
+static int scheduling_calls_for(weft_thread_factory threads)
+{
+    int before = latch_count(&scheduling_calls);
+    weft_executor *pool = pool_with(.core_size = 1, .threads = threads);
+    assert_ok(weft_invoke(pool, idle_task, NULL));
+    weft_close(pool);
+    return latch_count(&scheduling_calls) - before;
+}
+
+TEST(worker_changes_its_scheduling_only_if_that_is_asked_for)
+{
+    shortage_suspend(true);
+    assert_equal(scheduling_calls_for((weft_thread_factory){0}), 0);
+    assert_equal(scheduling_calls_for((weft_thread_factory){.nice = 1}), 1);
 }
 
 /* ---- Descriptors that libevent opens, which only the kernel can deny. */
