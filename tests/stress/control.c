@@ -53,7 +53,8 @@ void observe(actor *self, venue *at)
 
 void await_idle(actor *self, venue *at)
 {
-    int status = one_in(self, 2) ? weft_await_idle(at->ex, roll_delay(self))
+    weft_ns timeout = !at->standing && one_in(self, 4) ? WEFT_FOREVER : roll_delay(self);
+    int status = one_in(self, 2) ? weft_await_idle(at->ex, timeout)
                                  : weft_await_termination(at->ex, roll_delay(self));
     require(status == 0 || status == WEFT_TIMEOUT);
 }

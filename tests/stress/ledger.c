@@ -59,7 +59,8 @@ void check_outcome(const ticket *self, int outcome)
         require(self->fate == MAY_REPEAT || (runs == 0 && self->fate != MUST_RUN));
     else
         require(self->fate != MUST_RUN &&
-                (outcome == WEFT_CANCELLED || outcome == WEFT_SHUTDOWN || outcome == WEFT_TIMEOUT));
+                (outcome == WEFT_CANCELLED || outcome == WEFT_SHUTDOWN || outcome == WEFT_TIMEOUT ||
+                 outcome == WEFT_NO_RESOURCES));
 }
 
 static bool has_ended(ticket *self)

@@ -14,8 +14,7 @@
 enum {
     ACTORS = 8, /* of which the first only keeps the standing venues under load */
     WATCHDOG_SECONDS = 60,
-    /* Queues keep spare segments, and the allocator caches blocks for each thread. */
-    MEMORY_SLACK = 4 << 20
+    MEMORY_SLACK = 2 << 20 /* for what standing venues keep in reserve, such as spare segments */
 };
 
 static actor actors[ACTORS], director;
@@ -50,88 +49,14 @@ static void *watch(void *unused)
     return unused;
 }
 
-/* ---- Acting. */
-
-static bool has_timers(const venue *at)
-{
-    return at->timers;
-}
-
-static bool has_workers(const venue *at)
-{
-    return at->workers;
-}
-
-static bool takes_forks(const venue *at)
-{
-    return !at->ordered;
-}
-
-static bool is_standing(const venue *at)
-{
-    return at->standing;
-}
-
-static bool is_quickest(const venue *at)
-{
-    return at->standing && !at->timers;
-}
-
-typedef struct {
-    const char *name;
-    action *act;
-    size_t weight;
-    bool (*suits)(const venue *at);
-} part;
-
-#define NAMED(act) #act, act
-
-static const part parts[] = {
-    {NAMED(burst), 6, NULL},
-    {NAMED(submit_and_join), 8, NULL},
-    {NAMED(cancel_storm), 8, NULL},
-    {NAMED(interrupt_sleeper), 3, NULL},
-    {NAMED(nest), 6, NULL},
-    {NAMED(end_thread), 1, has_workers},
-    {NAMED(invoke), 6, NULL},
-    {NAMED(chain), 6, NULL},
-    {NAMED(gather), 6, NULL},
-    {NAMED(set_timers), 6, has_timers},
-    {NAMED(run_series), 3, has_timers},
-    {NAMED(give_deadline), 4, has_timers},
-    {NAMED(pass_virtual_time), 1, is_standing},
-    {NAMED(fork_scope), 5, takes_forks},
-    {NAMED(run_loops), 5, takes_forks},
-    {NAMED(sort), 1, takes_forks},
-    {NAMED(resize_venue), 5, NULL},
-    {NAMED(observe), 4, NULL},
-    {NAMED(await_idle), 2, NULL},
-    {NAMED(replace), 8, is_standing},
-};
-
-static const part *roll_part(actor *self)
-{
-    static const part haul = {NAMED(burst), 1, is_quickest};
-    if (self == actors)
-        return &haul;
-    for (;;) {
-        const part *candidate = &parts[roll(self, COUNT_OF(parts))];
-        if (roll(self, 8) < candidate->weight)
-            return candidate;
-    }
-}
+/* ---- Rounds. */
 
 static void *act(void *an_actor)
 {
     actor *self = an_actor;
     while (!peek(&is_curtain)) {
-        while (self->book.used + MOST_TICKETS <= LEDGER_SIZE && !peek(&is_curtain)) {
-            const part *next = roll_part(self);
-            atomic_store_explicit(&self->doing, next->name, memory_order_relaxed);
-            venue *at = visit(self, next->suits);
-            next->act(self, at);
-            leave(self, at);
-        }
+        while (self->book.used + MOST_TICKETS <= LEDGER_SIZE && !peek(&is_curtain))
+            (self == actors ? haul : play_a_part)(self);
         atomic_store_explicit(&self->doing, "audit", memory_order_relaxed);
         audit(&self->book);
     }
@@ -161,15 +86,23 @@ static size_t play_round(void)
 int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size)
     __attribute__((weak));
 
+static size_t jemalloc_bytes(const char *name)
+{
+    size_t bytes = 0, size = sizeof bytes;
+    require(mallctl(name, &bytes, &size, NULL, 0) == 0);
+    return bytes;
+}
+
 /* Under a sanitizer it is 0, and the leak checker stands in. */
 static size_t memory_in_use(void)
 {
     if (!mallctl)
         return heap_in_use();
-    size_t bytes = 0, size = sizeof bytes;
     require(mallctl("epoch", NULL, NULL, &(uint64_t){1}, sizeof(uint64_t)) == 0);
-    require(mallctl("stats.allocated", &bytes, &size, NULL, 0) == 0);
-    return bytes;
+    /* Free blocks in threads' caches count as allocated. Arena 4096 stands for all of them. */
+    size_t allocated = jemalloc_bytes("stats.allocated");
+    size_t cached = jemalloc_bytes("stats.arenas.4096.tcache_bytes");
+    return allocated > cached ? allocated - cached : 0;
 }
 
 static int other_threads(void)

@@ -6,6 +6,7 @@ soak = executable(
     'forks.c',
     'ledger.c',
     'main.c',
+    'parts.c',
     'recipes.c',
     'tasks.c',
     'timers.c',

@@ -1,6 +1,7 @@
 /* Executors of every kind, with random settings. A standing one is unbounded and loses nothing. */
 #include "stress/venue.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -73,10 +74,20 @@ static void on_exit_thread(int number, void *a_state)
     atomic_fetch_sub(&while_alive(a_state)->threads, 1);
 }
 
+static int create_unreliably(pthread_t *thread, const pthread_attr_t *attributes,
+                             void *(*run)(void *), void *arg, void *a_state)
+{
+    venue_state *state = a_state;
+    return add(&state->starts, 1) % 5 < 2 ? EAGAIN : pthread_create(thread, attributes, run, arg);
+}
+
 static weft_thread_factory threads_of(venue_state *state)
 {
-    return (weft_thread_factory){
-        .stack_size = 1 << 20, .on_start = on_start, .on_exit = on_exit_thread, .ctx = state};
+    return (weft_thread_factory){.stack_size = 1 << 20,
+                                 .create = state->unreliable ? create_unreliably : NULL,
+                                 .on_start = on_start,
+                                 .on_exit = on_exit_thread,
+                                 .ctx = state};
 }
 
 static bool push(weft_job *job, const weft_task *task, void *a_state)
@@ -109,7 +120,7 @@ static bool suits(weft_reject_policy policy, const venue *at, const venue *fallb
     if (policy == WEFT_REJECT_DISCARD || policy == WEFT_REJECT_DISCARD_OLDEST)
         return at->discards;
     if (policy == WEFT_REJECT_FORWARD)
-        return !at->ordered && fallback->workers && fallback->hears_failures &&
+        return at->forwards && !at->ordered && fallback->workers && fallback->hears_failures &&
                (fate_at(fallback) == MUST_RUN || at->discards);
     return policy != WEFT_REJECT_CALLER_RUNS || !at->ordered;
 }
@@ -275,8 +286,10 @@ venue_state *make_venue(actor *self, venue_kind kind, bool standing, const venue
     venue *at = &state->venue;
     *at = (venue){.standing = standing,
                   .discards = !standing && one_in(self, 3),
+                  .forwards = !standing && one_in(self, 3),
                   .stoppable = !standing && one_in(self, 2),
                   .state = state};
+    state->unreliable = !standing && one_in(self, 4);
     at->ex = make(self, at, kind, other);
     require(at->ex != NULL);
     if (at->bounded) {

@@ -116,6 +116,7 @@ typedef struct venue {
     bool workers;        /* a task may end its thread */
     bool resizable;      /* its sizes may change */
     bool bounded;        /* may apply its policy */
+    bool forwards;       /* may have a fallback */
     bool discards;       /* may drop a task without showing it to weft_shutdown_now's taker */
     bool stoppable;      /* may be given weft_shutdown_now */
 
@@ -125,6 +126,12 @@ typedef struct venue {
 static inline fate fate_at(const venue *at)
 {
     return at->discards || at->stoppable ? MAY_RUN : MUST_RUN;
+}
+
+/* Whether an actor may make its calls from one of the venue's tasks. */
+static inline bool takes_guests(const venue *at)
+{
+    return at->standing && !at->ordered;
 }
 
 void open_standing_venues(actor *self);
@@ -141,7 +148,10 @@ void leave(actor *self, venue *at);
 void replace_a_venue(actor *self);
 void change_policy(actor *self, venue *at);
 
-/* ---- Actions (tasks.c, composition.c, timers.c, forks.c, control.c). */
+/* ---- Actions (parts.c picks among tasks.c, composition.c, timers.c, forks.c, control.c). */
+
+void play_a_part(actor *self); /* one action, at random */
+void haul(actor *self);        /* one burst, for a standing venue */
 
 typedef void action(actor *self, venue *at);
 

@@ -6,8 +6,9 @@
 bool is_accepted(const venue *at, int status)
 {
     bool saturated = status == WEFT_REJECTED || status == WEFT_TIMEOUT || status == WEFT_DEADLOCK;
-    require(status == 0 || (status == WEFT_SHUTDOWN && !at->standing) ||
-            (saturated && at->bounded) || (status == WEFT_INTERRUPTED && weft_interrupted()));
+    bool passing = status == WEFT_SHUTDOWN || status == WEFT_NO_RESOURCES;
+    require(status == 0 || (passing && !at->standing) || (saturated && at->bounded) ||
+            (status == WEFT_INTERRUPTED && weft_interrupted()));
     require(status == 0 || weft_last_error_code() == status);
     return status == 0;
 }
@@ -177,13 +178,15 @@ static int run_parent(void *a_ticket)
 {
     ticket *self = a_ticket;
     const venue *at = self->data;
+    if (weft_current() != at->ex) /* forwarded: the two could end up blocked on each other */
+        return run_ticket(self);
     weft_future *children[CHILDREN];
     for (size_t i = 0; i < CHILDREN; i++)
         children[i] = offer(at, at->ex, &self[i + 1], run_ticket);
     for (size_t i = 0; i < CHILDREN; i++) {
         int outcome = 0;
-        /* Forwarded, it would be waiting for another executor, whose tasks may wait for its own. */
-        bool waits = children[i] && weft_current() == at->ex;
+        /* A fallback's tasks may be waiting for this executor. */
+        bool waits = children[i] && !at->forwards;
         int status = waits ? weft_future_wait(children[i], WEFT_FOREVER, &outcome) : WEFT_TIMEOUT;
         if (status == 0)
             check_outcome(&self[i + 1], outcome);

@@ -31,6 +31,17 @@ static weft_future *set_timer(actor *self, venue *at, weft_timing timing, alarm_
     return timer;
 }
 
+static bool never_blocks(const venue *at)
+{
+    return at->workers && !at->forwards && !takes_guests(at);
+}
+
+/* A timer keeps its place until it has run, so its run_on must not be waiting for that place. */
+static venue *visit_run_on(actor *self, const venue *scheduler)
+{
+    return visit(self, scheduler->bounded ? never_blocks : NULL);
+}
+
 /* A reset during a run calls for another. */
 static void reset_timer(weft_future *timer, alarm_clock *alarm, weft_ns delay)
 {
@@ -46,7 +57,7 @@ void set_timers(actor *self, venue *at)
     weft_future *timers[128];
     alarm_clock alarms[COUNT_OF(timers)];
     bool far[COUNT_OF(timers)];
-    venue *elsewhere = visit(self, NULL);
+    venue *elsewhere = visit_run_on(self, at);
     size_t count = roll_size(self, COUNT_OF(timers) - 1) + 1;
     for (size_t i = 0; i < count; i++) {
         /* Far timers would fill a bounded queue for good, and block this very thread. */
@@ -74,7 +85,7 @@ void set_timers(actor *self, venue *at)
 void run_series(actor *self, venue *at)
 {
     alarm_clock alarm;
-    venue *elsewhere = visit(self, NULL);
+    venue *elsewhere = visit_run_on(self, at);
     weft_timing timing = {.delay = roll_delay(self),
                           .period = roll_delay(self) + 20 * WEFT_MICROSECOND,
                           .fixed_delay = one_in(self, 2),

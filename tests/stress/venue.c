@@ -27,16 +27,41 @@ venue *visit(actor *self, bool (*suits)(const venue *at))
     return &state->venue;
 }
 
-static void close_venue(venue_state *state, bool waits)
+typedef enum {
+    BY_CLOSE,
+    BY_DETACH,
+    BY_OWN_TASK,
+    CLOSINGS
+} closing;
+
+static int do_nothing(void *unused)
+{
+    (void)unused;
+    return 0;
+}
+
+static void close_executor(void *ex)
+{
+    weft_close(ex);
+}
+
+/* The task is no ticket, so it must not reach another venue's taker. */
+static bool closes_itself(const venue *at)
+{
+    weft_task task = {.fn = do_nothing, .arg = at->ex, .release = close_executor};
+    return !at->forwards && weft_submit_task(at->ex, &task, NULL) == 0;
+}
+
+static void close_venue(venue_state *state, closing how)
 {
     if (state->driven) {
         eventfd_write(state->closing_fd, 1);
         pthread_join(state->driver, NULL);
         close(state->closing_fd);
-    } else if (waits) {
+    } else if (how == BY_CLOSE) {
         weft_close(state->venue.ex);
         require(peek(&state->threads) == 0 && peek(&state->terminations) == state->hooked);
-    } else {
+    } else if (how == BY_DETACH || !closes_itself(&state->venue)) {
         weft_detach(state->venue.ex);
     }
 }
@@ -47,7 +72,7 @@ void leave(actor *self, venue *at)
     bool is_last = --at->state->visitors == 0;
     pthread_mutex_unlock(&lock);
     if (is_last)
-        close_venue(at->state, one_in(self, 2));
+        close_venue(at->state, (closing)roll(self, CLOSINGS));
 }
 
 /* `successor` may be NULL. */
@@ -68,6 +93,10 @@ static void fill_slot(actor *self, size_t slot, venue_state *successor)
         weft_shutdown(former->venue.ex);
     if (former->venue.stoppable)
         weft_shutdown_now(former->venue.ex, take_ticket, NULL);
+    /* Not in a task: the venue may have a timer that is waiting for this very worker. */
+    if (one_in(self, 4) && !weft_current() &&
+        weft_get_state(former->venue.ex) != WEFT_STATE_RUNNING)
+        require(weft_await_termination(former->venue.ex, WEFT_FOREVER) == 0);
     leave(self, &former->venue);
 }
 
@@ -151,7 +180,7 @@ size_t end_round(actor *self)
 void close_standing_venues(void)
 {
     for (size_t slot = 0; slot < STANDING; slot++) {
-        close_venue(slots[slot], true);
+        close_venue(slots[slot], BY_CLOSE);
         bury(slots[slot]);
         free(slots[slot]);
         slots[slot] = NULL;

@@ -15,7 +15,8 @@ typedef struct venue_state {
     struct venue_state *older; /* likewise */
 
     bool hooked;
-    atomic_int shutdowns, terminations, threads, running;
+    bool unreliable; /* some of its threads fail to start */
+    atomic_int shutdowns, terminations, starts, threads, running;
 
     int closing_fd; /* of a loop: an eventfd that tells its driver to close it */
     bool driven;
