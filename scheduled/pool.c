@@ -14,7 +14,7 @@
 static bool take_express(weft__scheduler *scheduler, weft__worker *worker, weft__job *job)
 {
     if ((worker->keeps_time && weft__fifo_seems_empty(&scheduler->express)) ||
-        !weft__fifo_take(&scheduler->express, job))
+        !weft__fifo_take(&scheduler->express, worker, job))
         return false;
     worker->keeps_time = false;
     weft_ns due = weft__load(&scheduler->due, relaxed);
