@@ -259,6 +259,26 @@ SCENARIO(stopping, kind->width > 0)
     require(weft_await_termination(ex, PATIENCE) == 0);
 }
 
+static int ask_questions(void *a_ticket)
+{
+    ticket *self = a_ticket;
+    int64_t next = 0;
+    require(weft_cron_next("30 2 * * *", true, 0, &next) == 0 && next == 9000);
+    require(weft_cpu_count() > 0 && weft_now(weft_current()) > 0);
+    require(*weft_version() && *weft_strerror(WEFT_NO_RESOURCES));
+    require(!weft_thread_name() || *weft_thread_name());
+    require(weft_future_poll(self->future) == WEFT_FUTURE_RUNNING);
+    require(weft_future_arg(weft_future_retain(self->future)) == self);
+    weft_future_release(self->future);
+    return run_ticket(self);
+}
+
+/* These calls have no way to fail. */
+SCENARIO(asking, true)
+{
+    submit_ticket(ex, ask_questions, NULL);
+}
+
 SCENARIO(monitoring, true)
 {
     FILE *out = fopen("/dev/null", "we");

@@ -67,6 +67,11 @@ static void drain_some(actor *self, weft_completions *set, size_t count)
     weft_completions_free(set);
 }
 
+static void count_cancel(void *count)
+{
+    ++*(int *)count;
+}
+
 void gather(actor *self, venue *at)
 {
     weft_future *inputs[16], *all, *any;
@@ -84,7 +89,11 @@ void gather(actor *self, venue *at)
     for (size_t i = 0; i < count; i++)
         require(weft_completions_add(set, inputs[i]) == 0);
 
-    cancel_ticket(inputs[roll(self, count)], false);
+    int cancels = 0;
+    size_t victim = roll(self, count);
+    weft_promise_on_cancel(promise, count_cancel, &cancels);
+    cancel_ticket(inputs[victim], false);
+    require(cancels == (victim == 0));
     weft_promise_settle(promise, run_ticket(promised));
     check_any(self, any);
     drain_some(self, set, count);

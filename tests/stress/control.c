@@ -42,6 +42,10 @@ void observe(actor *self, venue *at)
     if (one_in(self, 4))
         write_reports(at->ex);
 
+    int64_t next = 0;
+    require(weft_cron_next("@hourly", one_in(self, 2), 0, &next) == 0 && next > 0 && next <= 3600);
+    require(*weft_get_name(at->ex) != '\0' && weft_cpu_count() > 0);
+
     weft_state state = weft_get_state(at->ex);
     weft_stats before, after;
     require(weft_get_stats(at->ex, &before) == 0 && weft_get_stats(at->ex, &after) == 0);

@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 
 #ifdef HAVE_WEFT_EVENT
+#include <event2/event.h>
 #include <weft/event.h>
 #endif
 
@@ -227,15 +228,46 @@ static void *drive(void *a_state)
 
 static weft_executor *make_loop(actor *self, venue *at)
 {
-    at->ordered = at->timers = at->state->driven = true;
+    at->ordered = at->timers = true;
+    at->state->drive = drive;
     return weft_loop_new(&(weft_loop_config){.hooks = roll_hooks(self, at->state)});
 }
+
+#ifdef HAVE_WEFT_EVENT
+static void close_attached(evutil_socket_t fd, short events, void *loop)
+{
+    (void)events;
+    eventfd_read(fd, &(eventfd_t){0});
+    weft_close(loop);
+}
+
+static void *dispatch(void *a_state)
+{
+    venue_state *state = a_state;
+    weft_executor *loop = state->venue.ex;
+    struct event_base *base = weft_event_base(loop);
+    require(event_base_once(base, state->closing_fd, EV_READ, close_attached, loop, NULL) == 0);
+    require(event_base_dispatch(base) == 1); /* nothing is left registered */
+    event_base_free(base);
+    return NULL;
+}
+
+static weft_executor *make_event_loop(actor *self, venue *at)
+{
+    at->ordered = at->timers = true;
+    if (one_in(self, 2))
+        return weft_event_loop_new(NULL);
+    at->state->drive = dispatch;
+    return weft_event_attach(event_base_new(),
+                             &(weft_loop_config){.hooks = roll_hooks(self, at->state)});
+}
+#endif
 
 static weft_executor *make_from_factory(actor *self, venue *at)
 {
     weft_thread_factory threads = threads_of(at->state);
     at->workers = true;
-    switch (roll(self, 5)) {
+    switch (roll(self, 6)) {
     case 0:
         return weft_executors_fixed(3, &threads);
     case 1:
@@ -246,6 +278,9 @@ static weft_executor *make_from_factory(actor *self, venue *at)
         return weft_executors_scheduled(2, &threads);
     case 3:
         return weft_executors_work_stealing(2, &threads);
+    case 4:
+        at->bounded = true; /* if a thread fails to start */
+        return weft_executors_cached(&threads);
     default:
         at->bounded = true;
         weft_hooks hooks = roll_hooks(self, at->state);
@@ -271,8 +306,7 @@ static weft_executor *make(actor *self, venue *at, venue_kind kind, const venue 
         return make_from_factory(self, at);
 #ifdef HAVE_WEFT_EVENT
     case EVENT_LOOP:
-        at->ordered = at->timers = true;
-        return weft_event_loop_new(NULL);
+        return make_event_loop(self, at);
 #endif
     default:
         return weft_direct_new();
@@ -296,9 +330,9 @@ venue_state *make_venue(actor *self, venue_kind kind, bool standing, const venue
         weft_rejection rejection = roll_policy(self, at, other);
         require(weft_set_rejection(at->ex, &rejection) == 0);
     }
-    if (state->driven) {
+    if (state->drive) {
         state->closing_fd = eventfd(0, EFD_CLOEXEC);
-        require(pthread_create(&state->driver, NULL, drive, state) == 0);
+        require(pthread_create(&state->driver, NULL, state->drive, state) == 0);
     }
     return state;
 }

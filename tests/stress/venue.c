@@ -54,7 +54,7 @@ static bool closes_itself(const venue *at)
 
 static void close_venue(venue_state *state, closing how)
 {
-    if (state->driven) {
+    if (state->drive) {
         eventfd_write(state->closing_fd, 1);
         pthread_join(state->driver, NULL);
         close(state->closing_fd);
@@ -202,7 +202,7 @@ int standing_threads(void)
 {
     int count = 0;
     for (size_t slot = 0; slot < STANDING; slot++)
-        count += slots[slot] ? peek(&slots[slot]->threads) + slots[slot]->driven : 0;
+        count += slots[slot] ? peek(&slots[slot]->threads) + !!slots[slot]->drive : 0;
     return count;
 }
 

@@ -18,9 +18,9 @@ typedef struct venue_state {
     bool unreliable; /* some of its threads fail to start */
     atomic_int shutdowns, terminations, starts, threads, running;
 
-    int closing_fd; /* of a loop: an eventfd that tells its driver to close it */
-    bool driven;
+    void *(*drive)(void *state); /* for a loop that needs a thread of the soak's; or NULL */
     pthread_t driver;
+    int closing_fd; /* an eventfd that tells the driver to close it */
 
     size_t head, tail; /* of a custom queue */
     weft_job *jobs[CUSTOM_SLOTS];
