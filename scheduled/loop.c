@@ -125,7 +125,8 @@ static size_t end_and_unlock(pass *it)
     bool is_last = scheduler->abandoned = scheduler->closed;
     scheduler->driving = false;
     weft__store(&scheduler->attended, false, seq_cst);
-    scheduler->rung = false; /* ringing afresh suits a driver that polls for edges */
+    scheduler->may_echo |= scheduler->rung; /* weft_shutdown_now may be taking what was due */
+    scheduler->rung = false;                /* ringing afresh suits a driver that polls for edges */
     weft__unlock_and_alert(scheduler);
 
     if (is_last)

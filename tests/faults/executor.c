@@ -177,7 +177,7 @@ SCENARIO(composing, true)
     gather(ends, COUNT_OF(ends));
 }
 
-/* The chain is longer than a waiter can follow without allocating. */
+/* A waiter allocates to follow a chain down to its first task. */
 static int wait_for_own_chain(void *a_ticket)
 {
     ticket *first = submit_ticket(weft_current(), run_ticket, NULL);

@@ -77,7 +77,7 @@ SCENARIO(giving_deadlines, kind->timers)
     weft_future_release(future);
 }
 
-/* Many timers fall due together, which is when a delay queue needs the most room. */
+/* Enough timers that their memory has to grow while some are pending. */
 SCENARIO(passing_virtual_time, kind == trial_kinds)
 {
     (void)ex;
@@ -85,7 +85,7 @@ SCENARIO(passing_virtual_time, kind == trial_kinds)
     if (!made(loop = weft_loop_new(&(weft_loop_config){.virtual_time = true})))
         return;
     size_t accepted = 0;
-    for (int i = 0; i < 150; i++)
+    for (int i = 0; i < 400; i++)
         accepted += set_timer(loop, (weft_timing){.delay = WEFT_HOUR + i % 7})->accepted;
     require(weft_loop_advance(loop, WEFT_DAY) == accepted);
     weft_close(loop);

@@ -55,7 +55,7 @@ static void *act(void *an_actor)
 {
     actor *self = an_actor;
     while (!peek(&is_curtain)) {
-        while (self->book.used + MOST_TICKETS <= LEDGER_SIZE && !peek(&is_curtain))
+        while (has_room(&self->book) && !peek(&is_curtain))
             (self == actors ? haul : play_a_part)(self);
         atomic_store_explicit(&self->doing, "audit", memory_order_relaxed);
         audit(&self->book);

@@ -45,7 +45,7 @@ static const part parts[] = {
     {NAMED(end_thread), 1, has_workers, true},
     {NAMED(invoke), 6, NULL, false},
     {NAMED(chain), 6, NULL, false},
-    {NAMED(gather), 6, NULL, true},
+    {NAMED(gather), 6, NULL, false},
     {NAMED(set_timers), 6, has_timers, false},
     {NAMED(run_series), 3, has_timers, false},
     {NAMED(give_deadline), 4, has_timers, false},
@@ -59,46 +59,68 @@ static const part parts[] = {
     {NAMED(replace), 8, is_standing, false},
 };
 
-typedef struct {
-    actor *actor;
-    const part *part;
-} scene;
-
-static int play(void *a_scene)
+static const part *roll_part(actor *self)
 {
-    const scene *it = a_scene;
-    atomic_store_explicit(&it->actor->doing, it->part->name, memory_order_relaxed);
-    venue *at = visit(it->actor, it->part->suits);
-    it->part->act(it->actor, at);
-    leave(it->actor, at);
+    for (;;) {
+        const part *candidate = &parts[roll(self, COUNT_OF(parts))];
+        if (roll(self, 8) < candidate->weight && !(candidate->needs_own_thread && weft_current()))
+            return candidate;
+    }
+}
+
+static void perform(actor *self, const part *it, venue *at)
+{
+    atomic_store_explicit(&self->doing, it->name, memory_order_relaxed);
+    it->act(self, at);
+}
+
+static void play_in_public(actor *self, const part *it)
+{
+    venue *at = visit(self, it->suits);
+    perform(self, it, at);
+    leave(self, at);
+}
+
+/* On a shared venue, the next actor's call would make up for a wake-up that had been lost. */
+static void play_in_private(actor *self)
+{
+    static const part meeting = {NAMED(rendezvous), 0, NULL, false};
+    venue *at = open_private_venue(self);
+    for (size_t left = roll(self, 16); left > 0 && has_room(&self->book); left--) {
+        const part *next = roll_part(self);
+        if (at->workers && !at->bounded && !at->unreliable && one_in(self, 4))
+            next = &meeting;
+        if (!next->suits || next->suits(at))
+            perform(self, next, at);
+    }
+    retire(self, at);
+}
+
+static int play(void *self)
+{
+    if (one_in(self, 16))
+        play_in_private(self);
+    else
+        play_in_public(self, roll_part(self));
     return 0;
 }
 
-/* As a task, perhaps of a pool's only worker, so that its waits have to run what they wait for.
- * One at a time, or two pools could wait for each other. */
-static bool play_as_guest(scene *it)
-{
-    static atomic_bool has_guest;
-    if (it->part->needs_own_thread || atomic_exchange(&has_guest, true))
-        return false;
-    venue *host = visit(it->actor, takes_guests);
-    require(weft_invoke(host->ex, play, it) == 0);
-    leave(it->actor, host);
-    has_guest = false;
-    return true;
-}
-
+/* One actor at a time plays as a task, perhaps of a pool's only worker, so that its waits have to
+ * run what they wait for. With two, two pools could wait for each other. */
 void play_a_part(actor *self)
 {
-    scene it = {.actor = self};
-    do
-        it.part = &parts[roll(self, COUNT_OF(parts))];
-    while (roll(self, 8) >= it.part->weight);
-    if (!one_in(self, 4) || !play_as_guest(&it))
-        play(&it);
+    static atomic_bool has_guest;
+    if (!one_in(self, 4) || atomic_exchange(&has_guest, true)) {
+        play(self);
+        return;
+    }
+    venue *host = visit(self, takes_guests);
+    require(weft_invoke(host->ex, play, self) == 0);
+    leave(self, host);
+    has_guest = false;
 }
 
 void haul(actor *self)
 {
-    play(&(scene){self, &(part){NAMED(burst), 1, is_quickest, false}});
+    play_in_public(self, &(part){NAMED(burst), 0, is_quickest, false});
 }

@@ -85,7 +85,7 @@ static int create_unreliably(pthread_t *thread, const pthread_attr_t *attributes
 static weft_thread_factory threads_of(venue_state *state)
 {
     return (weft_thread_factory){.stack_size = 1 << 20,
-                                 .create = state->unreliable ? create_unreliably : NULL,
+                                 .create = state->venue.unreliable ? create_unreliably : NULL,
                                  .on_start = on_start,
                                  .on_exit = on_exit_thread,
                                  .ctx = state};
@@ -317,13 +317,14 @@ venue_state *make_venue(actor *self, venue_kind kind, bool standing, const venue
 {
     venue_state *state = calloc(1, sizeof *state);
     require(state != NULL);
+    state->visitors = 1;
     venue *at = &state->venue;
     *at = (venue){.standing = standing,
                   .discards = !standing && one_in(self, 3),
                   .forwards = !standing && one_in(self, 3),
+                  .unreliable = !standing && one_in(self, 4),
                   .stoppable = !standing && one_in(self, 2),
                   .state = state};
-    state->unreliable = !standing && one_in(self, 4);
     at->ex = make(self, at, kind, other);
     require(at->ex != NULL);
     if (at->bounded) {

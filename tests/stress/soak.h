@@ -60,6 +60,11 @@ typedef struct {
     ticket tickets[LEDGER_SIZE];
 } ledger;
 
+static inline bool has_room(const ledger *book)
+{
+    return book->used + MOST_TICKETS <= LEDGER_SIZE;
+}
+
 ticket *new_tickets(ledger *book, size_t count);
 void audit(ledger *book); /* waits for every ticket to end, checks each, and empties the ledger */
 
@@ -114,6 +119,7 @@ typedef struct venue {
     bool ordered, by_priority, timers;
     bool hears_failures; /* so a failing task prints nothing */
     bool workers;        /* a task may end its thread */
+    bool unreliable;     /* some of its threads fail to start */
     bool resizable;      /* its sizes may change */
     bool bounded;        /* may apply its policy */
     bool forwards;       /* may have a fallback */
@@ -146,6 +152,9 @@ void dump_venues(FILE *out);
 venue *visit(actor *self, bool (*suits)(const venue *at)); /* NULL: any will do */
 void leave(actor *self, venue *at);
 void replace_a_venue(actor *self);
+/* A new venue that no other actor can find, visited. */
+venue *open_private_venue(actor *self);
+void retire(actor *self, venue *at); /* perhaps shuts it down, and leaves */
 void change_policy(actor *self, venue *at);
 
 /* ---- Actions (parts.c picks among tasks.c, composition.c, timers.c, forks.c, control.c). */
@@ -155,7 +164,8 @@ void haul(actor *self);        /* one burst, for a standing venue */
 
 typedef void action(actor *self, venue *at);
 
-action burst, submit_and_join, cancel_storm, interrupt_sleeper, nest, end_thread, invoke;
+action burst, submit_and_join, cancel_storm, interrupt_sleeper, rendezvous, nest, end_thread,
+    invoke;
 action chain, gather;
 action set_timers, run_series, give_deadline, pass_virtual_time;
 action fork_scope, run_loops, sort;

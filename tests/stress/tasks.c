@@ -78,13 +78,13 @@ static int run_first(void *a_ticket)
 void burst(actor *self, venue *at)
 {
     size_t count = at->standing ? roll(self, MOST_TICKETS) : roll_size(self, 512);
-    bool bare = !at->discards && !one_in(self, 16);
-    bool in_order = at->ordered && fate_at(at) == MUST_RUN && (bare || !at->by_priority);
+    bool all_bare = !at->discards && !one_in(self, 8);
+    bool in_order = at->ordered && fate_at(at) == MUST_RUN && (all_bare || !at->by_priority);
+    weft_fn follower = in_order ? run_in_order : run_ticket;
     ticket *tickets = new_tickets(&self->book, count);
     for (size_t i = 0; i < count; i++) {
-        weft_task task = task_for(&tickets[i], !in_order ? run_ticket
-                                               : i       ? run_in_order
-                                                         : run_first);
+        bool bare = all_bare || (!at->discards && one_in(self, 2));
+        weft_task task = task_for(&tickets[i], i == 0 ? run_first : follower);
         int status =
             bare ? weft_execute(at->ex, task.fn, task.arg) : weft_submit_task(at->ex, &task, NULL);
         if (!is_accepted(at, status))
@@ -166,6 +166,31 @@ void interrupt_sleeper(actor *self, venue *at)
     (void)weft_future_wait(sleeper, roll_delay(self), NULL);
     cancel_ticket(sleeper, true);
     finish_ticket(self, sleeper);
+}
+
+/* ---- Every worker at once. */
+
+static int meet(void *a_ticket)
+{
+    const ticket *self = a_ticket;
+    atomic_int *missing = self->data;
+    add(missing, -1);
+    for (poller patience = {0}; peek(missing) > 0;)
+        poller_pause(&patience);
+    return run_ticket(a_ticket);
+}
+
+void rendezvous(actor *self, venue *at)
+{
+    weft_future *parties[8];
+    weft_limits limits;
+    require(weft_get_limits(at->ex, &limits) == 0 && limits.core_size <= (int)COUNT_OF(parties));
+    atomic_int missing = limits.core_size;
+    burst(self, at);
+    for (int i = 0; i < limits.core_size; i++)
+        parties[i] = submit_ticket(self, at, meet, &missing);
+    for (int i = 0; i < limits.core_size; i++)
+        finish_ticket(self, parties[i]);
 }
 
 /* ---- Tasks that submit tasks. */

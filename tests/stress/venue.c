@@ -75,29 +75,27 @@ void leave(actor *self, venue *at)
         close_venue(at->state, (closing)roll(self, CLOSINGS));
 }
 
+void retire(actor *self, venue *at)
+{
+    if (one_in(self, 2))
+        weft_shutdown(at->ex);
+    if (at->stoppable)
+        weft_shutdown_now(at->ex, take_ticket, NULL);
+    /* Not in a task: the venue may have a timer that is waiting for this very worker. */
+    if (one_in(self, 4) && !weft_current() && weft_get_state(at->ex) != WEFT_STATE_RUNNING)
+        require(weft_await_termination(at->ex, WEFT_FOREVER) == 0);
+    leave(self, at);
+}
+
 /* `successor` may be NULL. */
 static void fill_slot(actor *self, size_t slot, venue_state *successor)
 {
     pthread_mutex_lock(&lock);
     venue_state *former = slots[slot];
     slots[slot] = successor;
-    if (successor) {
-        successor->visitors = 1;
-        successor->older = passing;
-        passing = successor;
-    }
     pthread_mutex_unlock(&lock);
-    if (!former)
-        return;
-    if (one_in(self, 2))
-        weft_shutdown(former->venue.ex);
-    if (former->venue.stoppable)
-        weft_shutdown_now(former->venue.ex, take_ticket, NULL);
-    /* Not in a task: the venue may have a timer that is waiting for this very worker. */
-    if (one_in(self, 4) && !weft_current() &&
-        weft_get_state(former->venue.ex) != WEFT_STATE_RUNNING)
-        require(weft_await_termination(former->venue.ex, WEFT_FOREVER) == 0);
-    leave(self, &former->venue);
+    if (former)
+        retire(self, &former->venue);
 }
 
 static venue_state *make_passing_venue(actor *self)
@@ -106,12 +104,21 @@ static venue_state *make_passing_venue(actor *self)
     venue_kind kind = one_in(self, 4) ? POOL : (venue_kind)roll(self, KINDS);
     venue_state *made = make_venue(self, kind, false, other);
     leave(self, other);
+    pthread_mutex_lock(&lock);
+    made->older = passing;
+    passing = made;
+    pthread_mutex_unlock(&lock);
     return made;
 }
 
 void replace_a_venue(actor *self)
 {
     fill_slot(self, STANDING + roll(self, SLOTS - STANDING), make_passing_venue(self));
+}
+
+venue *open_private_venue(actor *self)
+{
+    return &make_passing_venue(self)->venue;
 }
 
 /* Only the standing pool is a fallback here, so that blocked workers cannot form a ring. */
@@ -138,7 +145,6 @@ void open_standing_venues(actor *self)
 {
     for (venue_kind kind = 0; kind < (venue_kind)STANDING; kind++) {
         slots[kind] = make_venue(self, kind, true, kind == POOL ? NULL : &slots[POOL]->venue);
-        slots[kind]->visitors = 1;
         if (slots[kind]->venue.timers)
             open_descriptors(slots[kind]->venue.ex);
     }

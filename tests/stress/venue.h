@@ -15,7 +15,6 @@ typedef struct venue_state {
     struct venue_state *older; /* likewise */
 
     bool hooked;
-    bool unreliable; /* some of its threads fail to start */
     atomic_int shutdowns, terminations, starts, threads, running;
 
     void *(*drive)(void *state); /* for a loop that needs a thread of the soak's; or NULL */
@@ -39,7 +38,7 @@ typedef enum {
     KINDS
 } venue_kind;
 
-/* A serial executor runs on `other`, and a policy may forward to it. NULL for a standing pool. */
+/* It comes with one visitor. A serial executor runs on `other`, and a policy may forward to it. */
 venue_state *make_venue(actor *self, venue_kind kind, bool standing, const venue *other);
 weft_rejection roll_policy(actor *self, const venue *at, const venue *fallback);
 
