@@ -51,9 +51,7 @@ int weft__executor_init(weft_executor *ex, const weft__kind *kind, uint32_t flag
     if (hooks)
         settings->hooks = *hooks;
     if (rejection)
-        settings->rejection = *rejection;
-    if (settings->rejection.fallback)
-        weft__retain(settings->rejection.fallback);
+        weft__install_rejection_locked(settings, rejection); /* nobody else has it yet */
     atomic_init(&ex->settings, settings);
     return 0;
 }

@@ -46,6 +46,9 @@ typedef struct {
     weft_hooks hooks;
     _Atomic(weft__attachment *) attachment;  /* set once */
     _Atomic(struct weft__monitor *) monitor; /* likewise */
+    /* The policy, if nothing else in `rejection` bears on it; otherwise -1. Set under the lock. */
+    _Atomic int plain_policy;
+    _Atomic uint64_t discarded_calls; /* each counts as accepted, rejected and dropped */
     /* Under the executor's lock: */
     weft_rejection rejection; /* has a reference on its fallback */
     weft__link *dependents;

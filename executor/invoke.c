@@ -1,5 +1,6 @@
 /* The invokes: submit a batch, wait for it, and return only when none of it is running. */
 #include "executor/future/wait.h"
+#include "executor/queue/fifo.h"
 #include "executor/submit.h"
 
 typedef struct batch batch;
@@ -209,6 +210,7 @@ static bool is_decided(void *context)
 
 static int await_any(batch *self)
 {
+    weft__hurry(self->ex);
     int error = run_own(self);
     if (!error) {
         weft__fire_postponed();

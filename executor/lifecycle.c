@@ -1,6 +1,7 @@
 /* The road to termination, for every kind of executor. The states are in executor.h. */
 #include "executor/crew/internal.h"
 #include "executor/monitor/monitor.h"
+#include "executor/reject.h"
 #include "executor/run.h"
 #include "executor/source.h"
 
@@ -49,9 +50,8 @@ static void try_terminate(weft_executor *ex)
     weft__lock(&ex->lock);
     /* Two executors may be each other's fallback, so that reference cannot wait for the free. */
     weft__settings *settings = weft__load(&ex->settings, acquire);
-    weft_executor *fallback = settings ? settings->rejection.fallback : NULL;
-    if (settings)
-        settings->rejection = (weft_rejection){0};
+    weft_executor *fallback =
+        settings ? weft__install_rejection_locked(settings, &(weft_rejection){0}) : NULL;
     weft__set_flags_locked(ex, WEFT__STATE, WEFT_STATE_TERMINATED);
     weft__unlock(&ex->lock);
     weft__announce(weft__terminated_key(ex));

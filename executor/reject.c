@@ -46,6 +46,18 @@ int weft__check_rejection(const weft_executor *ex, const weft_rejection *rejecti
     return 0;
 }
 
+weft_executor *weft__install_rejection_locked(weft__settings *settings,
+                                              const weft_rejection *rejection)
+{
+    weft_executor *former = settings->rejection.fallback;
+    settings->rejection = *rejection;
+    if (rejection->fallback)
+        weft__retain(rejection->fallback);
+    bool plain = !rejection->choose && rejection->policy <= WEFT_REJECT_DISCARD;
+    weft__store(&settings->plain_policy, plain ? (int)rejection->policy : -1, relaxed);
+    return former;
+}
+
 int weft_set_rejection(weft_executor *ex, const weft_rejection *rejection)
 {
     weft_rejection wanted = rejection ? *rejection : (weft_rejection){0};
@@ -60,12 +72,8 @@ int weft_set_rejection(weft_executor *ex, const weft_rejection *rejection)
 
     weft_executor *former = NULL;
     weft__lock(&ex->lock);
-    if (weft__state_in(weft__flags_of(ex)) != WEFT_STATE_TERMINATED) {
-        former = settings->rejection.fallback;
-        settings->rejection = wanted;
-        if (wanted.fallback)
-            weft__retain(wanted.fallback);
-    }
+    if (weft__state_in(weft__flags_of(ex)) != WEFT_STATE_TERMINATED)
+        former = weft__install_rejection_locked(settings, &wanted);
     weft__unlock(&ex->lock);
     weft__release(former);
     return 0;
@@ -266,14 +274,27 @@ static int apply_choice(submission *it, const weft_rejection *rejection)
 static int apply_policy(submission *turned_away)
 {
     weft_executor *ex = turned_away->ex;
-    weft_rejection rejection = copy_rejection(ex);
-    int error = WEFT_SHUTDOWN;
-    if (weft__state_in(weft__flags_of(ex)) == WEFT_STATE_RUNNING) {
-        weft__fetch_add(&ex->rejected, 1, relaxed);
-        error = rejection.choose ? apply_choice(turned_away, &rejection)
-                                 : apply(turned_away, &rejection, rejection.policy);
+    if (weft__state_in(weft__flags_of(ex)) != WEFT_STATE_RUNNING)
+        return WEFT_SHUTDOWN;
+    /* Overload is no time to be slow: the simplest policies need no lock and no reference. */
+    weft__settings *settings = weft__load(&ex->settings, acquire);
+    int plain = settings ? weft__load(&settings->plain_policy, relaxed) : WEFT_REJECT_ABORT;
+    if (plain == WEFT_REJECT_DISCARD && !weft__future_of(turned_away->job)) {
+        weft__fetch_add(&settings->discarded_calls, 1, relaxed);
+        return 0;
     }
+    weft__fetch_add(&ex->rejected, 1, relaxed);
+    if (plain == WEFT_REJECT_ABORT)
+        return WEFT_REJECTED;
+    if (plain == WEFT_REJECT_CALLER_RUNS)
+        return run_in_caller(turned_away);
+
+    weft__retain(ex);
+    weft_rejection rejection = copy_rejection(ex);
+    int error = rejection.choose ? apply_choice(turned_away, &rejection)
+                                 : apply(turned_away, &rejection, rejection.policy);
     weft__release(rejection.fallback);
+    weft__release(ex);
     return error;
 }
 

@@ -89,7 +89,7 @@ static void run_some(stint *it)
             return;
         if (weft__fifo_batch(fifo) == 0) {
             if (weft__load(&fifo->next_look, relaxed) && !is_thread_wanted(ex->target))
-                weft__fifo_pace(fifo);
+                weft__fifo_pace(fifo, ex);
             if (weft__fifo_seems_empty(fifo))
                 return;
         }

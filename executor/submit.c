@@ -23,18 +23,18 @@ int weft__submit_by(weft_executor *ex, weft__job *job, bool full, weft_ns deadli
             return error;
         full = error == WEFT_REJECTED;
     }
-    weft__retain(ex); /* the job may close it before this is over */
     int error = WEFT_REJECTED;
-    if (!full)
-        error = weft__admit(ex, job);
-    else if (weft__has_crew(ex) && weft__grow_for(weft__crew_of(ex), job))
-        error = 0;
+    if (!full || (weft__flags_of(ex) & WEFT__BELOW_MAX)) {
+        weft__retain(ex); /* the job may close it before this is over */
+        if (!full)
+            error = weft__admit(ex, job);
+        else if (weft__grow_for(weft__crew_of(ex), job))
+            error = 0;
+        weft__release(ex);
+    }
     if (error == WEFT_REJECTED)
-        error = weft__reject(ex, job, deadline);
-    else if (error == WEFT_SHUTDOWN)
-        weft__refuse(error);
-    weft__release(ex);
-    return error;
+        return weft__reject(ex, job, deadline);
+    return error == WEFT_SHUTDOWN ? weft__refuse(error) : error;
 }
 
 int weft__check_task(const weft_task *task)

@@ -161,16 +161,16 @@ static weft__idle_end park(weft__worker *worker, bool outpaced)
     return !sleep_until(worker, deadline) && deadline == expiry ? WEFT__EXPIRED : WEFT__LOOK_AGAIN;
 }
 
-static bool should_look(void *executor)
-{
-    weft_executor *ex = executor;
-    return weft__has_passed(ex->kind->due(ex));
-}
-
 /* Whether work is likely to turn up sooner than a sleep would be over. */
 static bool is_worth_searching(const weft__crew *crew)
 {
     return !(weft__flags_of(&crew->executor) & (WEFT__STATE | WEFT__SURPLUS));
+}
+
+static bool should_look(void *executor)
+{
+    weft_executor *ex = executor;
+    return weft__has_passed(ex->kind->due(ex)) || !is_worth_searching(weft__crew_of(ex));
 }
 
 static weft__idle_end stand_by(weft__worker *worker)

@@ -291,6 +291,7 @@ int weft__future_await(weft_future *future, weft_ns deadline, weft__wait_mode mo
 {
     if (weft__is_settled(future))
         return 0;
+    weft__hurry(future->executor);
     if (deadline > 0 && weft__kind_of(future, weft__word_of(future))->cancel)
         weft__future_unlock(future, ~weft__future_lock(future) & WEFT__LISTENED);
     if (deadline == WEFT_FOREVER) {

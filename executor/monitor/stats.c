@@ -31,6 +31,11 @@ static void count_locked(weft_executor *ex, weft_stats *stats)
     uint64_t gone = active + stats->completed_count + stats->dropped_count;
     stats->task_count = accepted > gone ? accepted : gone;
     stats->queued = stats->task_count - gone;
+    const weft__settings *settings = weft__load(&ex->settings, acquire);
+    uint64_t discarded = settings ? weft__load(&settings->discarded_calls, relaxed) : 0;
+    stats->task_count += discarded;
+    stats->dropped_count += discarded;
+    stats->rejected_count += discarded;
     stats->steal_count = reading.steals;
     stats->active_count = (int)active;
 }

@@ -163,11 +163,14 @@ static inline bool weft__fifo_pop(weft__fifo *fifo, weft__job *job)
 /* For a consumer that has finished a batch and has nothing else to do. Each look at the back costs
  * a busy producer as much as dozens of pushes, so this waits until the next is worth it: a few
  * microseconds at most, and not at all unless the last batch was large and quickly done. */
-void weft__fifo_pace(weft__fifo *fifo);
+void weft__fifo_pace(weft__fifo *fifo, const weft_executor *ex);
+/* The caller is about to wait for that executor's tasks, so its consumers should stop pacing. Only
+ * the address is used. */
+void weft__hurry(const weft_executor *ex);
 uint32_t weft__time_of_next_look(uint64_t batch); /* after a look that has found so many */
 
 bool weft__fifo_take_contended(weft__fifo *fifo, weft__worker *worker, weft__job *job);
-bool weft__fifo_take_and_unlock(weft__fifo *fifo, weft__job *job);
+bool weft__fifo_take_and_unlock(weft__fifo *fifo, weft__worker *worker, weft__job *job);
 
 /* The `take` of a crew's work source. */
 static inline bool weft__fifo_take(weft__fifo *fifo, weft__worker *worker, weft__job *job)
@@ -175,7 +178,7 @@ static inline bool weft__fifo_take(weft__fifo *fifo, weft__worker *worker, weft_
     if (weft__unlikely(worker->outpaced || !weft__try_lock(&fifo->front.lock)))
         return weft__fifo_take_contended(fifo, worker, job);
     if (weft__unlikely(!weft__fifo_has_job_locked(fifo)))
-        return weft__fifo_take_and_unlock(fifo, job);
+        return weft__fifo_take_and_unlock(fifo, worker, job);
     weft__fifo_get_locked(fifo, job);
     weft__unlock(&fifo->front.lock);
     return true;

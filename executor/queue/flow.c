@@ -33,24 +33,45 @@ uint32_t weft__time_of_next_look(uint64_t batch)
     return (uint32_t)((uint64_t)weft__clock() + pause);
 }
 
-void weft__fifo_pace(weft__fifo *fifo)
+/* Executors share these by address, since a waiter cannot be sure that its own still exists. */
+static _Atomic bool *hurry_flag(const weft_executor *ex)
 {
-    uint32_t next_look = weft__load(&fifo->next_look, relaxed);
-    if (next_look == 0)
-        return;
-    uint32_t left = next_look - (uint32_t)weft__clock(); /* huge once the time has passed */
-    if (left <= LONGEST_PACE)
-        weft__linger(left);
+    enum {
+        FLAG_BITS = 4
+    };
+    static struct {
+        alignas(WEFT__CACHE_LINE) _Atomic bool raised;
+    } flags[1 << FLAG_BITS];
+    return &flags[weft__hash(ex, FLAG_BITS)].raised;
 }
 
-bool weft__fifo_take_and_unlock(weft__fifo *fifo, weft__job *job)
+void weft__hurry(const weft_executor *ex)
+{
+    if (!weft__load(hurry_flag(ex), relaxed))
+        weft__store(hurry_flag(ex), true, relaxed);
+}
+
+void weft__fifo_pace(weft__fifo *fifo, const weft_executor *ex)
+{
+    uint32_t next_look = weft__load(&fifo->next_look, relaxed);
+    /* The difference is huge once the time has passed. */
+    while (next_look != 0 && next_look - (uint32_t)weft__clock() <= LONGEST_PACE) {
+        if (weft__load(hurry_flag(ex), relaxed)) {
+            weft__store(hurry_flag(ex), false, relaxed);
+            return;
+        }
+        weft__pause();
+    }
+}
+
+bool weft__fifo_take_and_unlock(weft__fifo *fifo, weft__worker *worker, weft__job *job)
 {
     if (weft__fifo_batch(fifo) == 0) {
         bool feeds_itself = weft__self.offered_to == fifo;
         weft__self.offered_to = NULL;
         if (!feeds_itself && weft__load(&fifo->next_look, relaxed) != 0) {
             weft__unlock(&fifo->front.lock);
-            weft__fifo_pace(fifo);
+            weft__fifo_pace(fifo, &worker->crew->executor);
             weft__lock(&fifo->front.lock);
         }
     }

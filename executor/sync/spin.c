@@ -10,8 +10,10 @@ enum {
     PAUSES_PER_POLL = 4,
     /* With this penalty, long spins cost a slow trickle of work under 1% of its CPU time. */
     MOST_SKIPS = 255,
-    /* After a yield has given a whole time slice to a stranger. */
-    CROWDED_SKIPS = 4095,
+    /* Doubled for each degree of crowding: a hiccup is soon forgotten, and a busy machine is not.
+     */
+    CROWDED_SKIPS = 16,
+    MOST_CROWDING = 8,
 };
 
 /* A little more than a wake-up, or two threads that both sleep could never both get to spin. */
@@ -27,6 +29,20 @@ static bool poll_briefly(bool (*ready)(void *context), void *context)
             return true;
     }
     return false;
+}
+
+static void learn(weft__spinner *spinner, bool found, weft_ns took)
+{
+    if (took > LOST_SLICE) {
+        spinner->crowding =
+            spinner->crowding < MOST_CROWDING - 2 ? spinner->crowding + 2 : MOST_CROWDING;
+        spinner->skips = (uint16_t)(CROWDED_SKIPS << spinner->crowding);
+        return;
+    }
+    if (spinner->crowding > 0)
+        spinner->crowding--;
+    spinner->penalty = found ? 0 : (uint8_t)((spinner->penalty * 4 + 3) & MOST_SKIPS);
+    spinner->skips = spinner->penalty;
 }
 
 bool weft__spin(weft__spinner *spinner, bool (*ready)(void *context), void *context,
@@ -47,13 +63,7 @@ bool weft__spin(weft__spinner *spinner, bool (*ready)(void *context), void *cont
         now = weft__clock();
     }
 
-    if (now - start > LOST_SLICE)
-        spinner->penalty = CROWDED_SKIPS;
-    else if (found)
-        spinner->penalty = 0;
-    else
-        spinner->penalty = (uint16_t)((spinner->penalty * 4 + 3) & MOST_SKIPS);
-    spinner->skips = spinner->penalty;
+    learn(spinner, found, now - start);
     return found;
 }
 

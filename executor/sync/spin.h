@@ -8,7 +8,8 @@
 
 /* One thread's experience of one kind of wait. It starts zeroed. */
 typedef struct {
-    uint16_t penalty; /* what `skips` was last set to; it grows with each long spin that fails */
+    uint8_t crowding; /* how often a yield has lately given a whole time slice to a stranger */
+    uint8_t penalty;  /* grows with each long spin that fails */
     uint16_t skips;   /* how many more waits spin only briefly */
 } weft__spinner;
 

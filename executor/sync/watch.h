@@ -51,10 +51,15 @@ enum {
 };
 extern WEFT__HIDDEN weft__bucket weft__buckets[1 << WEFT__BUCKET_BITS];
 
-static inline weft__bucket *weft__bucket_of(const void *key)
+static inline size_t weft__hash(const void *address, int bits)
 {
     const uint64_t golden_ratio = UINT64_C(0x9E3779B97F4A7C15);
-    return &weft__buckets[((uintptr_t)key * golden_ratio) >> (64 - WEFT__BUCKET_BITS)];
+    return ((uintptr_t)address * golden_ratio) >> (64 - bits);
+}
+
+static inline weft__bucket *weft__bucket_of(const void *key)
+{
+    return &weft__buckets[weft__hash(key, WEFT__BUCKET_BITS)];
 }
 
 /* Tells up to `most` watches, oldest first. */
