@@ -109,12 +109,15 @@ static inline bool push(_Atomic uint64_t *litter, weft_future *future, uint64_t 
                                   acq_rel);
 }
 
-__attribute__((noinline)) static bool push_and_clear(weft_future *future)
+/* For when the litter is full, or another thread has just pushed. */
+__attribute__((noinline)) static bool push_slowly(weft_future *future, uint64_t word)
 {
     _Atomic uint64_t *litter = &weft__owner_of(weft__timer_of(future))->litter;
-    for (uint64_t word = weft__load(litter, relaxed); !push(litter, future, &word, 0);)
-        continue;
-    return clear_up_after(future);
+    for (;;) {
+        uint64_t room = word & ROOM;
+        if (push(litter, future, &word, room ? room - 1 : 0))
+            return room ? true : clear_up_after(future);
+    }
 }
 
 /* The timer's scheduler, by way of a branch and a guess. Until a core knows the address of a locked
@@ -140,6 +143,6 @@ bool weft__timer_cancel(weft_future *future, bool interrupt, uint64_t word)
     uint64_t before = weft__load(litter, relaxed);
     uint64_t room = before & ROOM;
     if (weft__unlikely(room == 0 || !push(litter, future, &before, room - 1)))
-        return push_and_clear(future);
+        return push_slowly(future, before);
     return true;
 }

@@ -1,6 +1,24 @@
 /* A scheduler's ties to the outside: its alarm's descriptors, and its host if it has one. */
 #include "scheduled/scheduler.h"
 
+/* A look at the host's other events costs as much as a few dozen empty tasks. */
+enum {
+    TURN_JOBS = 512
+};
+#define TURN_TIME WEFT_MILLISECOND
+
+bool weft__turn_is_over(weft__turn *turn)
+{
+    unsigned jobs = ++turn->jobs;
+    if (jobs & (jobs - 1)) /* the clock is read after 1, 2, 4... jobs */
+        return false;
+    if (jobs == 1)
+        turn->ends_at = weft__deadline(TURN_TIME);
+    else if (jobs == TURN_JOBS || weft__has_passed(turn->ends_at))
+        turn->jobs = 0;
+    return turn->jobs == 0;
+}
+
 int weft__check_alarm(int errno_value)
 {
     if (errno_value == 0)

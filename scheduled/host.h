@@ -31,9 +31,4 @@ weft__host *weft__host_of(weft_executor *loop);
 
 #pragma GCC visibility pop
 
-/* Tasks that run before the host's other events get a look in, which costs as much as ten. */
-enum {
-    WEFT__TURN_LENGTH = 256
-};
-
 #endif

@@ -36,14 +36,16 @@ void weft__unlock_and_alert_driver(weft__scheduler *scheduler)
 typedef struct {
     weft__scheduler *scheduler;
     weft__runner runner;
-    size_t ran, most;
+    size_t ran;
+    bool takes_turns, yields; /* to a host */
+    weft__turn turn;
 } pass;
 
 /* False if the loop is being driven already, by this thread or another, or has been closed. */
-static bool begin(pass *it, weft_executor *loop, size_t most)
+static bool begin(pass *it, weft_executor *loop, bool takes_turns)
 {
     weft__scheduler *scheduler = weft__scheduler_of(loop);
-    *it = (pass){.scheduler = scheduler, .most = most};
+    *it = (pass){.scheduler = scheduler, .takes_turns = takes_turns};
     weft__lock(&scheduler->lock);
     bool begins = !scheduler->driving && !scheduler->abandoned;
     if (begins) {
@@ -67,6 +69,7 @@ static void run_job(pass *it, const weft__job *job)
     weft__room_made(&it->scheduler->crew.executor);
     weft__run(&it->runner, job);
     it->ran++;
+    it->yields = it->takes_turns && weft__turn_is_over(&it->turn);
 }
 
 static void run_express_locked(pass *it)
@@ -78,7 +81,7 @@ static void run_express_locked(pass *it)
         return;
     weft__unlock(&scheduler->lock);
     weft__job job;
-    while (it->ran < it->most && weft__load(&express->removed, relaxed) < end &&
+    while (!it->yields && weft__load(&express->removed, relaxed) < end &&
            !(weft__flags_of(&scheduler->crew.executor) & WEFT__STOPPED) &&
            weft__fifo_pop(express, &job))
         run_job(it, &job);
@@ -93,7 +96,7 @@ static void run_due_locked(pass *it)
     weft_ns now = weft__refresh_locked(scheduler);
     uint32_t first_new = scheduler->rank;
     run_express_locked(it);
-    while (it->ran < it->most && weft__delay_queue_next(&scheduler->queue) <= now &&
+    while (!it->yields && weft__delay_queue_next(&scheduler->queue) <= now &&
            !(weft__flags_of(loop) & WEFT__STOPPED)) {
         weft__delay *entry = weft__first_due_locked(scheduler, now);
         if (!entry && weft__delay_queue_may_be_due(&scheduler->queue, now))
@@ -118,7 +121,7 @@ static size_t end_and_unlock(pass *it)
     weft_executor *loop = &scheduler->crew.executor;
     if (!scheduler->closed && weft__due_locked(scheduler) != WEFT__NOW)
         weft__silence_locked(scheduler);
-    it->most = SIZE_MAX;
+    it->takes_turns = it->yields = false;
     while (scheduler->closed && weft__due_locked(scheduler) == WEFT__NOW &&
            !(weft__flags_of(loop) & WEFT__STOPPED))
         run_due_locked(it);
@@ -136,10 +139,10 @@ static size_t end_and_unlock(pass *it)
     return it->ran;
 }
 
-static size_t run(weft_executor *loop, size_t most)
+static size_t run(weft_executor *loop, bool takes_turns)
 {
     pass it;
-    if (!begin(&it, loop, most))
+    if (!begin(&it, loop, takes_turns))
         return 0;
     run_due_locked(&it);
     return end_and_unlock(&it);
@@ -175,7 +178,7 @@ static int lend_thread(weft_executor *loop, const weft__condition *wait, bool cl
 {
     loan it = {.loop = loop, .done = wait->ready, .context = wait->context};
     while (!closing && driven_here(loop) && !it.done(it.context)) {
-        run(loop, SIZE_MAX);
+        run(loop, false);
         it.due = weft__scheduler_due(loop);
         if (it.due == WEFT_FOREVER || it.done(it.context))
             break;
@@ -197,7 +200,7 @@ static void on_close(weft_executor *loop)
     weft__lock(&scheduler->lock);
     scheduler->closed = true;
     weft__unlock(&scheduler->lock);
-    run(loop, SIZE_MAX);
+    run(loop, false);
 }
 
 #define LOOP_KIND                                                                                  \
@@ -270,13 +273,13 @@ int weft_loop_fd(weft_executor *loop)
 
 size_t weft_loop_run(weft_executor *loop)
 {
-    return check_loop(loop) ? run(loop, SIZE_MAX) : 0;
+    return check_loop(loop) ? run(loop, false) : 0;
 }
 
 void weft__loop_take_turn(weft_executor *loop)
 {
     if (check_loop(loop))
-        run(loop, WEFT__TURN_LENGTH);
+        run(loop, true);
 }
 
 size_t weft_loop_advance(weft_executor *loop, weft_ns duration)
@@ -289,7 +292,7 @@ size_t weft_loop_advance(weft_executor *loop, weft_ns duration)
         return 0;
     }
     pass it;
-    if (!begin(&it, loop, SIZE_MAX))
+    if (!begin(&it, loop, false))
         return 0;
     weft_ns end = weft__after(now(loop), duration);
     end = end < END_OF_TIME ? end : END_OF_TIME;

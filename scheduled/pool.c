@@ -9,18 +9,66 @@
 
 #define DEFAULT_KEEP_ALIVE (60 * WEFT_SECOND)
 
+/* A rival worker is left to itself if it has run so many timers, each so quickly, none this late.
+ */
+enum {
+    LEAST_RIVAL_JOBS = 8
+};
+#define SLOWEST_RIVAL (4 * WEFT_MICROSECOND)
+#define RIVAL_LATENESS (300 * WEFT_MICROSECOND)
+
 /* ---- Taking. */
 
 static bool take_express(weft__scheduler *scheduler, weft__worker *worker, weft__job *job)
 {
-    if ((worker->keeps_time && weft__fifo_seems_empty(&scheduler->express)) ||
-        !weft__fifo_take(&scheduler->express, worker, job))
+    if (worker->keeps_time) {
+        worker->outpaced = false; /* that was by timers, and is to be judged afresh */
+        if (weft__fifo_seems_empty(&scheduler->express))
+            return false;
+    }
+    if (!weft__fifo_take(&scheduler->express, worker, job))
         return false;
     worker->keeps_time = false;
     weft_ns due = weft__load(&scheduler->due, relaxed);
     if (due != WEFT_FOREVER)
         weft__summon(worker->crew, due); /* the job may be long */
     return true;
+}
+
+/* Two workers that share a storm of short timers use twice the CPU time of one. So this one stands
+ * by while another, which is running or about to wake, is getting through them on time. */
+static bool is_outpaced_locked(weft__scheduler *scheduler, weft__worker *worker, weft_ns deadline)
+{
+    weft_ns now = weft__refresh_locked(scheduler);
+    uint64_t jobs = scheduler->taken - worker->rival.taken;
+    uint64_t time = (uint64_t)(now - worker->rival.time);
+    worker->rival.taken = scheduler->taken;
+    worker->rival.time = now;
+    return jobs >= LEAST_RIVAL_JOBS && jobs > time / SLOWEST_RIVAL &&
+           now - deadline < RIVAL_LATENESS &&
+           (weft__busy(weft__load(&worker->crew->census, relaxed)) > 1 ||
+            weft__load(&worker->crew->alarm, relaxed) != WEFT_FOREVER);
+}
+
+static bool take_locked(weft__scheduler *scheduler, weft__worker *worker, weft__job *job)
+{
+    if (weft__delay_queue_next(&scheduler->queue) > scheduler->now)
+        weft__refresh_locked(scheduler);
+    weft__delay *entry = weft__first_due_locked(scheduler, scheduler->now);
+    /* Asked under the lock, so that no job overtakes one that has just gone express, or runs behind
+     * one that weft_shutdown_now has dropped. */
+    if (!entry || !weft__fifo_seems_empty(&scheduler->express) ||
+        (weft__flags_of(&worker->crew->executor) & WEFT__STOPPED))
+        return false;
+    worker->keeps_time = !weft__is_plain(entry->flags);
+    if (worker->keeps_time && scheduler->taker != worker &&
+        is_outpaced_locked(scheduler, worker, entry->deadline)) {
+        worker->outpaced = true;
+        return false;
+    }
+    scheduler->taker = worker;
+    worker->rival.taken = ++scheduler->taken;
+    return weft__take_locked(scheduler, entry, job);
 }
 
 static bool take(weft__worker *worker, weft__job *job)
@@ -31,16 +79,7 @@ static bool take(weft__worker *worker, weft__job *job)
     if (weft__load(&scheduler->due, relaxed) == WEFT_FOREVER)
         return false;
     weft__lock(&scheduler->lock);
-    if (weft__delay_queue_next(&scheduler->queue) > scheduler->now)
-        weft__refresh_locked(scheduler);
-    weft__delay *entry = weft__first_due_locked(scheduler, scheduler->now);
-    /* Asked under the lock, so that no job overtakes one that has just gone express, or runs behind
-     * one that weft_shutdown_now has dropped. */
-    bool must_wait = !weft__fifo_seems_empty(&scheduler->express) ||
-                     (weft__flags_of(&worker->crew->executor) & WEFT__STOPPED);
-    if (entry)
-        worker->keeps_time = !weft__is_plain(entry->flags);
-    if (entry && !must_wait && weft__take_locked(scheduler, entry, job)) {
+    if (take_locked(scheduler, worker, job)) {
         weft__unlock_and_alert(scheduler); /* the job may be long */
         return true;
     }
@@ -52,10 +91,8 @@ static bool take(weft__worker *worker, weft__job *job)
 static bool take_in_turns(weft__worker *worker, weft__job *job)
 {
     weft__scheduler *scheduler = weft__scheduler_of(&worker->crew->executor);
-    if (++scheduler->since_turn == WEFT__TURN_LENGTH) {
-        scheduler->since_turn = 0;
+    if (weft__turn_is_over(&scheduler->turn))
         scheduler->host->turn(scheduler->host, false);
-    }
     return take(worker, job);
 }
 
@@ -115,10 +152,12 @@ static bool poll_alarm(weft__scheduler *scheduler, weft__worker *worker, weft_ns
     if (!polls)
         return false;
 
-    if (scheduler->host)
+    if (scheduler->host) {
         scheduler->host->turn(scheduler->host, true);
-    else
+        scheduler->turn.jobs = 0;
+    } else {
         weft__alarm_await(&scheduler->alarm);
+    }
 
     weft__lock(&scheduler->lock);
     weft__silence_locked(scheduler);

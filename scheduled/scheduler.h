@@ -52,6 +52,12 @@ enum {
     WEFT__TIMER_SIZES = 3
 };
 
+/* A stretch of jobs, after which a host's other events get a look in. It starts zeroed. */
+typedef struct {
+    unsigned jobs;
+    weft_ns ends_at;
+} weft__turn;
+
 /* When a timekeeper's wake-ups come, and what it may spend on being punctual: see pool.c. */
 typedef struct {
     _Atomic weft_ns lead;
@@ -85,6 +91,8 @@ typedef struct {
     weft_ns now;                   /* the latest reading of its clock */
     size_t count, parcels, chores; /* entries, and of those parcels, and of those chores */
     uint64_t accepted;
+    uint64_t taken;              /* entries, by workers */
+    const weft__worker *taker;   /* of the last; only ever compared */
     uint64_t completed, dropped; /* those that the core has not counted */
     bool closing;                /* weft_close has begun: no timer may wait any longer */
     bool closed;                 /* and has given up the handle */
@@ -96,7 +104,7 @@ typedef struct {
     bool may_echo;            /* it was last lowered while a thread was about to raise it */
     _Atomic unsigned ringers; /* threads that are about to */
     weft__host *host;
-    unsigned since_turn; /* jobs taken since the host's last turn; the worker's own */
+    weft__turn turn; /* the worker's own, between those of its host */
 
     size_t timers; /* that have not been freed; while there are any it has a reference on itself */
     weft__slab slabs[WEFT__TIMER_SIZES];
@@ -230,6 +238,9 @@ int weft__check_alarm(int errno_value);
 /* Opens the alarm and takes over the host, which may be NULL. Gives 0 or sets the last error. */
 int weft__scheduler_connect(weft__scheduler *scheduler, weft__host *host);
 void weft__scheduler_disconnect(weft__scheduler *scheduler);
+
+/* Counts a job. True, and the next turn begins, if this one has had its share. */
+bool weft__turn_is_over(weft__turn *turn);
 
 /* Raises the alarm once the lock is free, so that the thread which wakes does not find it held. */
 void weft__unlock_and_ring(weft__scheduler *scheduler);

@@ -58,4 +58,11 @@ if get_option('examples')
     depends: http_server,
     kwargs: test_options,
   )
+  test(
+    'http_server_load',
+    python,
+    args: [files('load_http_server.py'), http_server],
+    suite: 'ci',
+    kwargs: test_options,
+  )
 endif

@@ -2,7 +2,8 @@
  * Loops: ordered scheduled executors that have no thread.
  *
  * Any thread may submit tasks and set timers. One thread of yours drives the loop, and the same
- * thread closes it; closing runs whatever is due.
+ * thread closes it; closing runs whatever is due. If that thread waits without limit for the loop
+ * or one of its tasks, between calls of weft_loop_run(), it goes on driving the loop as it waits.
  */
 #ifndef WEFT_LOOP_H
 #define WEFT_LOOP_H
@@ -31,15 +32,17 @@ typedef struct {
 weft_executor *weft_loop_new(const weft_loop_config *config);
 
 /** Returns a descriptor that is readable when something may be due: poll it by any means, then
- * call weft_loop_run(). It belongs to the loop, so do not read or close it. */
+ * call weft_loop_run(). It belongs to the loop, so do not read or close it.
+ * @return The descriptor, or a negative error if `loop` is not one that you drive. */
 int weft_loop_fd(weft_executor *loop);
 
-/** Runs, on this thread, the tasks that were due when the call began. It never waits for more.
+/** Runs, on this thread, the tasks that were due when the call began. It never waits for more, and
+ * inside one of the loop's own tasks it does nothing.
  * @return How many ran. */
 size_t weft_loop_run(weft_executor *loop);
 
 /** Moves virtual time on by `duration`, stopping at each deadline to run what is due. Timers that
- * those tasks set are included.
+ * those tasks set are included. On a loop with real time it does nothing but set the last error.
  * @return How many tasks ran. */
 size_t weft_loop_advance(weft_executor *loop, weft_ns duration);
 

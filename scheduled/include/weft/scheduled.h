@@ -63,11 +63,12 @@ typedef struct {
     bool skip_missed;
     /** Carry on after a run fails. By default the failure ends the series and is its outcome. */
     bool keep_going;
-    /** A line as for weft_cron_next(), in place of `delay` and `period`. */
+    /** A line as for weft_cron_next(), in place of `delay` and `period`, which must be 0. */
     const char *cron;
     /** Read `cron` in UTC rather than local time. */
     bool cron_utc;
-    /** Hand each run to this executor, as follow-on work (see compose.h). */
+    /** Hand each run to this executor, as follow-on work (see compose.h). The run goes through that
+     * executor's hooks, and closing the scheduler does not wait for it. */
     weft_executor *run_on;
 } weft_timing;
 
@@ -100,15 +101,18 @@ int weft_schedule_task(weft_executor *ex, const weft_task *task, const weft_timi
  * by failing. That is the way to retry with back-off.
  *
  * @return True if the next run will be no sooner than `delay` from now. False if the timer has
- * settled or been cancelled. */
+ * settled or been cancelled, which a scheduler that is ending does to a timer it would not wait
+ * for. */
 bool weft_timer_reset(weft_future *timer, weft_ns delay);
 
-/** Returns the time until `timer` is next due, which is negative if it is overdue. */
+/** Returns the time until `timer` is next due, which is negative if it is overdue. It is never
+ * positive once the timer has settled, and is 0 for a future that is no timer. */
 weft_ns weft_timer_remaining(const weft_future *timer);
 
 /** Gives any future a deadline. Unless it settles within `delay`, it is cancelled with
  * interruption: its state becomes WEFT_FUTURE_CANCELLED and its outcome WEFT_TIMEOUT. The timer
- * that this sets on `scheduler` is removed as soon as the future settles.
+ * that this sets on `scheduler` is removed as soon as the future settles. It counts there as a
+ * timer, but passes the capacity, and no hook sees it.
  * @return 0, or an error of weft_schedule_task(), in which case the future is unaffected. */
 int weft_future_cancel_after(weft_future *future, weft_executor *scheduler, weft_ns delay);
 
