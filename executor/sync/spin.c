@@ -48,7 +48,8 @@ static void learn(weft__spinner *spinner, bool found, weft_ns took)
 bool weft__spin(weft__spinner *spinner, bool (*ready)(void *context), void *context,
                 weft_ns deadline)
 {
-    if (poll_briefly(ready, context))
+    bool is_trickle = spinner->penalty == MOST_SKIPS; /* not even a brief spin has been paying */
+    if (is_trickle ? ready(context) : poll_briefly(ready, context))
         return true;
     if (spinner->skips > 0) {
         spinner->skips--;
