@@ -90,10 +90,8 @@ SCENARIO(shutdown_now_leaves_no_gap_in_the_order)
                                   : new_pool((weft_pool_config){.ordered = true});
     allow_drops();
     probe *tasks[4];
-    for (int i = 0; i < 4; i++) {
-        tasks[i] = new_probe(NULL, NULL);
-        note_submission(tasks[i], weft_execute(ex, run_probe, tasks[i]));
-    }
+    for (int i = 0; i < 4; i++)
+        weft_future_release((tasks[i] = execute(ex, new_probe(NULL, NULL)))->future);
     weft_shutdown_now(target && pick(2) ? target : ex, NULL, NULL);
     weft_close(ex);
     weft_close(target);

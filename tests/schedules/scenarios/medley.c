@@ -13,8 +13,8 @@ static void make_a_call(void);
 
 static int call_from_task(probe *task)
 {
-    (void)task;
-    make_a_call();
+    if (weft_current() == task->ex) /* or else it has been forwarded */
+        make_a_call();
     return 0;
 }
 

@@ -53,6 +53,18 @@ SCENARIO(serial_submit_against_the_end_of_a_turn)
     weft_close(target);
 }
 
+/* A scheduler has two lanes, and calls and futures take different ones. */
+SCENARIO(other_ordered_executors_keep_the_order)
+{
+    weft_executor *ex = pick(3) ? expiring_or_not(weft_scheduled_new(NULL))
+                                : expiring_or_not(new_pool((weft_pool_config){.ordered = true}));
+    int other = spawn(execute_in_order, ex);
+    execute_in_order(ex);
+    join(other);
+    require_counted(ex);
+    weft_close(ex);
+}
+
 SCENARIO(serial_against_the_shutdown_of_its_target)
 {
     weft_executor *target = any_executor();

@@ -91,6 +91,20 @@ SCENARIO(grow_first_queues_nothing_below_max)
     weft_close(ex);
 }
 
+/* The pool is full when the submitter looks, but then one of its workers finishes and expires. */
+SCENARIO(grow_first_against_the_expiry_that_makes_room)
+{
+    weft_executor *ex =
+        new_pool((weft_pool_config){.max_size = 2, .keep_alive = WEFT_NO_WAIT, .grow_first = true});
+    probe *stuck = execute(ex, new_probe(stay_until_let_go, NULL));
+    probe *brief = execute(ex, new_probe(NULL, NULL));
+    finish(execute(ex, new_probe(NULL, NULL)));
+    raise_event(&stuck->let_go);
+    finish(stuck);
+    finish(brief);
+    weft_close(ex);
+}
+
 SCENARIO(hand_off_against_time_out)
 {
     weft_executor *ex = new_pool((weft_pool_config){.core_size = pick(2),
@@ -104,6 +118,18 @@ SCENARIO(hand_off_against_time_out)
         finish(doomed);
     }
     require_all_run_at_once(ex, 2 + pick(2));
+    weft_close(ex);
+}
+
+/* Workers that collide at the front of the queue stand by, and still have to be there for it. */
+SCENARIO(outpaced_worker_against_a_slow_task)
+{
+    weft_executor *ex = new_pool((weft_pool_config){.core_size = 3});
+    weft_prestart(ex, 3, NULL);
+    for (int i = 0; i < 4; i++)
+        weft_future_release(execute(ex, new_probe(NULL, NULL))->future);
+    require_all_run_at_once(ex, 3);
+    require_counted(ex);
     weft_close(ex);
 }
 
