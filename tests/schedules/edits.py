@@ -3,6 +3,7 @@ from collections import namedtuple
 
 # Constants are made tiny, so that a few tasks cross every boundary and a spin ends in a few steps.
 SHRINKINGS = [
+    ("executor/crew/idle.c", "STANDBY", "(10 * WEFT_MILLISECOND)"),  # longer, so that naps overlap
     ("executor/future/future.c", "DEEPEST_NESTING", 2),
     ("executor/future/wait.c", "FIRST_STEPS", 1),
     ("executor/queue/fifo.c", "FIRST_SLOTS", 1),
@@ -10,7 +11,7 @@ SHRINKINGS = [
     ("executor/queue/fifo.c", "USUAL_SPARES", 1),
     ("executor/queue/fifo.c", "PATIENCE", 1),
     ("executor/queue/flow.c", "LEAST_PACED", 2),
-    ("executor/queue/flow.c", "LEAST_IN_GLANCE", 1),
+    ("executor/queue/flow.c", "LEAST_IN_GLANCE", 0),
     ("executor/queue/flow.c", "SLOWEST_RIVAL", 100000),
     ("executor/queue/fifo.h", "WEFT__SLOTS_AHEAD", 1),
     ("executor/queue/fifo.h", "WEFT__FUTURES_AHEAD", 1),

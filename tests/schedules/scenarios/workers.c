@@ -124,11 +124,11 @@ SCENARIO(hand_off_against_time_out)
 /* Workers that collide at the front of the queue stand by, and still have to be there for it. */
 SCENARIO(outpaced_worker_against_a_slow_task)
 {
-    weft_executor *ex = new_pool((weft_pool_config){.core_size = 3});
-    weft_prestart(ex, 3, NULL);
-    for (int i = 0; i < 4; i++)
+    weft_executor *ex = new_pool((weft_pool_config){.core_size = 4});
+    weft_prestart(ex, 4, NULL);
+    for (int i = 0; i < 8; i++)
         weft_future_release(execute(ex, new_probe(NULL, NULL))->future);
-    require_all_run_at_once(ex, 3);
+    require_all_run_at_once(ex, 4);
     require_counted(ex);
     weft_close(ex);
 }
