@@ -137,6 +137,15 @@ SCENARIO(joining, strstr(kind->name, "fork") || strstr(kind->name, "steal"))
     submit_ticket(ex, block_and_join, NULL);
 }
 
+#if THREAD_SANITIZED
+/* Otherwise each child would sleep for a second as it exits. */
+const char *__tsan_default_options(void);
+const char *__tsan_default_options(void)
+{
+    return "atexit_sleep_ms=0";
+}
+#endif
+
 /* The common pool is made once in a process, so each shortage gets a process. */
 static int use_common_pool(shortage plan)
 {
