@@ -1,8 +1,8 @@
 executor_sources = files(
   'admission.c',
   'arguments.c',
-  'completions.c',
   'choosing.c',
+  'completions.c',
   'composition.c',
   'futures.c',
   'invoke.c',
@@ -14,3 +14,12 @@ executor_sources = files(
   'threads.c',
 )
 test('executor', executable('executor', executor_sources, dependencies: test_dep), kwargs: test_options)
+
+# The quota reader is internal, so this program has its own copy, to point at fixture folders.
+cpus = executable(
+  'cpus',
+  files('cpus.c', '../../executor/os/cgroup.c'),
+  include_directories: weft_private_includes,
+  dependencies: test_dep,
+)
+test('cpus', cpus, kwargs: test_options)
