@@ -33,21 +33,20 @@ static weft__merge cut(size_t size, weft__merge *rest, size_t from_left, size_t 
     return first;
 }
 
-weft__merge weft__halve_merge(const weft__order *order, weft__merge *rest)
+weft__merge weft__cut_merge(const weft__order *order, weft__merge *rest, size_t count)
 {
     weft__span left = rest->left, right = rest->right;
-    size_t half = (left.count + right.count) / 2;
-    size_t low = half > right.count ? half - right.count : 0;
-    size_t high = half < left.count ? half : left.count;
+    size_t low = count > right.count ? count - right.count : 0;
+    size_t high = count < left.count ? count : left.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (weft__is_after(order, left.items + middle * order->size,
-                           right.items + (half - middle - 1) * order->size))
+                           right.items + (count - middle - 1) * order->size))
             high = middle;
         else
             low = middle + 1;
     }
-    return cut(order->size, rest, low, half - low);
+    return cut(order->size, rest, low, count - low);
 }
 
 /* Whether that item of one span comes before the whole of the other. */
@@ -77,7 +76,7 @@ static bool copy_streak(const weft__order *order, weft__merge *rest, bool on_lef
             high = middle;
     }
     char *out = cut(order->size, rest, on_left ? low : 0, on_left ? 0 : low).out;
-    memcpy(out, span.items, low * order->size);
+    memmove(out, span.items, low * order->size);
     return true;
 }
 
@@ -123,33 +122,44 @@ SPECIALISED const char *choose(size_t first, const char *a, const char *b)
 }
 
 /* 1 or 0. The compiler is not shown that, or it would turn the arithmetic back into a branch. */
-SPECIALISED size_t count_after(weft__order order, const char *a, const char *b)
+SPECIALISED size_t is_positive(int sign)
 {
-    size_t after = weft__is_after(&order, a, b);
-    __asm__("" : "+r"(after));
-    return after;
+    size_t positive = sign > 0;
+    __asm__("" : "+r"(positive));
+    return positive;
 }
 
-/* Copies `*a` if `take_b` is 0 and `*b` if it is 1, and moves that pointer on by `stride`. */
-SPECIALISED void take(size_t size, char *out, size_t take_b, const char **a, const char **b,
-                      ptrdiff_t stride)
+/* Gives `*b` if `sign` is positive and otherwise `*a`, and moves that pointer on by `stride`. */
+SPECIALISED const char *pick(int sign, const char **a, const char **b, ptrdiff_t stride)
 {
-    copy_item(out, choose(take_b, *b, *a), size);
-    *b += (ptrdiff_t)take_b * stride;
-    *a += (ptrdiff_t)(take_b ^ 1) * stride;
+    const char *item = *a;
+#if defined(__x86_64__) /* compilers will not make three conditional moves of one test */
+    __asm__(
+        "test %[sign], %[sign]; cmovg %[b], %[item]; cmovle %[next_a], %[a]; cmovg %[next_b], %[b]"
+        : [item] "+&r"(item), [a] "+&r"(*a), [b] "+&r"(*b)
+        : [sign] "r"(sign), [next_a] "r"(*a + stride), [next_b] "r"(*b + stride)
+        : "cc");
+#else
+    size_t from_b = is_positive(sign);
+    item = choose(from_b, *b, *a);
+    *b += (ptrdiff_t)from_b * stride;
+    *a += (ptrdiff_t)(from_b ^ 1) * stride;
+#endif
+    return item;
 }
 
 SPECIALISED void take_first(weft__order order, merger *m)
 {
-    take(order.size, m->out, count_after(order, m->left, m->right), &m->left, &m->right,
-         (ptrdiff_t)order.size);
+    int sign = weft__compare(&order, m->left, m->right);
+    copy_item(m->out, pick(sign, &m->left, &m->right, (ptrdiff_t)order.size), order.size);
     m->out += order.size;
 }
 
 SPECIALISED void take_last(weft__order order, merger *m)
 {
-    take(order.size, m->out_last, count_after(order, m->left_last, m->right_last), &m->right_last,
-         &m->left_last, -(ptrdiff_t)order.size);
+    int sign = weft__compare(&order, m->left_last, m->right_last);
+    copy_item(m->out_last, pick(sign, &m->right_last, &m->left_last, -(ptrdiff_t)order.size),
+              order.size);
     m->out_last -= order.size;
 }
 
@@ -225,8 +235,9 @@ SPECIALISED void finish_halves(weft__order order, merger m, size_t left, const c
 SPECIALISED void merge(weft__order order, const weft__order *shared, weft__merge last)
 {
     merger b = merger_of(order.size, last);
-    if (last.left.count + last.right.count >= WORTH_HALVING) {
-        weft__merge first = weft__halve_merge(shared, &last);
+    size_t count = last.left.count + last.right.count;
+    if (count >= WORTH_HALVING) {
+        weft__merge first = weft__cut_merge(shared, &last, count / 2);
         merger a = merger_of(order.size, first);
         b = merger_of(order.size, last);
         ptrdiff_t in_a = shorter_span(order.size, &a), in_b = shorter_span(order.size, &b);
@@ -247,7 +258,7 @@ SPECIALISED void sort_few(weft__order order, char *spare, char *out, size_t coun
 {
     if (count < 2)
         return;
-    size_t after = count_after(order, spare, spare + order.size);
+    size_t after = is_positive(weft__compare(&order, spare, spare + order.size));
     copy_item(out, spare + after * order.size, order.size);
     copy_item(out + order.size, spare + (after ^ 1) * order.size, order.size);
 }

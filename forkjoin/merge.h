@@ -47,18 +47,24 @@ typedef struct {
 
 const weft__sort_steps *weft__sort_steps_for(const weft__order *order);
 
-/* Cuts the first half of the output off a merge, as a merge of its own. */
-weft__merge weft__halve_merge(const weft__order *order, weft__merge *rest);
+/* Cuts the first `count` items of the output off a merge, as a merge of its own. */
+weft__merge weft__cut_merge(const weft__order *order, weft__merge *rest, size_t count);
 
-/* Does the start of a merge by copying, for as long as each span gives many items in a row. */
+/* Does the start of a merge by copying, for as long as each span gives many items in a row. Here
+ * the output may end where the right span does. */
 void weft__merge_streaks(const weft__order *order, weft__merge *rest);
+
+static inline int weft__compare(const weft__order *order, const void *a, const void *b)
+{
+    if (order->indirect)
+        return order->compare(*(void *const *)a, *(void *const *)b, order->arg);
+    return order->compare(a, b, order->arg);
+}
 
 /* Whether item `a` belongs strictly after item `b`. */
 static inline bool weft__is_after(const weft__order *order, const void *a, const void *b)
 {
-    if (order->indirect)
-        return order->compare(*(void *const *)a, *(void *const *)b, order->arg) > 0;
-    return order->compare(a, b, order->arg) > 0;
+    return weft__compare(order, a, b) > 0;
 }
 
 #endif

@@ -17,7 +17,6 @@ typedef struct {
     weft__team *team;
     bool fifo;
     int max_spares;
-    alignas(WEFT__CACHE_LINE) _Atomic int spares;
     alignas(WEFT__CACHE_LINE) weft__fifo outside;
 } pool;
 
@@ -55,11 +54,11 @@ static void call_another(pool *self)
 
 static void add_spare(pool *self)
 {
-    int spares = weft__load(&self->spares, relaxed);
+    int spares = weft__load(&self->team->spares, relaxed);
     do {
         if (spares >= self->max_spares)
             return;
-    } while (!weft__compare_exchange(&self->spares, &spares, spares + 1, acq_rel));
+    } while (!weft__compare_exchange(&self->team->spares, &spares, spares + 1, acq_rel));
     me.has_spare = true;
     weft__add_spares(&self->crew, 1);
     call_another(self);
@@ -72,7 +71,7 @@ static void stop_blocking(pool *self)
         return;
     me.has_spare = false;
     weft__add_spares(&self->crew, -1);
-    weft__fetch_sub(&self->spares, 1, release);
+    weft__fetch_sub(&self->team->spares, 1, release);
 }
 
 static pool *my_pool(void)
@@ -107,6 +106,9 @@ void weft_blocking_end(void)
 static void run_stolen(void *offer)
 {
     weft__call_seated(my_pool()->team, weft__run_offer, offer);
+    weft__seat *own = weft__this_worker()->local;
+    if (own)
+        weft__store(&own->crowded_until, WEFT__NOW, relaxed);
 }
 
 static const weft__chore stolen_chore = {.run = run_stolen}; /* never queued, so never dropped */

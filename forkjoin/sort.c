@@ -1,4 +1,4 @@
-/* weft_parallel_sort: a merge sort between the items and a buffer of the same size.
+/* weft_parallel_sort: a merge sort between the items and a buffer.
  *
  * Both the sorting and the merging are halved by joins. A stretch that is already in order, or in
  * strictly reversed order, is left untouched for as long as its neighbours continue it, so such
@@ -20,9 +20,10 @@ enum {
     LARGEST_BLOCK = 16384,
     SMALLEST_MERGE = 2048,
     LARGEST_MERGE = 65536,
-    LARGEST_MOVE = 16384, /* items moved with no join */
-    LONG_RUN = 8,         /* items in order that random input hardly ever has */
-    STACK_BUFFER = 1024,  /* bytes */
+    LARGEST_MOVE = 16384,    /* items moved with no join */
+    LONG_RUN = 8,            /* items in order that random input hardly ever has */
+    LARGEST_WHOLE = 1 << 17, /* items that get a buffer of their own size, not half of it */
+    STACK_BUFFER = 1024,     /* bytes */
 };
 
 typedef struct {
@@ -48,8 +49,9 @@ static int run_merge(void *arg)
 {
     merge *self = arg;
     const sorter *by = self->sorter;
-    if (self->spans.left.count + self->spans.right.count > by->merge) {
-        merge first = {by, weft__halve_merge(&by->order, &self->spans)};
+    size_t count = self->spans.left.count + self->spans.right.count;
+    if (count > by->merge) {
+        merge first = {by, weft__cut_merge(&by->order, &self->spans, count / 2)};
         return weft__split(NULL, run_merge, &first, self);
     }
     weft__merge_streaks(&by->order, &self->spans);
@@ -156,6 +158,37 @@ static int sort_stretch(void *arg)
         &(merge){by, {destination(&low), destination(&high), destination(self).items}});
 }
 
+/* As sort_stretch on a whole array, with a buffer for only its first half. Fresh memory is dear:
+ * the kernel clears every page. */
+static progress sort_with_half_a_buffer(const sorter *by, size_t count)
+{
+    stretch low = {by, 0, count - count / 2, true, SORTED};
+    sort_stretch(&low);
+    /* The second half uses whichever of the two places the first is not in. */
+    sorter upper = *by;
+    upper.array = item(by, by->array, low.count);
+    upper.buffer = low.result == SORTED ? by->array : by->buffer;
+    stretch high = {&upper, 0, count / 2, false, SORTED};
+    sort_stretch(&high);
+    if (continues(&low, &high))
+        return low.result;
+    finish(&low);
+    finish(&high);
+
+    /* The gap before the rest of the second half is always as long as the rest of the first. */
+    weft__merge rest = {destination(&low), destination(&high), by->array};
+    while (rest.left.count > 0) {
+        run_merge(&(merge){by, weft__cut_merge(&by->order, &rest, rest.left.count)});
+        weft__merge_streaks(&by->order, &rest);
+    }
+    return SORTED;
+}
+
+static size_t buffer_items(size_t count)
+{
+    return count > LARGEST_WHOLE ? count - count / 2 : count;
+}
+
 static size_t clamp(size_t value, size_t least, size_t most)
 {
     if (value < least)
@@ -176,7 +209,10 @@ static bool sort_items(weft__order order, void *array, void *buffer, size_t coun
         .merge = clamp(piece, SMALLEST_MERGE, LARGEST_MERGE),
     };
     stretch all = {&by, 0, count, false, SORTED};
-    sort_stretch(&all);
+    if (buffer_items(count) == count)
+        sort_stretch(&all);
+    else
+        all.result = sort_with_half_a_buffer(&by, count);
     finish(&all);
     return all.result != ASCENDING;
 }
@@ -193,8 +229,9 @@ static size_t space_for(const request *self)
 {
     size_t size = self->order.size;
     if (size <= WEFT__LARGEST_ITEM)
-        return self->count * size + WEFT__LARGEST_ITEM;
-    return 2 * self->count * sizeof(char *) + weft__spare_elements(self->count) * size;
+        return buffer_items(self->count) * size + WEFT__LARGEST_ITEM;
+    return (self->count + buffer_items(self->count)) * sizeof(char *) +
+           weft__spare_elements(self->count) * size;
 }
 
 static void sort_directly(const request *self, char *space)
@@ -211,8 +248,8 @@ static void sort_through_pointers(const request *self, char **space)
         space[i] = self->array + i * size;
     weft__order order = {self->order.compare, self->order.arg, sizeof(char *), true};
     if (sort_items(order, space, space + count, count))
-        weft__permute(
-            &(weft__permutation){self->array, count, size, space, (char *)(space + 2 * count)});
+        weft__permute(&(weft__permutation){self->array, count, size, space,
+                                           (char *)(space + count + buffer_items(count))});
 }
 
 static int run_request(void *arg)
@@ -225,10 +262,18 @@ static int run_request(void *arg)
         space_for(self) <= sizeof on_stack ? on_stack : weft__allocate_bulk(space_for(self));
     if (!space)
         return weft__refuse_memory("the sort's buffer");
+
+    /* A sort never blocks, so a helper without a CPU gets in its way for much longer. */
+    _Atomic weft_ns *crowded_until = &weft__my_seat()->crowded_until;
+    weft_ns usual = weft__load(crowded_until, relaxed);
+    if (usual != WEFT__NOW)
+        weft__store(crowded_until, usual + 250 * WEFT_MILLISECOND, relaxed);
     if (self->order.size <= WEFT__LARGEST_ITEM)
         sort_directly(self, (char *)space);
     else
         sort_through_pointers(self, space);
+    weft__store(crowded_until, usual, relaxed);
+
     if (space != on_stack)
         weft__free(space);
     return 0;

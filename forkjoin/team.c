@@ -166,6 +166,7 @@ int weft__call_seated(weft__team *team, weft_fn fn, void *arg)
     if (team->crew && weft__load(&team->width, relaxed) >= (uint32_t)team->cpus)
         weft__store(&seat->crowded_until, weft__deadline(WEFT__SHORT_CALL), relaxed);
     int outcome = fn(arg);
+    weft__store(&seat->crowded_until, WEFT__NOW, relaxed);
     weft__stand_up(seat);
     return outcome;
 }

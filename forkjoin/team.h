@@ -36,6 +36,7 @@ typedef struct weft__team {
     _Atomic uint32_t width;      /* how many workers may help; a hint */
     _Atomic uint32_t enough;     /* offers at one seat to keep that many fed; a hint */
     int cpus;
+    _Atomic int spares;       /* of a fork-join pool: one for each worker that is blocked */
     _Atomic bool calling;     /* a chore is queued, or none is to be sent */
     _Atomic uint32_t waiting; /* joiners that have nothing to do */
 
@@ -111,10 +112,11 @@ static inline weft_ns weft__offers_due(const weft__seat *seat, int busy)
     return busy + 1 < seat->team->cpus ? WEFT__NOW : weft__load(&seat->crowded_until, relaxed);
 }
 
+/* Those that have said that they are blocked need no CPU. */
 static inline int weft__busy_workers(const weft__team *team)
 {
     uint64_t census = weft__load(&team->crew->census, seq_cst);
-    return weft__busy(census);
+    return weft__busy(census) - weft__load(&team->spares, relaxed);
 }
 
 void weft__call_worker(const weft__seat *seat);

@@ -20,16 +20,24 @@ typedef enum {
     ORGAN_PIPE,
     SAWTOOTH,
     NEARLY_SORTED,
+    GREATEST_FIRST,
+    SORTED_THEN_RANDOM,
     PATTERNS
 } pattern;
 
 static uint64_t key_for(pattern shape, size_t i, size_t count, uint64_t random)
 {
     uint64_t keys[PATTERNS] = {
-        [RANDOM] = random,         [SORTED] = i,
-        [REVERSED] = count - i,    [REVERSED_WITH_TIES] = (count - i) / 2,
-        [FEW_VALUES] = random % 5, [ORGAN_PIPE] = i < count / 2 ? i : count - i,
-        [SAWTOOTH] = i % 300,      [NEARLY_SORTED] = random % 200 ? i : random / 200 % count,
+        [RANDOM] = random,
+        [SORTED] = i,
+        [REVERSED] = count - i,
+        [REVERSED_WITH_TIES] = (count - i) / 2,
+        [FEW_VALUES] = random % 5,
+        [ORGAN_PIPE] = i < count / 2 ? i : count - i,
+        [SAWTOOTH] = i % 300,
+        [NEARLY_SORTED] = random % 200 ? i : random / 200 % count,
+        [GREATEST_FIRST] = i == 0 ? count : i,
+        [SORTED_THEN_RANDOM] = i <= count / 2 ? i : random % count,
     };
     return keys[shape];
 }
@@ -105,10 +113,20 @@ TEST_ON_BOTH(sort_is_stable_for_every_size_and_pattern)
         }
 }
 
-TEST(sort_is_stable_with_a_buffer_of_many_megabytes)
+/* An array this long gets a buffer of half its size. */
+enum {
+    LONG_COUNT = 131073
+};
+
+TEST(long_sort_is_stable_for_every_pattern)
 {
     uint64_t seed = 6;
-    assert_sorts(NULL, make_array(SANITIZED ? 50000 : 300000, 32, RANDOM, &seed));
+    for (pattern shape = 0; shape < PATTERNS; shape++)
+        if (!THREAD_SANITIZED || shape == RANDOM)
+            assert_sorts(NULL, make_array(LONG_COUNT + shape % 2, 8, shape, &seed));
+    assert_sorts(NULL, make_array(LONG_COUNT, 33, SAWTOOTH, &seed));
+    if (!SANITIZED) /* with enough buffer for huge pages */
+        assert_sorts(NULL, make_array(600000, 32, FEW_VALUES, &seed));
 }
 
 TEST(sort_takes_huge_elements)
@@ -138,6 +156,8 @@ TEST(sort_makes_few_comparisons)
 {
     size_t count = 1 << 15;
     assert_equal(comparisons_for(SORTED, count), count - 1);
+    assert_equal(comparisons_for(REVERSED, LONG_COUNT), LONG_COUNT - 1);
+    assert_between(comparisons_for(GREATEST_FIRST, LONG_COUNT), LONG_COUNT - 1, 3 * LONG_COUNT);
     assert_equal(comparisons_for(REVERSED, count), count - 1);
     assert_equal(comparisons_for(ALL_EQUAL, count), count - 1);
     assert_between(comparisons_for(ORGAN_PIPE, count), count, 3 * count);
@@ -164,6 +184,8 @@ TEST(inconsistent_comparison_loses_no_element)
     for (size_t round = 0; round < 10 * COUNT_OF(sizes); round++) {
         size_t size = sizes[round % COUNT_OF(sizes)];
         size_t count = next_random(&seed) % (round % 5 || size > 33 ? 300 : 20000);
+        if (round == 4 || round == 5)
+            count = LONG_COUNT;
         array input = make_array(count, size, RANDOM, &seed);
         unsigned char *before = sorted_copy(input, size);
         assert_ok(weft_parallel_sort(NULL, input.bytes, count, size,

@@ -48,8 +48,8 @@ int weft_parallel_reduce(weft_executor *ex, size_t begin, size_t end, size_t gra
  * for qsort_r(), and is called from several threads at once, on the elements or on copies of them.
  * If it is inconsistent the order is unspecified, but no element is lost.
  *
- * The sort borrows as much memory as the array takes; for elements of over 32 bytes, only about
- * 16 bytes for each.
+ * The sort borrows at most about as much memory as the array takes, and for a long array half of
+ * that or less.
  *
  * @return 0, WEFT_INVALID, WEFT_NO_RESOURCES or an error of weft_scope_begin(). After an error the
  * array is unchanged. */
