@@ -133,8 +133,8 @@ void weft__visit_begin(weft__team *team)
 
 void weft__visit_end(weft__team *team)
 {
-    /* The visitor's offers counted as work, and no worker may be there to see them go. */
-    if (team->crew && (weft__flags_of(team->executor) & (WEFT__STATE | WEFT__UNSTAFFED)))
+    /* The visitor's offers counted as work, and no worker may have seen them go. */
+    if (team->crew)
         weft__review(team->executor);
     weft__release(team->executor);
 }

@@ -99,6 +99,28 @@ TEST(idle_pool_does_not_wake)
     weft_close(ex);
 }
 
+static int await_idle_often(void *a_pool)
+{
+    int error = 0;
+    for (int i = 0; i < 20 && error == 0; i++)
+        error = weft_await_idle(a_pool, WEFT_FOREVER);
+    return error;
+}
+
+TEST(await_idle_ends_once_a_visitors_forks_have)
+{
+    weft_executor *ex = forkjoin_with(.parallelism = 1);
+    atomic_size_t covered = 0;
+    for (int round = 0; round < 200; round++) {
+        helper waiter = {0};
+        helper_start(&waiter, await_idle_often, ex);
+        for (int i = 0; i < 5 * round; i++)
+            assert_ok(weft_parallel_for(ex, 0, 2, 1, count_range, &covered));
+        assert_ok(helper_join(&waiter));
+    }
+    weft_close(ex);
+}
+
 /* ---- Tasks that workers submit. */
 
 typedef struct {
