@@ -180,9 +180,9 @@ static int verdict(const weft__condition *condition)
 static void tell_crew(const weft__condition *condition, bool blocked)
 {
     weft__worker *worker = weft__this_worker();
-    if (worker && &worker->crew->executor == condition->runs_in &&
-        condition->runs_in->kind->worker_blocks)
-        condition->runs_in->kind->worker_blocks(worker, blocked);
+    const weft_executor *own = worker ? &worker->crew->executor : NULL;
+    if (own && own == condition->runs_in && own->kind->worker_blocks)
+        own->kind->worker_blocks(worker, blocked);
 }
 
 static int sleep_on(const weft__condition *condition)

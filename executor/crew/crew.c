@@ -116,20 +116,24 @@ static int check_has_limits(const weft_executor *ex, const weft_limits *limits)
     return 0;
 }
 
-int weft_get_limits(const weft_executor *handle, weft_limits *limits)
+static weft_limits limits_of(weft_executor *ex)
 {
-    int error = check_has_limits(handle, limits);
-    if (error)
-        return error;
-    weft_executor *ex = (weft_executor *)handle; /* for its lock */
     weft__reading reading = {0};
     weft__lock(&ex->lock);
-    *limits = weft__has_crew(ex) ? weft__crew_of(ex)->limits
-                                 : (weft_limits){.core_size = 1, .max_size = 1};
+    weft_limits limits = weft__has_crew(ex) ? weft__crew_of(ex)->limits
+                                            : (weft_limits){.core_size = 1, .max_size = 1};
     ex->kind->read(ex, &reading);
     weft__unlock(&ex->lock);
-    limits->queue_capacity = reading.capacity;
-    return 0;
+    limits.queue_capacity = reading.capacity;
+    return limits;
+}
+
+int weft_get_limits(const weft_executor *ex, weft_limits *limits)
+{
+    int error = check_has_limits(ex, limits);
+    if (!error)
+        *limits = limits_of((weft_executor *)ex); /* not const, for its lock */
+    return error;
 }
 
 /* The workers that a lower core size makes redundant leave without waiting out a keep-alive. The

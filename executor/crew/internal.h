@@ -71,7 +71,7 @@ static inline void weft__return_vacancy(weft_executor *ex)
 /* ---- worker.c */
 
 void weft__count_locked(weft__crew *crew, int change); /* of workers whose threads exist */
-void *weft__worker_main(void *worker);
+void *weft__worker_main(void *arg);
 void weft__join_leavers(weft__crew *crew);
 
 /* ---- reserve.c */

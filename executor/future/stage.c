@@ -17,35 +17,35 @@ typedef struct {
     weft_future *source;
     bool always;
     _Atomic bool one_is_done;
-} stage;
+} stage_future;
 
-_Static_assert(sizeof(stage) <= 128, "it comes from the stock");
+_Static_assert(sizeof(stage_future) <= 128, "it comes from the stock");
 
-static stage *stage_of(weft_future *future)
+static stage_future *stage_of(weft_future *future)
 {
-    return weft__container(future, stage, rich.future);
+    return weft__container(future, stage_future, rich.future);
 }
 
-static weft_executor *run_on(const stage *self)
+static weft_executor *run_on(const stage_future *self)
 {
     return self->rich.future.place;
 }
 
 /* All but the pin. */
-static void let_go_of_inputs(stage *self)
+static void let_go_of_inputs(stage_future *self)
 {
     weft__future_release(self->source);
     if (run_on(self))
         weft__release(run_on(self));
 }
 
-static void let_go_of_all(stage *self)
+static void let_go_of_all(stage_future *self)
 {
     let_go_of_inputs(self);
     weft__future_let_go(&self->rich.future, WEFT__PIN);
 }
 
-static void let_go_if_second(stage *self)
+static void let_go_if_second(stage_future *self)
 {
     if (weft__exchange(&self->one_is_done, true, acq_rel))
         let_go_of_all(self);
@@ -53,13 +53,13 @@ static void let_go_if_second(stage *self)
 
 /* ---- Running. */
 
-static bool passes_on(const stage *self)
+static bool passes_on(const stage_future *self)
 {
     return !self->always && weft__outcome_of(self->source) != 0;
 }
 
 /* The outcome of a started stage. */
-static int evaluate(stage *self, weft__frame *frame)
+static int evaluate(stage_future *self, weft__frame *frame)
 {
     if (passes_on(self))
         return weft__outcome_of(self->source);
@@ -79,7 +79,7 @@ static int evaluate(stage *self, weft__frame *frame)
 }
 
 /* For whoever has the inputs. False: the other party has the stage. */
-static bool claim(stage *self)
+static bool claim(stage_future *self)
 {
     if (weft__future_start(&self->rich.future))
         return true;
@@ -88,18 +88,18 @@ static bool claim(stage *self)
 }
 
 /* These three take a claimed stage, and return its listeners. */
-static weft__link *finish(stage *self, int outcome)
+static weft__link *finish(stage_future *self, int outcome)
 {
     let_go_of_inputs(self);
     return weft__future_settle(&self->rich.future, outcome);
 }
 
-static weft__link *run(stage *self, weft__frame *frame)
+static weft__link *run(stage_future *self, weft__frame *frame)
 {
     return finish(self, evaluate(self, frame));
 }
 
-static weft__link *drop(stage *self, int reason)
+static weft__link *drop(stage_future *self, int reason)
 {
     weft__future_cancel(&self->rich.future, reason, WEFT__LET_FINISH);
     return finish(self, reason);
@@ -108,14 +108,14 @@ static weft__link *drop(stage *self, int reason)
 static weft__link *fire(weft__listener *listener);
 
 /* The only listener, if it is a stage that would be the next job on this crew in any case. */
-static stage *next_in_line(weft__link *listeners, weft_executor *ex)
+static stage_future *next_in_line(weft__link *listeners, weft_executor *ex)
 {
     if (!listeners || listeners->next != listeners || !weft__has_crew(ex))
         return NULL;
     weft__listener *listener = weft__container(listeners, weft__listener, link);
     if (listener->fire != fire)
         return NULL;
-    stage *next = weft__container(listener, stage, listener);
+    stage_future *next = weft__container(listener, stage_future, listener);
     bool goes_next = run_on(next) == ex && !(weft__flags_of(ex) & (WEFT__STATE | WEFT__SURPLUS)) &&
                      !weft__has_passed(ex->kind->due(ex));
     return goes_next ? next : NULL;
@@ -130,11 +130,11 @@ static void abandon(void *frame)
     weft__fire(finish(stage_of(((weft__frame *)frame)->job.future), WEFT_THREAD_DIED));
 }
 
-static void run_line(stage *first, weft__frame *frame)
+static void run_line(stage_future *first, weft__frame *frame)
 {
     weft_executor *ex = run_on(first);
     weft__link *listeners = NULL;
-    for (stage *self = first; self; self = next_in_line(listeners, ex))
+    for (stage_future *self = first; self; self = next_in_line(listeners, ex))
         listeners = claim(self) ? run(self, frame) : NULL;
     weft__fire(listeners);
 }
@@ -155,7 +155,7 @@ static size_t drop_chore(void *self)
     return 1;
 }
 
-static weft__link *post(stage *self)
+static weft__link *post(stage_future *self)
 {
     static const weft__chore chore = {.run = run_chore, .drop = drop_chore};
     weft_future *future = &self->rich.future;
@@ -171,7 +171,7 @@ static weft__link *post(stage *self)
 
 static weft__link *fire(weft__listener *listener)
 {
-    stage *self = weft__container(listener, stage, listener);
+    stage_future *self = weft__container(listener, stage_future, listener);
     if (run_on(self) && !passes_on(self))
         return post(self);
     weft__frame frame;
@@ -182,7 +182,7 @@ static weft__link *fire(weft__listener *listener)
 
 static void cancelled(weft_future *future, bool settled)
 {
-    stage *self = stage_of(future);
+    stage_future *self = stage_of(future);
     if (!settled)
         return;
     if (weft__unlisten(self->source, &self->listener))
@@ -199,7 +199,7 @@ static weft_future *blocker(weft_future *future)
 
 static int help(weft_future *future, weft_ns *retry_at)
 {
-    stage *self = stage_of(future);
+    stage_future *self = stage_of(future);
     uint64_t state = weft__future_lock(future) & (WEFT__POSTED | WEFT__STARTED | WEFT__SETTLED);
     weft_executor *ex = state == WEFT__POSTED ? run_on(self) : NULL;
     if (ex)
@@ -220,44 +220,44 @@ static int help(weft_future *future, weft_ns *retry_at)
 }
 
 static const weft__future_kind stage_kind = {
-    .cancelled = cancelled, .blocker = blocker, .help = help, .size = sizeof(stage)};
+    .cancelled = cancelled, .blocker = blocker, .help = help, .size = sizeof(stage_future)};
 
 /* ---- Adding one. */
 
-static int check(const weft_future *source, const weft_stage *wanted)
+static int check(const weft_future *source, const weft_stage *stage)
 {
     int error = weft__check_future(source, "source");
     if (error)
         return error;
-    if (!wanted || !wanted->fn) {
-        weft__refuse_null(wanted ? "stage->fn" : "stage");
+    if (!stage || !stage->fn) {
+        weft__refuse_null(stage ? "stage->fn" : "stage");
         return WEFT_INVALID;
     }
-    return wanted->run_on ? weft__check_executor(wanted->run_on, "stage->run_on") : 0;
+    return stage->run_on ? weft__check_executor(stage->run_on, "stage->run_on") : 0;
 }
 
-int weft_future_then(weft_future *source, const weft_stage *wanted, weft_future **next)
+int weft_future_then(weft_future *source, const weft_stage *stage, weft_future **next)
 {
     if (next)
         *next = NULL;
-    int error = check(source, wanted);
+    int error = check(source, stage);
     if (error)
         return error;
-    stage *self = weft__take_block(sizeof *self);
+    stage_future *self = weft__take_block(sizeof *self);
     if (!self)
         return weft__refuse_memory("a stage");
 
     weft_future *future = &self->rich.future;
-    weft_task task = {(weft_fn)(void (*)(void))wanted->fn, wanted->arg, wanted->release, NULL, 0};
+    weft_task task = {(weft_fn)(void (*)(void))stage->fn, stage->arg, stage->release, NULL, 0};
     weft__rich_future_init(&self->rich, &stage_kind, NULL, &task,
                            WEFT__PIN + (next ? WEFT__HOLD : 0));
-    future->place = wanted->run_on;
+    future->place = stage->run_on;
     self->listener.fire = fire;
     self->source = source;
-    self->always = wanted->always;
+    self->always = stage->always;
     atomic_init(&self->one_is_done, false);
-    if (wanted->run_on)
-        weft__retain(wanted->run_on);
+    if (stage->run_on)
+        weft__retain(stage->run_on);
     if (next)
         *next = future;
 

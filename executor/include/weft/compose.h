@@ -36,7 +36,9 @@ typedef struct {
     bool always;
 } weft_stage;
 
-/** Attaches a stage to `source`. Stages on one source run in no particular order.
+/** Attaches a stage to `source`. Stages on one source run in no particular order. A stage is not a
+ * task: hooks and counters do not see it, and if it fails while nobody holds its future, that is
+ * reported in one line on stderr.
  * @param source A future that you hold. You may release it straight afterwards.
  * @param stage Copied.
  * @param next Receives a hold on the stage's future, or NULL after a refusal. May be NULL.
@@ -83,8 +85,10 @@ weft_completions *weft_completions_new(void);
 int weft_completions_add(weft_completions *set, weft_future *future);
 
 /** Blocks for up to `timeout` until a future in the set has settled, and moves it to `*future`.
- * The set's hold becomes yours to release.
- * @return 0, WEFT_TIMEOUT or WEFT_INTERRUPTED. */
+ * The set's hold becomes yours to release. A worker that waits without limit, while no other is
+ * free, runs the work behind these futures itself.
+ * @return 0, WEFT_TIMEOUT or WEFT_INTERRUPTED; or WEFT_DEADLOCK if there is no limit and every
+ * future in the set is queued behind the caller on an ordered executor. */
 int weft_completions_take(weft_completions *set, weft_ns timeout, weft_future **future);
 
 /** Frees the set and releases the futures left in it, without cancelling or awaiting them. */
