@@ -19,8 +19,7 @@ enum {
     ENTRIES_PER_LITTER = 16,
 };
 
-/* Returns whether it was the last, so that the scheduler's reference on itself is to be given up.
- */
+/* True: it was the last, so the scheduler's reference on itself is to be given up. */
 static inline bool free_locked(weft__scheduler *scheduler, weft__delay *entry)
 {
     unsigned size_class = weft__size_class(entry->flags);
@@ -85,39 +84,39 @@ void weft__clear_litter_locked(weft__scheduler *scheduler)
     }
 }
 
-__attribute__((noinline)) static bool clear_up_after(weft_future *future)
+static void clear_up(weft__scheduler *scheduler)
 {
-    weft_executor *ex = future->executor;
-    weft__scheduler *scheduler = weft__scheduler_of(ex);
     weft__lock(&scheduler->lock);
     weft__clear_litter_locked(scheduler);
     weft__publish_locked(scheduler);
     weft__unlock(&scheduler->lock);
-    weft__room_made(ex);
-    weft__retain(ex); /* a hook may let go of the future */
-    weft__review(ex);
-    weft__release(ex);
-    return true;
+    weft__room_made(&scheduler->crew.executor);
+    weft__review(&scheduler->crew.executor);
 }
 
-/* False, and `word` is brought up to date, if the litter's word was something else. */
-static inline bool push(_Atomic uint64_t *litter, weft_future *future, uint64_t *word,
+/* False if the litter's word is no longer `word`. Otherwise the future may be gone. */
+static inline bool push(weft__scheduler *scheduler, weft_future *future, uint64_t word,
                         uint64_t room)
 {
-    future->listeners = (weft__link *)(uintptr_t)*word;
-    return weft__compare_exchange(litter, word, (uint64_t)(uintptr_t)future << TOP_SHIFT | room,
-                                  acq_rel);
+    future->listeners = (weft__link *)(uintptr_t)word;
+    return weft__compare_exchange(&scheduler->litter, &word,
+                                  (uint64_t)(uintptr_t)future << TOP_SHIFT | room, acq_rel);
 }
 
 /* For when the litter is full, or another thread has just pushed. */
-__attribute__((noinline)) static bool push_slowly(weft_future *future, uint64_t word)
+__attribute__((noinline)) static bool push_slowly(weft_future *future)
 {
-    _Atomic uint64_t *litter = &weft__owner_of(weft__timer_of(future))->litter;
-    for (;;) {
-        uint64_t room = word & ROOM;
-        if (push(litter, future, &word, room ? room - 1 : 0))
-            return room ? true : clear_up_after(future);
-    }
+    weft__scheduler *scheduler = weft__owner_of(weft__timer_of(future));
+    uint64_t word, room;
+    weft__retain(&scheduler->crew.executor);
+    do {
+        word = weft__load(&scheduler->litter, relaxed);
+        room = word & ROOM;
+    } while (!push(scheduler, future, word, room ? room - 1 : 0));
+    if (room == 0)
+        clear_up(scheduler);
+    weft__release(&scheduler->crew.executor);
+    return true;
 }
 
 /* The timer's scheduler, by way of a branch and a guess. Until a core knows the address of a locked
@@ -139,10 +138,10 @@ bool weft__timer_cancel(weft_future *future, bool interrupt, uint64_t word)
     if (weft__unlikely(!weft__future_cancel_unheard(future, word)))
         return weft__future_cancel(future, WEFT_CANCELLED,
                                    interrupt ? WEFT__INTERRUPT : WEFT__LET_FINISH);
-    _Atomic uint64_t *litter = &predict_owner(future)->litter;
-    uint64_t before = weft__load(litter, relaxed);
-    uint64_t room = before & ROOM;
-    if (weft__unlikely(room == 0 || !push(litter, future, &before, room - 1)))
-        return push_slowly(future, before);
+    weft__scheduler *scheduler = predict_owner(future);
+    uint64_t litter = weft__load(&scheduler->litter, relaxed);
+    uint64_t room = litter & ROOM;
+    if (weft__unlikely(room == 0 || !push(scheduler, future, litter, room - 1)))
+        return push_slowly(future);
     return true;
 }

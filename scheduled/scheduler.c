@@ -1,7 +1,11 @@
-/* Jobs in and out of a scheduler. */
+/* Jobs in and out of a scheduler, and what becomes of them at a shutdown. */
 #include "scheduled/scheduler.h"
 
 #include "scheduled/timer.h"
+
+/* In the word of a plain task's future, which has no other use for the flag: its `place` is a
+ * parcel rather than a slot of the express lane. It is set under the scheduler's lock. */
+#define IN_PARCEL WEFT__POSTED
 
 static weft__parcel *parcel_of(weft__delay *entry)
 {
@@ -75,8 +79,10 @@ static void enqueue_parcel_locked(weft__scheduler *scheduler, weft__parcel *parc
     else
         parcel->entry.deadline = scheduler->now;
     parcel->entry.rank = scheduler->rank++;
-    if (weft__future_of(job))
+    if (weft__future_of(job)) {
         job->future->place = parcel;
+        weft__future_keep(job->future, IN_PARCEL);
+    }
     scheduler->parcels += !is_expiry;
     scheduler->chores += weft__is_chore(job);
     scheduler->accepted += is_expiry || !weft__is_chore(job);
@@ -137,7 +143,7 @@ int weft__scheduler_offer(weft_executor *ex, const weft__job *job)
     if (weft__future_of(job) && weft__is_timer(job->future))
         return offer_timer(scheduler, job);
     bool is_expiry = weft__is_chore(job) && job->chore == &weft__expiry_chore;
-    if (is_expiry || weft__future_of(job) || !may_go_express(scheduler))
+    if (is_expiry || !may_go_express(scheduler))
         return offer_parcel(scheduler, job, is_expiry);
     return scheduler->has_workers ? weft__fifo_offer(&scheduler->express, &scheduler->crew, job)
                                   : offer_express_to_loop(scheduler, job);
@@ -208,10 +214,16 @@ bool weft__scheduler_withdraw(weft_executor *ex, weft_future *future, weft__job 
 {
     weft__scheduler *scheduler = weft__scheduler_of(ex);
     weft__lock(&scheduler->lock);
-    weft__delay *entry = weft__is_timer(future) ? &weft__timer_of(future)->entry : future->place;
+    bool is_timer = weft__is_timer(future);
+    if (!is_timer && !(weft__word_of(future) & IN_PARCEL)) {
+        bool found = weft__fifo_withdraw(&scheduler->express, future, job);
+        weft__unlock(&scheduler->lock);
+        return found;
+    }
+    weft__delay *entry = is_timer ? &weft__timer_of(future)->entry : future->place;
     if (!unlock_with(scheduler, entry && weft__delay_is_queued(entry) ? entry : NULL, job))
         return false;
-    weft__future_let_go(future, WEFT__PIN);
+    weft__future_let_go(job->future, WEFT__PIN);
     return true;
 }
 

@@ -3,8 +3,8 @@
  * Its delay queue holds two sorts of entry. A timer (timer.h) is a future with an entry built in.
  * A parcel carries any other job, and is due when it is submitted unless it is an expiry.
  *
- * A call or a chore that comes while no entry is due needs no sorting: it goes before them all. So
- * it takes the express lane, a plain FIFO that is always served first.
+ * But a job that comes while no entry is due needs no sorting: it goes before them all. So it takes
+ * the express lane, a plain FIFO that is always served first, unless the scheduler is bounded.
  *
  * One lock guards the rest, and the entries. It is taken after the executor's lock, and before the
  * lane's, a future's and the time zone's. No user code runs under it. */
@@ -27,14 +27,14 @@ enum {
     WEFT__FIXED_DELAY = 1 << 3,
     WEFT__SKIP_MISSED = 1 << 4,
     WEFT__KEEP_GOING = 1 << 5,
-    WEFT__REMOTE = 1 << 6,       /* has a run_on */
-    WEFT__CALENDAR = 1 << 7,     /* has a cron line */
-    WEFT__HAS_DETAILS = 1 << 12, /* its task has a name, a release or a priority */
+    WEFT__REMOTE = 1 << 6,      /* has a run_on */
+    WEFT__CALENDAR = 1 << 7,    /* has a cron line */
+    WEFT__HAS_DETAILS = 1 << 8, /* its task has a name, a release or a priority */
     /* What it is doing: */
-    WEFT__AWAY = 1 << 8,     /* has been handed to its run_on, and has not started there */
-    WEFT__RUNNING = 1 << 9,  /* here or there */
-    WEFT__RESET = 1 << 10,   /* has been reset during this run */
-    WEFT__BY_DATE = 1 << 11, /* its deadline stands for a time on the wall clock */
+    WEFT__AWAY = 1 << 9,     /* has been handed to its run_on, and has not started there */
+    WEFT__RUNNING = 1 << 10, /* here or there */
+    WEFT__RESET = 1 << 11,   /* has been reset during this run */
+    WEFT__BY_DATE = 1 << 12, /* its deadline stands for a time on the wall clock */
 };
 
 /* A parcel that was due when it came. */

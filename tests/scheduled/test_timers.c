@@ -56,6 +56,41 @@ TEST(plain_tasks_and_timers_interleave_by_due_time)
     weft_close(loop);
 }
 
+TEST(cancelled_plain_task_leaves_whether_or_not_a_timer_is_due)
+{
+    weft_executor *loop = virtual_loop();
+    probe before = {0}, due = {0}, after = {0};
+    weft_future *first = submit_probe(loop, &before);
+    weft_future_release(schedule(loop, &due, .delay = 0));
+    weft_future *last = submit_probe(loop, &after);
+    assert_true(weft_future_cancel(first, false) && weft_future_cancel(last, false));
+    assert_counts(loop, .queued = 1, .dropped = 2);
+    assert_equal(weft_loop_run(loop), 1);
+    assert_equal(finish(first), WEFT_CANCELLED);
+    assert_equal(finish(last), WEFT_CANCELLED);
+    weft_close(loop);
+}
+
+TEST(many_cancels_are_counted_and_released_at_once_and_none_fires)
+{
+    weft_executor *loop = virtual_loop();
+    probe task = {0};
+    weft_future *timers[1000];
+    for (int i = 0; i < 1000; i++)
+        timers[i] = schedule(loop, &task, .delay = i * MS);
+    for (int i = 0; i < 500; i++) {
+        assert_true(weft_future_cancel(timers[2 * i], false));
+        weft_future_release(timers[2 * i]);
+        assert_equal(latch_count(&task.releases), i + 1);
+        if (i % 77 == 0)
+            assert_counts(loop, .queued = 999 - i, .dropped = i + 1);
+    }
+    assert_equal(weft_loop_advance(loop, WEFT_SECOND), 500);
+    for (int i = 0; i < 500; i++)
+        assert_ok(finish(timers[2 * i + 1]));
+    weft_close(loop);
+}
+
 TEST(equal_deadlines_fire_in_the_order_set_from_whatever_distance)
 {
     weft_executor *loop = virtual_loop();
