@@ -38,6 +38,8 @@ enum {
 /* State that a higher layer keeps on an executor of any kind. */
 typedef struct weft__attachment {
     void (*destroy)(struct weft__attachment *attachment); /* when the executor is freed */
+    void (*resized)(
+        struct weft__attachment *attachment); /* after weft_set_limits; no lock is held */
 } weft__attachment;
 
 /* What a serial executor can do without until it is asked for, and so stay small. */

@@ -342,9 +342,11 @@ static int lend_thread(weft_executor *ex, const weft__condition *wait, bool clos
         return 0;
     if (wait->ready(wait->context)) /* but that may not last */
         return WEFT__LENT;
-    if (!weft__server_in(host))
-        return closing && host->kind->driven_here && host->kind->driven_here(host) ? WEFT_DEADLOCK
-                                                                                   : 0;
+    if (!weft__server_in(host)) {
+        if (!host->kind->driven_here || !host->kind->driven_here(host))
+            return 0;
+        return closing ? WEFT_DEADLOCK : host->kind->lend_thread(host, wait, false);
+    }
     if (weft__flags_of(host) & WEFT__ORDERED)
         return WEFT_DEADLOCK;
     if (host != ex->target) /* its turn waits in another serial executor, and must keep its place */

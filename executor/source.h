@@ -21,6 +21,9 @@
  * long as it waits it is lent again this often. */
 #define WEFT__LENT 1
 #define WEFT__LENDING_PERIOD (5 * WEFT_MILLISECOND)
+/* One that has been waiting for a job returns as often, to see what else has happened meanwhile,
+ * and is lent again at once. */
+#define WEFT__STILL_WANTED 2
 
 typedef struct {
     uint64_t accepted;           /* jobs other than chores that `offer` has ever taken */
@@ -79,8 +82,8 @@ struct weft__kind {
 
     /* For a kind with no crew, where the caller is about to wait without limit: runs jobs on this
      * thread until that is over, if it is one that could otherwise starve them. `closing`: the wait
-     * is weft_close's. Gives 0 if this is no such thread, WEFT__LENT if it is, or WEFT_DEADLOCK if
-     * the wait could never end. */
+     * is weft_close's. Gives 0 if this is no such thread, WEFT__LENT or WEFT__STILL_WANTED if
+     * it is, or WEFT_DEADLOCK if the wait could never end. */
     int (*lend_thread)(weft_executor *ex, const weft__condition *wait, bool closing);
 
     /* For a kind with no crew: whether nobody but the calling thread will run its jobs. */

@@ -84,7 +84,7 @@ static pool *my_pool(void)
 
 weft__team *weft__my_pools_team(void)
 {
-    return my_pool() ? my_pool()->team : NULL;
+    return my_pool() && weft__self.frame ? my_pool()->team : NULL;
 }
 
 void weft_blocking_begin(void)
@@ -275,9 +275,7 @@ static void read_counts(weft_executor *ex, weft__reading *reading)
 
 static void worker_start(weft__worker *worker)
 {
-    weft__team *team = pool_of(&worker->crew->executor)->team;
-    weft__team_measure(team);
-    worker->local = weft__sit_down(team);
+    worker->local = weft__sit_down(pool_of(&worker->crew->executor)->team);
 }
 
 /* What is left in its deque is stolen, or goes to the seat's next worker. */

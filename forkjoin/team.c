@@ -18,8 +18,15 @@ static void set_width(weft__team *team, int width)
     weft__store(&team->enough, enough, relaxed);
 }
 
-void weft__team_measure(weft__team *team)
+static weft__team *team_at(weft__attachment *attachment)
 {
+    return weft__container(attachment, weft__team, attachment);
+}
+
+/* Sets the team's width from its executor's limits. */
+static void measure(weft__attachment *attachment)
+{
+    weft__team *team = team_at(attachment);
     if (!team->executor->kind->take)
         return;
     weft_limits limits = {0};
@@ -29,11 +36,6 @@ void weft__team_measure(weft__team *team)
     if (width > limits.max_size)
         width = limits.max_size;
     set_width(team, width > limits.core_size ? width : limits.core_size);
-}
-
-static weft__team *team_at(weft__attachment *attachment)
-{
-    return weft__container(attachment, weft__team, attachment);
 }
 
 static void team_free(weft__attachment *attachment)
@@ -51,7 +53,7 @@ static void team_free(weft__attachment *attachment)
 
 static void team_init(weft__team *team, weft_executor *ex)
 {
-    *team = (weft__team){.attachment = {team_free},
+    *team = (weft__team){.attachment = {team_free, measure},
                          .executor = ex,
                          .seats = &team->lobby,
                          .calling = !ex || ex->kind->runs_at_once};
@@ -73,7 +75,7 @@ weft__team *weft__team_of(weft_executor *ex)
         return NULL;
     team_init(team, ex);
     team->cpus = weft_cpu_count();
-    weft__team_measure(team);
+    measure(&team->attachment);
     if (weft__compare_exchange(&settings->attachment, &attached, &team->attachment, acq_rel))
         return team;
     weft__free(team);

@@ -50,14 +50,11 @@ typedef struct weft__team {
 /* The executor's team, made on first use; NULL if there is no memory for it. */
 weft__team *weft__team_of(weft_executor *ex);
 
-/* That of the fork-join pool whose worker the calling thread is, or NULL. */
+/* That of the fork-join pool for which the calling thread is running a job as a worker, or NULL. */
 weft__team *weft__my_pools_team(void);
 
 /* A team with no executor, for when there is no memory: each caller does all of its own work. */
 weft__team *weft__lone_team(void);
-
-/* Sets the team's width from its executor's limits. No lock is held. */
-void weft__team_measure(weft__team *team);
 
 static inline weft__seat *weft__first_seat(const weft__team *team)
 {

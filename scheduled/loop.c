@@ -176,22 +176,23 @@ static bool is_worth_a_pass(void *a_loan)
 /* The driver, waiting for its loop, goes on driving it. */
 static int lend_thread(weft_executor *loop, const weft__condition *wait, bool closing)
 {
+    if (closing || !driven_here(loop))
+        return 0;
     loan it = {.loop = loop, .done = wait->ready, .context = wait->context};
-    while (!closing && driven_here(loop) && !it.done(it.context)) {
+    if (!it.done(it.context))
         run(loop, false);
-        it.due = weft__scheduler_due(loop);
-        if (it.due == WEFT_FOREVER || it.done(it.context))
-            break;
-        if (it.due != WEFT__NOW && weft__scheduler_of(loop)->is_virtual)
-            return WEFT_DEADLOCK;
-        weft__condition change = {.ready = is_worth_a_pass,
-                                  .context = &it,
-                                  .key = weft__idle_key(loop),
-                                  .deadline = it.due,
-                                  .patient = true};
-        weft__await(&change);
-    }
-    return !closing && driven_here(loop) ? WEFT__LENT : 0;
+    it.due = weft__scheduler_due(loop);
+    if (it.due == WEFT_FOREVER || it.done(it.context))
+        return WEFT__LENT;
+    if (it.due != WEFT__NOW && weft__scheduler_of(loop)->is_virtual)
+        return WEFT_DEADLOCK;
+    weft_ns period_end = weft__deadline(WEFT__LENDING_PERIOD);
+    weft__await(&(weft__condition){.ready = is_worth_a_pass,
+                                   .context = &it,
+                                   .key = weft__idle_key(loop),
+                                   .deadline = it.due < period_end ? it.due : period_end,
+                                   .patient = true});
+    return WEFT__STILL_WANTED;
 }
 
 static void on_close(weft_executor *loop)

@@ -61,7 +61,11 @@ weft__job weft__send_away_locked(weft__scheduler *scheduler, weft__timer *timer)
     weft__delay *entry = &timer->entry;
     timer->deadline = entry->deadline;
     entry->flags |= WEFT__AWAY;
-    weft__delay_queue_move(&scheduler->queue, entry, WEFT_FOREVER, entry->rank, scheduler->now);
-    weft__future_keep(&timer->rich.future, WEFT__PIN);
+    if (scheduler->closing) { /* which does not wait for the run: the queue's pin goes along */
+        weft__dequeue_locked(scheduler, entry);
+    } else {
+        weft__delay_queue_move(&scheduler->queue, entry, WEFT_FOREVER, entry->rank, scheduler->now);
+        weft__future_keep(&timer->rich.future, WEFT__PIN);
+    }
     return weft__chore_job(&departure, timer);
 }

@@ -5,6 +5,8 @@
 
 /* How often a worker of a timer's run_on, waiting for that timer, looks whether it has arrived. */
 #define ARRIVAL_POLL WEFT_MILLISECOND
+/* How often any such thread looks whether a reset has brought the timer forward. */
+#define RESET_POLL (50 * WEFT_MILLISECOND)
 
 static weft_ns period_of(const weft__timer *timer)
 {
@@ -127,6 +129,11 @@ static bool run_again(weft_future *future, int outcome)
 
 /* ---- Waiting for a timer, on a thread that might be the only one to run it. */
 
+static void retry_by(weft_ns *retry_at, weft_ns time)
+{
+    *retry_at = time < *retry_at ? time : *retry_at;
+}
+
 static int help_scheduler(weft__timer *timer, weft_ns *retry_at)
 {
     weft__scheduler *scheduler = weft__owner_of(timer);
@@ -147,7 +154,8 @@ static int help_scheduler(weft__timer *timer, weft_ns *retry_at)
         weft__room_made(future->executor);
         weft__run(runner, &job);
     }
-    *retry_at = deadline;
+    retry_by(retry_at, deadline);
+    retry_by(retry_at, weft__deadline(RESET_POLL));
     return 0;
 }
 
@@ -165,21 +173,32 @@ static int help_run_on(weft__timer *timer, weft_ns *retry_at)
     }
     weft_ns remaining = weft_timer_remaining(future);
     bool is_far = remaining > ARRIVAL_POLL && !weft__owner_of(timer)->is_virtual;
-    weft_ns arrival = weft__deadline(is_far ? remaining : ARRIVAL_POLL);
-    *retry_at = arrival < *retry_at ? arrival : *retry_at;
+    retry_by(retry_at, weft__deadline(is_far ? remaining : ARRIVAL_POLL));
+    retry_by(retry_at, weft__deadline(RESET_POLL));
+    retry_by(retry_at, lent_until);
     return 0;
+}
+
+/* Whether its last run is out of the scheduler's hands. */
+static bool has_left(weft__timer *timer)
+{
+    weft__scheduler *scheduler = weft__owner_of(timer);
+    weft__lock(&scheduler->lock);
+    unsigned flags = timer->entry.flags;
+    bool started = weft__word_of(&timer->rich.future) & (WEFT__STARTED | WEFT__SETTLED);
+    weft__unlock(&scheduler->lock);
+    return !(flags & WEFT__SERIES) && (started || (flags & WEFT__AWAY));
 }
 
 static int help(weft_future *future, weft_ns *retry_at)
 {
     weft__timer *timer = weft__timer_of(future);
-    weft__scheduler *scheduler = weft__owner_of(timer);
-    weft__lock(&scheduler->lock);
-    unsigned flags = timer->entry.flags;
-    weft__unlock(&scheduler->lock);
-    bool has_left = (flags & (WEFT__AWAY | WEFT__SERIES)) == WEFT__AWAY;
-    int error = has_left ? 0 : help_scheduler(timer, retry_at);
-    return error || !(flags & WEFT__REMOTE) ? error : help_run_on(timer, retry_at);
+    const weft__future_kind *kind = weft__rich(future)->kind;
+    int error = has_left(timer) ? 0 : help_scheduler(timer, retry_at);
+    if (kind != &weft__timer_kinds[kind->periodic][true])
+        return error;
+    /* Driving its loop may have sent it on its way. */
+    return error && !has_left(timer) ? error : help_run_on(timer, retry_at);
 }
 
 #define TIMER .run_again = run_again, .help = help, .destroy = weft__timer_destroy, .timed = true

@@ -158,6 +158,10 @@ static bool concerns_sleepers(const weft_limits *before, const weft_limits *afte
 static void apply_limits(weft__crew *crew, int core_increase)
 {
     weft_executor *ex = &crew->executor;
+    const weft__settings *settings = weft__load(&ex->settings, acquire);
+    weft__attachment *attachment = settings ? weft__load(&settings->attachment, acquire) : NULL;
+    if (attachment)
+        attachment->resized(attachment);
     weft_stats stats = {0};
     weft__read_counters(ex, &stats);
     bool grows = weft__flags_of(ex) & WEFT__GROW_FIRST;

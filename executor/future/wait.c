@@ -20,15 +20,20 @@ static bool is_running_here(const weft_future *future)
     return false;
 }
 
+static weft_ns next_loan(int lent)
+{
+    return lent == WEFT__LENT ? weft__deadline(WEFT__LENDING_PERIOD) : WEFT__NOW;
+}
+
 int weft__await_lending(weft_executor *ex, const weft__condition *condition, bool closing)
 {
     bool lends = condition->deadline == WEFT_FOREVER && ex->kind->lend_thread;
     for (;;) {
         int lent = lends ? ex->kind->lend_thread(ex, condition, closing) : 0;
-        if (lent != WEFT__LENT)
+        if (lent <= 0)
             return lent ? lent : weft__await(condition);
         weft__condition for_a_while = *condition;
-        for_a_while.deadline = weft__deadline(WEFT__LENDING_PERIOD);
+        for_a_while.deadline = next_loan(lent);
         int error = weft__await(&for_a_while);
         if (error != WEFT_TIMEOUT)
             return error;
@@ -43,9 +48,9 @@ static int lend_thread(weft_executor *ex, weft_future *future, weft_ns *retry_at
                                .deadline = WEFT_FOREVER,
                                .interruptible = !weft_interrupted()};
     int lent = ex->kind->lend_thread ? ex->kind->lend_thread(ex, &settled, false) : 0;
-    if (lent != WEFT__LENT)
+    if (lent <= 0)
         return lent;
-    weft_ns again = weft__deadline(WEFT__LENDING_PERIOD);
+    weft_ns again = next_loan(lent);
     *retry_at = again < *retry_at ? again : *retry_at;
     return 0;
 }

@@ -489,3 +489,20 @@ TEST(forked_child_gets_a_new_common_pool)
     weft_close(ex);
 }
 #endif
+
+static void join_on_exit(int number, void *exits)
+{
+    (void)number;
+    fib_by_joins(20);
+    latch_signal(exits);
+}
+
+TEST(join_in_a_leaving_worker_brings_no_new_one)
+{
+    latch exits = {0};
+    weft_executor *ex =
+        forkjoin_with(.parallelism = 1, .threads = {.on_exit = join_on_exit, .ctx = &exits});
+    assert_ok(weft_invoke(ex, idle_task, NULL));
+    weft_close(ex);
+    assert_equal(latch_count(&exits), 1);
+}

@@ -372,3 +372,12 @@ TEST(scope_works_on_direct_cached_and_scheduled_executors)
         weft_close(kinds[i]);
     }
 }
+
+TEST(plain_pool_that_has_grown_gives_all_its_workers)
+{
+    weft_executor *ex = pool_with(.core_size = 1);
+    assert_ok(weft_parallel_for(ex, 0, 2, 1, meet_range, &(meeting){.size = 2}));
+    resize(ex, 4, 4);
+    assert_ok(weft_parallel_for(ex, 0, 5, 1, meet_range, &(meeting){.size = 5}));
+    weft_close(ex);
+}

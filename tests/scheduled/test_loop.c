@@ -216,3 +216,84 @@ TEST(loop_calls_refuse_other_executors)
     weft_close(loop);
     assert_not_made(weft_loop_new(&(weft_loop_config){.start_unix = INT64_MAX}), "start_unix");
 }
+
+static int opening_task(void *a_gate)
+{
+    gate_open(a_gate);
+    return 0;
+}
+
+TEST(driver_that_races_a_task_against_its_own_timer_returns_with_the_task)
+{
+    weft_executor *loop = weft_loop_new(NULL), *pool = pool_with(.core_size = 1);
+    weft_loop_run(loop);
+    probe far = {0};
+    gate held = {0};
+    weft_future *rivals[] = {schedule(loop, &far, .delay = WEFT_HOUR),
+                             submit(pool, gate_task, &held)};
+    assert_ok(weft_execute(loop, opening_task, &held));
+    weft_future *any;
+    assert_ok(weft_future_any(rivals, 2, &any));
+    assert_ok(weft_future_join(any));
+    weft_future_release(any);
+    assert_ok(finish(rivals[1]));
+    weft_close(loop);
+    weft_close(pool);
+    assert_equal(finish(rivals[0]), WEFT_CANCELLED);
+}
+
+static int drive_and_wait_for_a_far_timer(void *started)
+{
+    weft_executor *loop = weft_loop_new(NULL);
+    weft_loop_run(loop);
+    weft_future *timer;
+    weft_schedule(loop, idle_task, NULL, WEFT_HOUR, &timer);
+    weft_execute(loop, count_task, started);
+    int error = waiting_task(timer);
+    weft_future_release(timer);
+    weft_close(loop);
+    return error;
+}
+
+TEST(driver_that_waits_can_be_interrupted)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    latch started = {0};
+    weft_future *driver = submit(pool, drive_and_wait_for_a_far_timer, &started);
+    assert_true(latch_await(&started, 1));
+    weft_shutdown_now(pool, NULL, NULL);
+    assert_equal(finish(driver), WEFT_INTERRUPTED);
+    weft_close(pool);
+}
+
+TEST(driver_goes_on_driving_for_a_serial_executor_or_a_completion_set)
+{
+    weft_executor *loop = weft_loop_new(NULL), *serial = weft_serial_new(loop);
+    weft_loop_run(loop);
+    assert_equal(weft_invoke(serial, failing_task, NULL), TASK_ERROR);
+
+    weft_completions *set = weft_completions_new();
+    weft_future *future = submit(loop, idle_task, NULL), *taken;
+    assert_ok(weft_completions_add(set, future));
+    assert_ok(weft_completions_take(set, WEFT_FOREVER, &taken));
+    weft_future_release(taken);
+    assert_ok(finish(future));
+    weft_completions_free(set);
+    weft_close(serial);
+    weft_close(loop);
+}
+
+TEST(driver_of_virtual_time_waits_for_a_timer_that_runs_elsewhere)
+{
+    weft_executor *loop = virtual_loop(), *pool = pool_with(.core_size = 1);
+    weft_loop_run(loop);
+    for (int round = 0; round < 200; round++) {
+        weft_task task = {.fn = failing_task};
+        weft_future *timer;
+        assert_ok(weft_schedule_task(loop, &task, &(weft_timing){.run_on = pool}, &timer));
+        assert_equal(weft_future_join(timer), TASK_ERROR);
+        weft_future_release(timer);
+    }
+    weft_close(loop);
+    weft_close(pool);
+}

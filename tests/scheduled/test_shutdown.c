@@ -244,3 +244,19 @@ TEST(deadline_racing_its_future_gives_one_outcome_and_leaves_no_timer)
     weft_close(pool);
     weft_close(ex);
 }
+
+TEST(close_sends_off_a_due_timer_without_waiting_for_its_target)
+{
+    weft_executor *target = virtual_loop();
+    weft_executor *schedulers[] = {virtual_loop(), scheduled_with(.core_size = 1)};
+    for (size_t i = 0; i < COUNT_OF(schedulers); i++) {
+        probe tasks[100] = {0};
+        for (size_t k = 0; k < COUNT_OF(tasks); k++)
+            weft_future_release(schedule(schedulers[i], &tasks[k], .run_on = target));
+        weft_close(schedulers[i]);
+        assert_equal(weft_loop_run(target), COUNT_OF(tasks));
+        for (size_t k = 0; k < COUNT_OF(tasks); k++)
+            assert_ran(&tasks[k]);
+    }
+    weft_close(target);
+}

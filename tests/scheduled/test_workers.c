@@ -389,3 +389,27 @@ TEST(blocked_submitter_gets_the_place_of_a_timer_that_ran_elsewhere)
     weft_close(scheduler);
     weft_close(pool);
 }
+
+TEST(only_free_worker_runs_the_sooner_of_two_timers_or_one_brought_forward)
+{
+    weft_executor *ex = scheduled_with(.core_size = 2);
+    gate held = {0};
+    occupy(ex, 1, &held);
+    probe soon = {0}, far = {0};
+    weft_future *timers[] = {schedule(ex, &soon, .delay = 10 * MOMENT),
+                             schedule(ex, &far, .delay = WEFT_HOUR)};
+    weft_future *any;
+    assert_ok(weft_future_any(timers, 2, &any));
+    assert_ok(finish(submit(ex, waiting_task, any)));
+    weft_future_release(any);
+
+    weft_future *waiter = submit(ex, waiting_task, timers[1]);
+    assert_eventually(weft_future_poll(waiter) == WEFT_FUTURE_RUNNING);
+    nap(MOMENT);
+    assert_true(weft_timer_reset(timers[1], 0));
+    assert_ok(finish(waiter));
+    gate_open(&held);
+    weft_close(ex);
+    weft_future_release(timers[0]);
+    weft_future_release(timers[1]);
+}
