@@ -1,7 +1,11 @@
 #include "executor/os/placement.h"
 
+#include <sys/prctl.h>
+
 void weft__leave_cpu(int cpu, int threads)
 {
+    if (prctl(PR_GET_SECCOMP) > 0) /* a hardened service's filter kills for sched_setaffinity */
+        return;
     cpu_set_t allowed;
     if (cpu < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0 ||
         CPU_COUNT(&allowed) < threads)

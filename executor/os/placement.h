@@ -13,8 +13,8 @@ static inline int weft__current_cpu(void)
     return sched_getcpu();
 }
 
-/* Moves the calling thread off that CPU, if its affinity has room for `threads` side by side.
- * Afterwards its affinity is what it was. */
+/* Moves the calling thread off that CPU, if its affinity has room for `threads` side by side and no
+ * system-call filter is in force. Afterwards its affinity is what it was. */
 void weft__leave_cpu(int cpu, int threads);
 
 #endif

@@ -1,14 +1,21 @@
-/* weft_cpu_count: affinity, and control groups laid out in fixture folders. */
+/* CPUs: counting them, with control groups laid out in fixture folders, and moving between them. */
 #include "support/fixtures.h"
 
 #include "executor/os/cgroup.h"
+#include "executor/os/placement.h"
 
 #include <ftw.h>
 #include <limits.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     NO_QUOTA = INT_MAX
@@ -133,4 +140,36 @@ TEST(cpu_count_is_the_smaller_of_affinity_and_quota)
     helper pinned;
     helper_start(&pinned, count_on_one_cpu, NULL);
     assert_equal(helper_join(&pinned), 1);
+}
+
+static bool kill_for_setting_affinity(void)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_sched_setaffinity, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {COUNT_OF(rules), rules};
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+}
+
+TEST(thread_stays_on_its_cpu_under_a_filter_that_kills_for_moving)
+{
+    enum {
+        NO_FILTERS = 3
+    };
+    pid_t child = fork();
+    if (child == 0) {
+        if (!kill_for_setting_affinity())
+            _exit(NO_FILTERS);
+        weft__leave_cpu(weft__current_cpu(), 1);
+        _exit(0);
+    }
+    int status = -1;
+    assert_equal(waitpid(child, &status, 0), child);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == NO_FILTERS)
+        skip();
+    assert_equal(status, 0);
 }

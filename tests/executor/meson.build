@@ -15,10 +15,10 @@ executor_sources = files(
 )
 test('executor', executable('executor', executor_sources, dependencies: test_dep), kwargs: test_options)
 
-# The quota reader is internal, so this program has its own copy, to point at fixture folders.
+# What this program tests is private to the library, so it is built with a copy.
 cpus = executable(
   'cpus',
-  files('cpus.c', '../../executor/os/cgroup.c'),
+  files('cpus.c', '../../executor/os/cgroup.c', '../../executor/os/placement.c'),
   include_directories: weft_private_includes,
   dependencies: test_dep,
 )
