@@ -38,7 +38,7 @@ static int check(const weft_executor *ex, const weft_task *tasks, size_t count)
 
 static size_t submitted(batch *self)
 {
-    return weft__load(&self->submitted, acquire);
+    return weft__load(&self->submitted, seq_cst);
 }
 
 /* Submits the next member. `fire`, if not NULL, listens to it from before it can start. */
@@ -62,6 +62,8 @@ static int submit_next(batch *self, weft_task task, weft__link *(*fire)(weft__li
                     : weft__submit_by(self->ex, &job, false, self->deadline);
     if (error)
         weft__free(next->future);
+    else if (fire) /* either a winner sees this member and cancels it, or run_own sees the winner */
+        weft__fetch_add(&self->submitted, 1, seq_cst);
     else
         weft__bump(&self->submitted, 1, release);
     return error;
@@ -81,7 +83,7 @@ static int run_own(batch *self)
     if (self->deadline != WEFT_FOREVER || !weft__self.runner)
         return 0;
     int error = 0;
-    for (size_t i = 0; !error && i < submitted(self) && !weft__load(&self->winner, acquire); i++)
+    for (size_t i = 0; !error && i < submitted(self) && !weft__load(&self->winner, seq_cst); i++)
         error = weft_interrupted() ? WEFT_INTERRUPTED
                                    : weft__help(self->members[i].future, WEFT__SHARING_INTERRUPTS);
     return error;

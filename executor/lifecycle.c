@@ -280,10 +280,20 @@ static bool is_idle(void *ex)
     return !is_busy(ex) && !has_work_due(ex) && !is_busy(ex) && !has_work_due(ex) && !is_busy(ex);
 }
 
+/* Whether the calling thread is a runner of the executor's, or of one that depends on it. */
+static bool holds_up(const weft_executor *ex)
+{
+    for (const weft__runner *runner = weft__self.runner; runner; runner = runner->outer)
+        for (const weft_executor *each = runner->executor; each; each = each->target)
+            if (each == ex)
+                return true;
+    return false;
+}
+
 /* `closing`: see weft__kind.lend_thread. */
 static int await(weft_executor *ex, weft__condition condition, bool closing)
 {
-    if (weft__runner_in(ex) && !has_terminated(ex))
+    if (holds_up(ex) && !has_terminated(ex))
         return WEFT_DEADLOCK;
     condition.context = ex;
     return weft__await_lending(ex, &condition, closing);

@@ -358,6 +358,7 @@ static int lend_thread(weft_executor *ex, const weft__condition *wait, bool clos
     chance.ready = is_over_or_runs;
     chance.context = &it;
     chance.second_key = weft__idle_key(ex);
+    chance.deadline = weft__deadline(WEFT__LENDING_PERIOD); /* the caller may have other hopes */
     weft__await(&chance);
     if (it.runs) {
         weft__retain(ex);

@@ -1,15 +1,16 @@
 /* Making a crew, and its limits. */
+#include <limits.h>
 #include <weft/monitor.h>
 
 #include "executor/crew/internal.h"
 #include "executor/monitor/monitor.h"
 
-static int check_size(const char *field, int size, int least)
+static int check_size(const char *field, int size, int least, int most)
 {
-    if (size >= least && size <= WEFT__MOST_THREADS)
+    if (size >= least && size <= most)
         return 0;
     return weft_set_error(WEFT_INVALID, "%s is %d; it must be from %d to %d", field, size, least,
-                          WEFT__MOST_THREADS);
+                          most);
 }
 
 static int check_ordered(const weft_limits *limits)
@@ -25,8 +26,8 @@ static int check_ordered(const weft_limits *limits)
 /* Where only the core size counts, max_size is first made to follow it. */
 static int check_limits(weft_limits *limits, const weft__kind *kind, uint32_t flags)
 {
-    if (check_size("core_size", limits->core_size, kind->lingers ? 1 : 0) ||
-        check_size("max_size", limits->max_size, 1) ||
+    if (check_size("core_size", limits->core_size, kind->lingers ? 1 : 0, WEFT__MOST_THREADS) ||
+        check_size("max_size", limits->max_size, 1, INT_MAX) ||
         ((flags & WEFT__ORDERED) && check_ordered(limits)))
         return WEFT_INVALID;
     if (!kind->elastic)
@@ -49,7 +50,9 @@ static int check_limits(weft_limits *limits, const weft__kind *kind, uint32_t fl
 void weft__recount_locked(weft__crew *crew)
 {
     int workers = weft__workers(weft__load(&crew->census, seq_cst));
-    int core = crew->limits.core_size + crew->spares, max = crew->limits.max_size + crew->spares;
+    int most =
+        crew->limits.max_size < WEFT__MOST_THREADS ? crew->limits.max_size : WEFT__MOST_THREADS;
+    int core = crew->limits.core_size + crew->spares, max = most + crew->spares;
     if (crew->live <= crew->shrinking_to + crew->spares)
         crew->shrinking_to = 0;
     bool surplus = crew->live > max || crew->shrinking_to != 0;

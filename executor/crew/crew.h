@@ -23,7 +23,7 @@
 
 enum {
     WEFT__MOST_THREADS = 32767
-}; /* for core_size and max_size; as many again may be spares */
+}; /* whatever max_size says; as many again may be spares */
 
 /* The census is three counts in one word. `workers` includes those that are still starting. */
 #define WEFT__ONE_SEARCHING UINT64_C(1)

@@ -177,6 +177,8 @@ int weft_completions_take(weft_completions *set, weft_ns timeout, weft_future **
         *future = has_settled(set) ? take_settled(set) : NULL;
         if (*future)
             return 0;
+        if (condition.deadline == WEFT_FOREVER && weft__fire_next(true))
+            continue;
         error = helps ? await_helping(set, condition) : weft__await(&condition);
     }
     return weft__refuse(error);

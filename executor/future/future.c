@@ -8,13 +8,14 @@ const weft__future_kind weft__task_kind = {.size = sizeof(weft__rich_future)};
 /* A user's callback may settle or release another future, whose callback does the same. Beyond
  * this depth the work is left for an outer call to finish, so the stack stays short. */
 enum {
-    DEEPEST_NESTING = 8
+    DEEPEST_NESTING = 8,
+    DEEPEST_GUESS = 16 /* likewise for weft__fire_next */
 };
 
 static WEFT__THREAD_LOCAL struct {
     weft__link **agenda;     /* the listeners that the innermost weft__fire_all has yet to fire */
     weft_future *unreleased; /* linked through `next_unreleased` */
-    uint8_t firing, releasing;
+    uint8_t firing, releasing, guessing;
 } nesting;
 
 weft_task weft__task_of(const weft__job *job)
@@ -128,13 +129,17 @@ bool weft__unlisten(weft_future *future, weft__listener *listener)
     return removed;
 }
 
+static inline void fire_first(weft__link **agenda)
+{
+    weft__listener *listener = weft__container(weft__list_shift(agenda), weft__listener, link);
+    weft__link *more = listener->fire(listener);
+    weft__list_splice(agenda, more);
+}
+
 static void work_through(weft__link **agenda)
 {
-    for (weft__link *link = weft__list_shift(agenda); link; link = weft__list_shift(agenda)) {
-        weft__listener *listener = weft__container(link, weft__listener, link);
-        weft__link *more = listener->fire(listener);
-        weft__list_splice(agenda, more);
-    }
+    while (*agenda)
+        fire_first(agenda);
 }
 
 void weft__fire_all(weft__link *listeners)
@@ -153,8 +158,23 @@ void weft__fire_all(weft__link *listeners)
 
 void weft__fire_postponed(void)
 {
-    if (nesting.agenda)
+    if (nesting.firing == DEEPEST_NESTING)
         work_through(nesting.agenda);
+}
+
+bool weft__is_firing(void)
+{
+    return nesting.agenda && *nesting.agenda;
+}
+
+bool weft__fire_next(bool is_guess)
+{
+    if (!weft__is_firing() || (is_guess && nesting.guessing == DEEPEST_GUESS))
+        return false;
+    nesting.guessing += is_guess;
+    fire_first(nesting.agenda);
+    nesting.guessing -= is_guess;
+    return true;
 }
 
 /* ---- Cancelling. */

@@ -339,7 +339,15 @@ static inline void weft__fire(weft__link *listeners)
         weft__fire_all(listeners);
 }
 
-/* Fires the listeners that this thread would get to only after the present one returns. */
+/* ---- For a listener that waits without limit, perhaps for one that is behind it on this thread.
+ */
+
+/* Fires those that have been put off to keep the stack short. */
 void weft__fire_postponed(void);
+
+bool weft__is_firing(void); /* whether any listener is behind it */
+
+/* Fires the next one, or gives false. That one may wait too, so guesses nest only so far. */
+bool weft__fire_next(bool is_guess);
 
 #endif

@@ -136,6 +136,14 @@ static void step_back(path *way)
     way->last = way->count > 0 ? way->steps[--way->count] : NULL;
 }
 
+static void leave_path(path *way)
+{
+    while (way->last)
+        step_back(way);
+    if (way->steps)
+        weft__free(way->steps);
+}
+
 static weft_future *pin_blocker(weft_future *future)
 {
     const weft__future_kind *kind = weft__kind_of(future, weft__word_of(future));
@@ -186,10 +194,20 @@ static bool has_moved(void *context)
     return progress != way->progress || (progress & WEFT__SETTLED) || weft__is_settled(way->goal);
 }
 
+/* A stage or an `all` with nothing left to wait for needs only its listener fired. A promise or an
+ * `any` may need some other listener. A task needs none. */
+static bool fire_for(weft_future *future, uint64_t progress)
+{
+    return !future->executor && progress == 0 &&
+           weft__fire_next(!weft__kind_of(future, weft__word_of(future))->blocker);
+}
+
 /* Helps the last step, or failing that waits for it to move. */
 static int advance(path *way, weft__wait_mode mode)
 {
     weft_future *future = last_step(way);
+    if (fire_for(future, way->progress))
+        return 0;
     weft_ns retry_at = WEFT_FOREVER;
     int error = help(future, mode, &retry_at);
     if (error)
@@ -217,10 +235,7 @@ static int await_helping(weft_future *future, weft__wait_mode mode)
         else if (!step_down(&way))
             error = advance(&way, mode);
     }
-    while (way.last)
-        step_back(&way);
-    if (way.steps)
-        weft__free(way.steps);
+    leave_path(&way);
     return weft__is_settled(future) ? 0 : error;
 }
 
@@ -231,26 +246,42 @@ static int await_helping(weft_future *future, weft__wait_mode mode)
 
 /* Helps whatever the future is waiting for at the moment. Gives 0, WEFT_DEADLOCK or MOVED. */
 enum {
-    MOVED = 1
+    MOVED = 1,
+    STEPS_PER_MOVE = 16
 };
 static int nudge(weft_future *pinned, weft_ns *retry_at)
 {
-    for (weft_future *below = pin_blocker(pinned); below; below = pin_blocker(pinned)) {
-        weft__future_let_go(pinned, WEFT__PIN);
-        pinned = below;
+    path way = {.goal = pinned};
+    int result = 0;
+    /* A long way down is not walked again for every step. */
+    for (size_t moves = 0; moves <= way.count / STEPS_PER_MOVE; moves++) {
+        while (way.last && weft__is_settled(way.last))
+            step_back(&way);
+        while (step_down(&way)) {
+        }
+        uint64_t progress = progress_of(last_step(&way));
+        int error = help(last_step(&way), WEFT__UNTIL_INTERRUPTED, retry_at);
+        if (progress_of(last_step(&way)) == progress) {
+            result = result ? result : error;
+            break;
+        }
+        result = MOVED;
     }
-    uint64_t progress = progress_of(pinned);
-    int error = help(pinned, WEFT__UNTIL_INTERRUPTED, retry_at);
-    bool moved = progress_of(pinned) != progress;
+    leave_path(&way);
     weft__future_let_go(pinned, WEFT__PIN);
-    return moved ? MOVED : error;
+    return result;
 }
 
-static bool has_idle_colleague(void)
+/* One that stays idle for long, with nothing due, is not going to end the wait. */
+static bool may_leave_to_colleague(weft_ns waited)
 {
     const weft__worker *worker = weft__this_worker();
-    uint64_t census = worker ? weft__load(&worker->crew->census, seq_cst) : 0;
-    return weft__busy(census) < weft__workers(census);
+    if (!worker)
+        return false;
+    weft_executor *ex = &worker->crew->executor;
+    uint64_t census = weft__load(&worker->crew->census, seq_cst);
+    return weft__busy(census) < weft__workers(census) &&
+           (waited < LAST_LOOK || weft__has_passed(ex->kind->due(ex)));
 }
 
 int weft__help_one_of(const weft__choice *choice, weft_ns *retry_at)
@@ -264,7 +295,7 @@ int weft__help_one_of(const weft__choice *choice, weft_ns *retry_at)
     weft_ns now = weft__clock(), waited = now - choice->since;
     *retry_at = now + (waited < FIRST_LOOK ? FIRST_LOOK : waited < LAST_LOOK ? waited : LAST_LOOK);
     /* The one that it ran might be the slowest, so it leaves them to others where it can. */
-    if (depth == DEEPEST_CHOICE || has_idle_colleague())
+    if (depth == DEEPEST_CHOICE || may_leave_to_colleague(waited))
         return 0;
 
     size_t hopeless = 0;
@@ -301,7 +332,7 @@ int weft__future_await(weft_future *future, weft_ns deadline, weft__wait_mode mo
         weft__future_unlock(future, ~weft__future_lock(future) & WEFT__LISTENED);
     if (deadline == WEFT_FOREVER) {
         weft__fire_postponed();
-        if (weft__self.runner || weft__self.frame || weft__self.has_driven)
+        if (weft__self.runner || weft__self.frame || weft__self.has_driven || weft__is_firing())
             return await_helping(future, mode);
     }
     return weft__await(&(weft__condition){.ready = is_settled,

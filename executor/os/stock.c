@@ -1,5 +1,8 @@
 #include "executor/os/stock.h"
 
+#include "executor/os/clock.h"
+#include "executor/os/futex.h"
+
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define IS_CHECKED true
 #elif defined(__has_feature)
@@ -27,7 +30,7 @@ static pthread_key_t exit_key;
 static bool has_exit_key;
 
 static struct {
-    _Atomic bool busy;    /* a lock that nobody waits for: there is always malloc instead */
+    _Atomic bool busy;    /* a lock that only a close waits for: others have malloc */
     _Atomic size_t count; /* written under it */
     void *crates[DEPOT_CRATES][CRATE];
 } depots[WEFT__STOCK_SIZES];
@@ -83,6 +86,13 @@ static bool withdraw(size_t index, void **crate)
     }
     leave_depot(index);
     return count > 0;
+}
+
+/* Once the stock has closed: a deposit either sees that, or has its depot busy or is counted. */
+static bool may_hold_crates(size_t index)
+{
+    return weft__load(&depots[index].busy, seq_cst) ||
+           weft__load(&depots[index].count, relaxed) > 0;
 }
 
 /* ---- A thread's racks. */
@@ -165,6 +175,9 @@ void weft__stock_close(void)
     clear_racks();
     void *crate[CRATE];
     for (size_t i = 0; i < WEFT__STOCK_SIZES; i++)
-        while (withdraw(i, crate))
-            free_blocks(crate, CRATE);
+        while (may_hold_crates(i) && weft__load(&weft__stock_users, relaxed) == 0)
+            if (withdraw(i, crate))
+                free_blocks(crate, CRATE);
+            else
+                weft__futex_wait(&(_Atomic uint32_t){0}, 0, weft__deadline(WEFT_MICROSECOND));
 }

@@ -5,6 +5,7 @@ enum {
     FULL_SLOTS = 1023, /* with its header, just under 24 KiB */
     USUAL_SPARES = 2,  /* enough that a flowing queue does not call the allocator */
     MOST_UP_FRONT = 1 << 26,
+    MOST_HOLES = (1 << 30) - 1,
 };
 
 void weft__fifo_lock_both(weft__fifo *fifo)
@@ -59,6 +60,7 @@ static void recycle_locked(weft__fifo *fifo, weft__segment *segment)
     weft__segment *top = weft__load(&fifo->spares, acquire);
     do {
         if (segment->size < FULL_SLOTS || (top && top->depth >= most)) {
+            fifo->shrunk |= segment->size == FULL_SLOTS;
             weft__free(segment);
             return;
         }
@@ -113,6 +115,23 @@ void weft__fifo_trim_locked(weft__fifo *fifo)
     move_end(&fifo->front, NULL, 0);
     move_end(&fifo->back, NULL, 0);
     fifo->holes = 0;
+}
+
+void weft__fifo_trim_if_empty(weft__fifo *fifo)
+{
+    weft__fifo_lock_both(fifo);
+    if (weft__fifo_seems_empty(fifo) && fifo->reserve == 0)
+        weft__fifo_trim_locked(fifo);
+    weft__fifo_unlock_both(fifo);
+}
+
+bool weft__fifo_has_shrunk(weft__fifo *fifo)
+{
+    weft__lock(&fifo->front.lock);
+    bool shrunk = fifo->shrunk;
+    fifo->shrunk = false;
+    weft__unlock(&fifo->front.lock);
+    return shrunk;
 }
 
 void weft__fifo_destroy(weft__fifo *fifo)
@@ -287,7 +306,7 @@ static void note_hole_locked(weft__fifo *fifo, const weft__job *job)
     if (weft__future_of(job))
         job->future->place = NULL;
     weft__fifo_forget_locked(fifo, job);
-    if (++fifo->holes > length_locked(fifo) || fifo->holes == INT32_MAX)
+    if (++fifo->holes > length_locked(fifo) || fifo->holes == MOST_HOLES)
         squeeze_locked(fifo);
 }
 

@@ -34,7 +34,8 @@ typedef struct {
     _Atomic uint64_t removed;
     _Atomic uint64_t vacated;      /* as `removed`, without chores */
     _Atomic uint64_t known_pushed; /* the end of the batch: the jobs that the front knows of */
-    uint32_t holes : 31;
+    uint32_t holes : 30;
+    bool shrunk : 1;            /* it has had more segments to spare than it keeps */
     bool sealed : 1;            /* weft__fifo_drain has begun, so weft__fifo_pop finds nothing */
     _Atomic uint32_t next_look; /* the clock's low bits, for weft__fifo_pace; 0 is at once */
 
@@ -210,5 +211,9 @@ void weft__fifo_unlock_both(weft__fifo *fifo);
 
 /* Frees all that an empty queue has allocated. Both ends are locked. */
 void weft__fifo_trim_locked(weft__fifo *fifo);
+void weft__fifo_trim_if_empty(weft__fifo *fifo);
+
+/* Whether a backlog of several segments has drained since the last call. */
+bool weft__fifo_has_shrunk(weft__fifo *fifo);
 
 #endif

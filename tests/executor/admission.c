@@ -274,3 +274,15 @@ TEST(submit_against_a_failing_thread_start)
         weft_close(pool);
     }
 }
+
+TEST(int_max_stands_for_no_limit_on_threads)
+{
+    weft_executor *pool = pool_with(.max_size = INT_MAX, .queue = WEFT_QUEUE_SYNCHRONOUS);
+    gate hold = {0};
+    occupy(pool, 3, &hold);
+    assert_equal(limits_of(pool).max_size, INT_MAX);
+    resize(pool, 1, INT_MAX);
+    occupy(pool, 1, &hold);
+    gate_open(&hold);
+    weft_close(pool);
+}

@@ -61,7 +61,7 @@ TEST(bad_pool_config_is_refused_by_field_and_value)
         {{.core_size = INT_MIN}, "core_size", "-2147483648"},
         {{.core_size = INT_MAX}, "core_size", "2147483647"},
         {{.max_size = -2}, "max_size", "-2"},
-        {{.max_size = 32768}, "max_size", "32768"},
+        {{.core_size = 32768, .max_size = INT_MAX}, "core_size", "32768"},
         {{.core_size = 5, .max_size = 4}, "max_size", "4"},
         {{.keep_alive = -5}, "keep_alive", "-5"},
         {{.keep_alive = WEFT_NO_WAIT, .core_timeout = true}, "keep_alive", "core_timeout"},

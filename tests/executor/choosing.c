@@ -81,3 +81,69 @@ TEST(choosing_between_tasks_queued_behind_oneself_is_a_deadlock)
 {
     check_every_choice(true, WEFT_DEADLOCK);
 }
+
+static int choose_own(void *unused)
+{
+    (void)unused;
+    return choose(&(choice){.way = PLAIN});
+}
+
+TEST(idle_colleague_does_not_hide_a_serial_tasks_deadlock)
+{
+    weft_executor *pool = pool_with(.core_size = 2), *serial = weft_serial_new(pool);
+    gate both = {0};
+    occupy(pool, 2, &both);
+    gate_open(&both);
+    drain(pool);
+    assert_equal(finish(submit(serial, choose_own, NULL)), WEFT_DEADLOCK);
+    weft_close(serial);
+    weft_close(pool);
+}
+
+static int await_pair(void *futures)
+{
+    return await_either(&(choice){0}, futures);
+}
+
+TEST(stuck_serial_executor_does_not_hold_up_a_choice)
+{
+    weft_executor *pool = pool_with(.core_size = 2), *serial = weft_serial_new(pool);
+    gate hold = {0};
+    occupy(serial, 1, &hold);
+    weft_future *futures[2] = {submit(serial, idle_task, NULL)};
+    weft_promise *promise = weft_promise_new(NULL, NULL, &futures[1]);
+    weft_future *chooser = submit(pool, await_pair, futures);
+    nap(10 * MOMENT);
+    weft_promise_settle(promise, TASK_ERROR);
+    assert_equal(finish(chooser), TASK_ERROR);
+    gate_open(&hold);
+    weft_close(serial);
+    weft_close(pool);
+    weft_future_release(futures[0]);
+    weft_future_release(futures[1]);
+}
+
+static int choose_a_chain(void *unused)
+{
+    (void)unused;
+    weft_future *tail = NULL;
+    int error = weft_submit(weft_current(), idle_task, NULL, &tail);
+    for (int i = 0; !error && i < (SANITIZED ? 5000 : 200000); i++) {
+        weft_future *source = tail;
+        error =
+            weft_future_then(source, &(weft_stage){.fn = pass, .run_on = weft_current()}, &tail);
+        weft_future_release(source);
+    }
+    if (!error)
+        error = await_pair((weft_future *[]){tail, tail});
+    weft_future_release(tail);
+    return error;
+}
+
+/* Walking the whole chain for each stage would outlast the watchdog. */
+TEST(only_worker_runs_a_long_chain_that_it_is_choosing)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    assert_ok(finish(submit(pool, choose_a_chain, NULL)));
+    weft_close(pool);
+}

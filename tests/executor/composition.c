@@ -299,6 +299,81 @@ TEST(stages_that_wait_for_each_other_may_nest_deeply)
     assert_equal(settle_and_join(NULL, &(int){50}), TASK_ERROR);
 }
 
+/* Stages on one source, each of which waits for something. */
+typedef struct {
+    weft_executor *pool;
+    weft_future *awaited;
+    weft_completions *set;
+    int depth, deepest;
+} siblings;
+
+static int join_a_task(weft_future *source, void *a_siblings)
+{
+    siblings *self = a_siblings;
+    (void)source;
+    if (++self->depth > self->deepest)
+        self->deepest = self->depth;
+    int outcome = weft_invoke(self->pool, idle_task, NULL);
+    self->depth--;
+    return outcome;
+}
+
+TEST(stage_that_waits_for_a_task_does_not_run_its_siblings_meanwhile)
+{
+    siblings all = {.pool = pool_with(.core_size = 1)};
+    pending p;
+    promise_each(&p, 1);
+    for (int i = 0; i < 100; i++)
+        weft_future_release(then(p.future, (weft_stage){.fn = join_a_task, .arg = &all}));
+    weft_promise_settle(p.promise, 0);
+    assert_equal(all.deepest, 1);
+    assert_counts(all.pool, .completed = 100);
+    release_each(&p, 1);
+    weft_close(all.pool);
+}
+
+static int await_sibling(weft_future *source, void *a_siblings)
+{
+    siblings *self = a_siblings;
+    (void)source;
+    weft_future *taken = NULL;
+    int error = self->set ? weft_completions_take(self->set, WEFT_FOREVER, &taken)
+                          : weft_future_join(self->awaited);
+    weft_future_release(taken);
+    return error;
+}
+
+TEST(stage_may_wait_for_what_comes_after_it_on_the_same_source)
+{
+    enum {
+        ITSELF,
+        ALL,
+        ANY,
+        SET,
+        WAYS
+    };
+    for (int way = 0; way < WAYS; way++) {
+        siblings both = {.set = way == SET ? weft_completions_new() : NULL};
+        probe later = {0};
+        pending p;
+        promise_each(&p, 1);
+        weft_future *first = then(p.future, (weft_stage){.fn = await_sibling, .arg = &both});
+        weft_future *second = then(p.future, stage_of(&later, NULL));
+        if (way == SET)
+            assert_ok(weft_completions_add(both.set, second));
+        else if (way == ITSELF)
+            both.awaited = weft_future_retain(second);
+        else
+            assert_ok((way == ALL ? weft_future_all : weft_future_any)(&second, 1, &both.awaited));
+        weft_promise_settle(p.promise, 0);
+        assert_ok(finish(first));
+        assert_ok(finish(second));
+        weft_future_release(both.awaited);
+        weft_completions_free(both.set);
+        release_each(&p, 1);
+    }
+}
+
 TEST(shutdown_now_does_not_count_a_stage_that_was_cancelled_before)
 {
     weft_executor *pool = pool_with(.core_size = 1);

@@ -37,6 +37,22 @@ TEST(queued_task_is_small_and_its_memory_goes_back)
         weft_close(executors[i]);
 }
 
+/* The newest segment would keep glibc from handing any of the burst's memory to the kernel. */
+TEST(idle_pool_keeps_nothing_of_a_burst)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    gate hold = {0};
+    occupy(pool, 1, &hold);
+    size_t before = heap_in_use();
+    for (int task = 0; task < BURST; task++)
+        assert_ok(weft_execute(pool, idle_task, NULL));
+    gate_open(&hold);
+    drain(pool);
+    assert_eventually(growth_since(before) <= 16 << 10);
+    assert_ok(finish(submit(pool, idle_task, NULL)));
+    weft_close(pool);
+}
+
 TEST(future_is_small_and_its_memory_goes_back)
 {
     static weft_future *futures[BURST];

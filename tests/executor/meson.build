@@ -11,6 +11,7 @@ executor_sources = files(
   'rejection.c',
   'resizing.c',
   'serial.c',
+  'stock.c',
   'threads.c',
 )
 test('executor', executable('executor', executor_sources, dependencies: test_dep), kwargs: test_options)

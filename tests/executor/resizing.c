@@ -260,7 +260,7 @@ TEST(bad_limits_are_refused_and_change_nothing)
         {{.core_size = -1, .max_size = 2}, "core_size", "-1"},
         {{.core_size = 0, .max_size = 0}, "max_size", "0"},
         {{.core_size = 5, .max_size = 4}, "max_size", "4"},
-        {{.max_size = INT32_MAX}, "max_size", "2147483647"},
+        {{.core_size = INT32_MAX, .max_size = INT32_MAX}, "core_size", "2147483647"},
         {{.max_size = 1, .keep_alive = -1}, "keep_alive", "-1"},
         {{.max_size = 1, .keep_alive = 0, .core_timeout = true}, "keep_alive", "core_timeout"},
     };

@@ -346,3 +346,20 @@ TEST(direct_task_has_run_when_the_call_returns_even_inside_another)
     weft_close(direct);
     weft_close(pool);
 }
+
+static void close_executor(void *ex)
+{
+    weft_close(ex);
+}
+
+TEST(release_of_a_dropped_serial_task_may_close_the_target)
+{
+    weft_executor *pool = pool_with(.core_size = 1), *serial = weft_serial_new(pool);
+    gate hold = {0};
+    occupy(serial, 1, &hold);
+    weft_task task = {.fn = idle_task, .arg = pool, .release = close_executor};
+    assert_ok(weft_submit_task(serial, &task, NULL));
+    assert_equal(weft_shutdown_now(serial, NULL, NULL), 1);
+    assert_true(gate_clear(&hold));
+    weft_close(serial);
+}

@@ -58,7 +58,8 @@ typedef struct {
     /** Workers that are kept while idle. If this and `max_size` are both 0, both become
      * weft_cpu_count(). */
     int core_size;
-    /** The most workers at once, up to 32767. Default: `core_size`. */
+    /** The most workers at once. Default: `core_size`. Any size is accepted, so INT_MAX may stand
+     * for no limit, but a pool stops growing at 32767. */
     int max_size;
     /** How long a worker beyond the core size may be idle before it exits. Default: 60 s. */
     weft_ns keep_alive;
