@@ -2,12 +2,13 @@
  *
  * Most timers are timeouts that get cancelled, long after they have left the cache. A core can wait
  * for several such misses at once only if few instructions lie between them. So the common cancel
- * only settles the timer and drops it on the litter, a stack that needs no lock. The litter is
- * withdrawn from the queue and counted in batches, and before anyone looks at the queue or counts.
+ * only settles the timer and drops it in the litter, which needs no lock. The litter is withdrawn
+ * from the queue and counted in batches, and before anyone looks at the queue or the counts.
  *
- * The litter's word is the top of the stack and, in its low bits, the room that is left: whoever
- * finds none clears the litter there and then. A scheduler that is bounded or shut down allows no
- * room, since somebody may be waiting for a timer to go. */
+ * The litter lies in bins, which are stacks. A bin's word is its top and, in the low bits, the room
+ * that is left: whoever finds none empties the bin there and then. A scheduler that is bounded or
+ * shut down allows no room, since somebody may be waiting for a timer to go. */
+#include "executor/os/placement.h"
 #include "scheduled/timer.h"
 
 enum {
@@ -59,12 +60,9 @@ static uint64_t room_locked(const weft__scheduler *scheduler)
     return share < LARGEST_BATCH ? share : LARGEST_BATCH;
 }
 
-void weft__clear_litter_locked(weft__scheduler *scheduler)
+static void empty_bin_locked(weft__scheduler *scheduler, weft__bin *bin, uint64_t room)
 {
-    uint64_t room = room_locked(scheduler);
-    if (weft__load(&scheduler->litter, relaxed) == room)
-        return;
-    weft_future *litter = top_of(weft__exchange(&scheduler->litter, room, acquire));
+    weft_future *litter = top_of(weft__exchange(&bin->word, room, acquire));
     for (weft_future *future = litter; future; future = beneath(future)) {
         weft__delay_prefetch_neighbours(&weft__timer_of(future)->entry);
         __builtin_prefetch(weft__page_of(future), 1);
@@ -84,51 +82,61 @@ void weft__clear_litter_locked(weft__scheduler *scheduler)
     }
 }
 
-static void clear_up(weft__scheduler *scheduler)
+void weft__clear_litter_locked(weft__scheduler *scheduler)
+{
+    uint64_t room = room_locked(scheduler);
+    for (weft__bin *bin = scheduler->litter; bin < scheduler->litter + WEFT__BINS; bin++) {
+        if (weft__load(&bin->word, relaxed) != room)
+            empty_bin_locked(scheduler, bin, room);
+    }
+}
+
+static void clear_up(weft__scheduler *scheduler, weft__bin *bin)
 {
     weft__lock(&scheduler->lock);
-    weft__clear_litter_locked(scheduler);
+    if (room_locked(scheduler) == LARGEST_BATCH)
+        empty_bin_locked(scheduler, bin, LARGEST_BATCH);
+    else
+        weft__clear_litter_locked(scheduler);
     weft__publish_locked(scheduler);
     weft__unlock(&scheduler->lock);
     weft__room_made(&scheduler->crew.executor);
     weft__review(&scheduler->crew.executor);
 }
 
-/* False if the litter's word is no longer `word`. Otherwise the future may be gone. */
-static inline bool push(weft__scheduler *scheduler, weft_future *future, uint64_t word,
-                        uint64_t room)
+/* False if the bin's word is no longer `word`. Otherwise the future may be gone. */
+static inline bool push(weft__bin *bin, weft_future *future, uint64_t word, uint64_t room)
 {
     future->listeners = (weft__link *)(uintptr_t)word;
-    return weft__compare_exchange(&scheduler->litter, &word,
+    return weft__compare_exchange(&bin->word, &word,
                                   (uint64_t)(uintptr_t)future << TOP_SHIFT | room, acq_rel);
 }
 
-/* For when the litter is full, or another thread has just pushed. */
+/* The bin that this thread used last. Until a core knows the address of a locked instruction it
+ * starts no later load, so a bin found by way of the timer would make the next cancel wait for this
+ * one's miss. Found here, it costs only a predicted branch. */
+static WEFT__THREAD_LOCAL struct {
+    const weft_executor *owner; /* only ever compared */
+    weft__bin *bin;
+} recent;
+
+/* For when that bin is full or another scheduler's, or another thread has just pushed. */
 __attribute__((noinline)) static bool push_slowly(weft_future *future)
 {
     weft__scheduler *scheduler = weft__owner_of(weft__timer_of(future));
+    weft__bin *bin = &scheduler->litter[(unsigned)weft__current_cpu() % WEFT__BINS];
+    recent.owner = future->executor;
+    recent.bin = bin;
     uint64_t word, room;
     weft__retain(&scheduler->crew.executor);
     do {
-        word = weft__load(&scheduler->litter, relaxed);
+        word = weft__load(&bin->word, relaxed);
         room = word & ROOM;
-    } while (!push(scheduler, future, word, room ? room - 1 : 0));
+    } while (!push(bin, future, word, room ? room - 1 : 0));
     if (room == 0)
-        clear_up(scheduler);
+        clear_up(scheduler, bin);
     weft__release(&scheduler->crew.executor);
     return true;
-}
-
-/* The timer's scheduler, by way of a branch and a guess. Until a core knows the address of a locked
- * instruction it starts no later load, so an address that came from the timer would make the next
- * cancel wait for this one's miss. The guess is volatile only to keep the compiler from seeing
- * through this. */
-static inline weft__scheduler *predict_owner(const weft_future *future)
-{
-    static WEFT__THREAD_LOCAL weft_executor *volatile guess;
-    if (weft__unlikely(guess != future->executor))
-        guess = future->executor;
-    return weft__scheduler_of(guess);
 }
 
 /* Every call is a tail call, so that no register has to be saved. */
@@ -138,10 +146,11 @@ bool weft__timer_cancel(weft_future *future, bool interrupt, uint64_t word)
     if (weft__unlikely(!weft__future_cancel_unheard(future, word)))
         return weft__future_cancel(future, WEFT_CANCELLED,
                                    interrupt ? WEFT__INTERRUPT : WEFT__LET_FINISH);
-    weft__scheduler *scheduler = predict_owner(future);
-    uint64_t litter = weft__load(&scheduler->litter, relaxed);
+    if (weft__unlikely(recent.owner != future->executor))
+        return push_slowly(future);
+    uint64_t litter = weft__load(&recent.bin->word, relaxed);
     uint64_t room = litter & ROOM;
-    if (weft__unlikely(room == 0 || !push(scheduler, future, litter, room - 1)))
+    if (weft__unlikely(room == 0 || !push(recent.bin, future, litter, room - 1)))
         return push_slowly(future);
     return true;
 }

@@ -49,8 +49,13 @@ typedef struct {
 } weft__parcel;
 
 enum {
-    WEFT__TIMER_SIZES = 3
+    WEFT__TIMER_SIZES = 3,
+    WEFT__BINS = 8, /* so that threads which cancel at the same time seldom share one */
 };
+
+typedef struct {
+    alignas(WEFT__CACHE_LINE) _Atomic uint64_t word;
+} weft__bin;
 
 /* A stretch of jobs, after which a host's other events get a look in. It starts zeroed. */
 typedef struct {
@@ -84,7 +89,7 @@ typedef struct {
     alignas(WEFT__CACHE_LINE) weft__fifo express;
 
     /* Timers that are cancelled and pinned, but neither withdrawn nor counted: see cancel.c. */
-    alignas(WEFT__CACHE_LINE) _Atomic uint64_t litter;
+    weft__bin litter[WEFT__BINS];
 
     alignas(WEFT__CACHE_LINE) weft__mutex lock;
     uint32_t rank;                 /* for the next entry */
