@@ -95,6 +95,18 @@ static bool may_hold_crates(size_t index)
            weft__load(&depots[index].count, relaxed) > 0;
 }
 
+static void empty_depot(size_t index)
+{
+    void *crate[CRATE];
+    _Atomic uint32_t nothing = 0;
+    while (may_hold_crates(index) && weft__load(&weft__stock_users, relaxed) == 0) {
+        if (withdraw(index, crate))
+            free_blocks(crate, CRATE);
+        else /* a yield would not let a holder of lower priority run */
+            weft__futex_wait(&nothing, 0, weft__deadline(WEFT_MICROSECOND));
+    }
+}
+
 /* ---- A thread's racks. */
 
 static void clear_racks(void)
@@ -173,11 +185,6 @@ void weft__stock_close(void)
     if (weft__fetch_sub(&weft__stock_users, 1, seq_cst) > 1)
         return;
     clear_racks();
-    void *crate[CRATE];
     for (size_t i = 0; i < WEFT__STOCK_SIZES; i++)
-        while (may_hold_crates(i) && weft__load(&weft__stock_users, relaxed) == 0)
-            if (withdraw(i, crate))
-                free_blocks(crate, CRATE);
-            else
-                weft__futex_wait(&(_Atomic uint32_t){0}, 0, weft__deadline(WEFT_MICROSECOND));
+        empty_depot(i);
 }
