@@ -359,7 +359,8 @@ static int lend_thread(weft_executor *ex, const weft__condition *wait, bool clos
     chance.context = &it;
     chance.second_key = weft__idle_key(ex);
     chance.deadline = weft__deadline(WEFT__LENDING_PERIOD); /* the caller may have other hopes */
-    weft__await(&chance);
+    if (weft__await(&chance) == WEFT_TIMEOUT)
+        return WEFT__STILL_WANTED;
     if (it.runs) {
         weft__retain(ex);
         run_backlog(serial, wait->ready, wait->context);

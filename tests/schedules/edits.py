@@ -84,7 +84,7 @@ RECHECKS = [
     ("serial_queues_behind_a_refused_turn", "shutdown_of_its_target", "executor/serial.c",
      "doomed = «idle && !weft__fifo_seems_empty(&serial->fifo)»", "false"),
     ("waiting_thread_is_lent_only_once", "medley", "executor/future/wait.c",
-     "«weft__deadline(WEFT__LENDING_PERIOD)»; *retry_at", "WEFT_FOREVER"),
+     "again = «next_loan(lent)»;", "WEFT_FOREVER"),
     ("cancelled_series_is_rewound", "rearming", "executor/future/future.c",
      "if («word & WEFT__REASON») return false", "0"),
     ("reset_does_not_see_that_the_timer_has_fired", "against_reset", "scheduled/timer.c",
