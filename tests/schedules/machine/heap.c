@@ -125,13 +125,13 @@ STAND_IN(void, free)(void *block)
 
 /* ---- What the library's own free lists tell AddressSanitizer. */
 
-void __asan_poison_memory_region(const volatile void *start, size_t size)
+void __asan_poison_memory_region(const volatile void *addr, size_t size)
 {
-    check_free((const void *)start, size, SITE);
-    memset(use_of((const void *)start), false, size / WORD);
+    check_free((const void *)addr, size, SITE);
+    memset(use_of((const void *)addr), false, size / WORD);
 }
 
-void __asan_unpoison_memory_region(const volatile void *start, size_t size)
+void __asan_unpoison_memory_region(const volatile void *addr, size_t size)
 {
-    memset(use_of((const void *)start), true, size / WORD);
+    memset(use_of((const void *)addr), true, size / WORD);
 }

@@ -41,6 +41,7 @@ bool tracing;
 
 static thread threads[MOST_THREADS];
 static int line[MOST_THREADS], thread_count;
+static int turn_ends_at = LONGEST_TURN; /* the library's constructors take a few steps too */
 static jmp_buf finished;
 static uint64_t random_state;
 static weft_ns now, next_deadline; /* which may be too early */
@@ -181,7 +182,9 @@ static void stand_back(bool last)
 void step(const void *site)
 {
     bool risky = (uintptr_t)site * mood.site_hash < mood.risky;
-    if (steps % LONGEST_TURN == LONGEST_TURN - 1) {
+    if (steps >= turn_ends_at) {
+        /* Turns of one length could end, every time, while a spinning thread holds a lock. */
+        turn_ends_at = steps + LONGEST_TURN - pick(LONGEST_TURN / 2);
         jump_to_deadline_within(SOON);
         stand_back(true);
     } else if (pick(CERTAIN) < (risky ? CERTAIN / 2 : mood.odds)) {
@@ -374,6 +377,7 @@ void run_schedule(void (*scenario)(void), uint64_t seed)
     memcpy(__start_library_globals, first_globals, globals_size);
     random_state = seed;
     thread_count = steps = 0;
+    turn_ends_at = LONGEST_TURN;
     now = WEFT_SECOND + pick(1 << 30);
     next_deadline = WEFT_FOREVER;
     leftovers_allowed = false;
