@@ -9,8 +9,7 @@
 typedef struct {
     weft__crew crew;
     alignas(WEFT__CACHE_LINE) weft__fifo fifo;
-    bool up_front;           /* the queue is an array */
-    _Atomic weft_ns trim_at; /* when a sleeper is to free what a burst has left; or 0 */
+    bool up_front; /* the queue is an array */
 } weft__pool;
 
 typedef struct {

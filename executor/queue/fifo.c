@@ -117,21 +117,17 @@ void weft__fifo_trim_locked(weft__fifo *fifo)
     fifo->holes = 0;
 }
 
-void weft__fifo_trim_if_empty(weft__fifo *fifo)
-{
-    weft__fifo_lock_both(fifo);
-    if (weft__fifo_seems_empty(fifo) && fifo->reserve == 0)
-        weft__fifo_trim_locked(fifo);
-    weft__fifo_unlock_both(fifo);
-}
-
-bool weft__fifo_has_shrunk(weft__fifo *fifo)
+void weft__fifo_trim_after_burst(weft__fifo *fifo)
 {
     weft__lock(&fifo->front.lock);
-    bool shrunk = fifo->shrunk;
-    fifo->shrunk = false;
+    if (fifo->shrunk && fifo->reserve == 0) {
+        weft__lock(&fifo->back.lock);
+        fifo->shrunk = !weft__fifo_seems_empty(fifo);
+        if (!fifo->shrunk)
+            weft__fifo_trim_locked(fifo);
+        weft__unlock(&fifo->back.lock);
+    }
     weft__unlock(&fifo->front.lock);
-    return shrunk;
 }
 
 void weft__fifo_destroy(weft__fifo *fifo)

@@ -211,9 +211,9 @@ void weft__fifo_unlock_both(weft__fifo *fifo);
 
 /* Frees all that an empty queue has allocated. Both ends are locked. */
 void weft__fifo_trim_locked(weft__fifo *fifo);
-void weft__fifo_trim_if_empty(weft__fifo *fifo);
 
-/* Whether a backlog of several segments has drained since the last call. */
-bool weft__fifo_has_shrunk(weft__fifo *fifo);
+/* The same, if a backlog of several segments has drained. The one that ended it is the newest, and
+ * would keep a heap such as glibc's from shrinking at all. */
+void weft__fifo_trim_after_burst(weft__fifo *fifo);
 
 #endif

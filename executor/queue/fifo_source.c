@@ -2,8 +2,6 @@
  * too: its crew offers it only jobs that an idle worker is already on its way to. */
 #include "executor/pool.h"
 
-#define TIME_BETWEEN_BURSTS (20 * WEFT_MILLISECOND)
-
 static weft__pool *pool_of(weft_executor *ex)
 {
     return weft__container(weft__crew_of(ex), weft__pool, crew);
@@ -50,20 +48,10 @@ static int resize(weft_executor *ex, size_t capacity)
     return weft__fifo_resize(&pool_of(ex)->fifo, capacity, pool_of(ex)->up_front);
 }
 
-/* The segment that ends a burst is the newest, and would keep a heap such as glibc's from shrinking
- * at all. So it goes too, once there has been time for another burst to follow. */
 static bool doze(weft__worker *worker, weft_ns deadline)
 {
-    weft__pool *pool = pool_of(&worker->crew->executor);
-    if (weft__fifo_has_shrunk(&pool->fifo))
-        weft__store(&pool->trim_at, weft__deadline(TIME_BETWEEN_BURSTS), relaxed);
-    weft_ns trim_at = weft__load(&pool->trim_at, relaxed);
-    if (trim_at == 0 || deadline <= trim_at)
-        return weft__futex_wait(&worker->asleep, true, deadline);
-    if (!weft__futex_wait(&worker->asleep, true, trim_at) &&
-        weft__compare_exchange(&pool->trim_at, &trim_at, 0, acquire))
-        weft__fifo_trim_if_empty(&pool->fifo);
-    return true;
+    weft__fifo_trim_after_burst(&pool_of(&worker->crew->executor)->fifo);
+    return weft__futex_wait(&worker->asleep, true, deadline);
 }
 
 static void destroy(weft_executor *ex)
