@@ -74,6 +74,7 @@ static void empty_bin_locked(weft__scheduler *scheduler, weft__bin *bin, uint64_
         bool was_queued = weft__delay_is_queued(entry);
         if (was_queued)
             weft__delay_queue_remove(&scheduler->queue, entry);
+        weft__strike_off_locked(scheduler, entry);
         scheduler->count -= was_queued;
         scheduler->dropped++;
         if (weft__future_unpin_last(future, was_queued ? 2 * WEFT__PIN : WEFT__PIN) &&

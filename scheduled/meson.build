@@ -5,6 +5,7 @@ weft_sources += files(
   'cron_next.c',
   'cron_parse.c',
   'delay_queue.c',
+  'eviction.c',
   'expiry.c',
   'host.c',
   'loop.c',

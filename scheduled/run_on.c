@@ -59,6 +59,7 @@ weft__job weft__send_away_locked(weft__scheduler *scheduler, weft__timer *timer)
 {
     static const weft__chore departure = {.run = depart, .drop = drop};
     weft__delay *entry = &timer->entry;
+    weft__strike_off_locked(scheduler, entry);
     timer->deadline = entry->deadline;
     entry->flags |= WEFT__AWAY;
     if (scheduler->closing) { /* which does not wait for the run: the queue's pin goes along */

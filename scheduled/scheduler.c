@@ -12,11 +12,6 @@ static weft__parcel *parcel_of(weft__delay *entry)
     return weft__container(entry, weft__parcel, entry);
 }
 
-static bool is_chore(weft__delay *entry)
-{
-    return (entry->flags & WEFT__PARCEL) && weft__is_chore(&parcel_of(entry)->job);
-}
-
 void weft__scheduler_init(weft__scheduler *scheduler)
 {
     atomic_init(&scheduler->due, WEFT_FOREVER);
@@ -154,9 +149,10 @@ int weft__scheduler_offer(weft_executor *ex, const weft__job *job)
 void weft__dequeue_locked(weft__scheduler *scheduler, weft__delay *entry)
 {
     weft__delay_queue_remove(&scheduler->queue, entry);
+    weft__strike_off_locked(scheduler, entry);
     scheduler->count--;
     scheduler->parcels -= weft__is_plain(entry->flags);
-    scheduler->chores -= is_chore(entry);
+    scheduler->chores -= weft__holds_chore(entry);
 }
 
 /* Dequeues an entry and returns its job, with the queue's pin. */
@@ -227,21 +223,6 @@ bool weft__scheduler_withdraw(weft_executor *ex, weft_future *future, weft__job 
     return true;
 }
 
-typedef struct {
-    uint32_t newest;
-    weft__delay *oldest;
-} seniority;
-
-static bool note_if_older(weft__delay *entry, void *context)
-{
-    seniority *seen = context;
-    if (!is_chore(entry) && !weft__is_placeholder(entry->flags) &&
-        (!seen->oldest || seen->newest - entry->rank > seen->newest - seen->oldest->rank))
-        seen->oldest = entry;
-    return false;
-}
-
-/* Among timers the longest waiting has to be searched for; among plain tasks it is the first. */
 bool weft__scheduler_evict(weft_executor *ex, weft__job *job)
 {
     weft__scheduler *scheduler = weft__scheduler_of(ex);
@@ -249,12 +230,7 @@ bool weft__scheduler_evict(weft_executor *ex, weft__job *job)
         return true;
     weft__lock(&scheduler->lock);
     weft__clear_litter_locked(scheduler);
-    seniority seen = {.newest = scheduler->rank};
-    if (scheduler->count == scheduler->parcels && scheduler->chores == 0)
-        seen.oldest = scheduler->queue.heap;
-    else
-        weft__delay_queue_extract(&scheduler->queue, note_if_older, &seen);
-    return unlock_with(scheduler, seen.oldest, job);
+    return unlock_with(scheduler, weft__longest_waiting_locked(scheduler), job);
 }
 
 /* ---- Shutting down. */
@@ -279,8 +255,9 @@ static bool must_leave(weft__delay *entry, void *context)
                                          is_placeholder ? WEFT__NOW : entry->deadline);
     if (!leaves || weft__is_plain(entry->flags))
         return false;
+    weft__strike_off_locked(scheduler, entry);
     scheduler->count--;
-    scheduler->chores -= is_chore(entry);
+    scheduler->chores -= weft__holds_chore(entry);
     return true;
 }
 
@@ -347,6 +324,7 @@ void weft__scheduler_read(weft_executor *ex, weft__reading *reading)
 void weft__scheduler_destroy(weft_executor *ex)
 {
     weft__fifo_destroy(&weft__scheduler_of(ex)->express);
+    weft__free(weft__scheduler_of(ex)->roll);
     for (int i = 0; i < WEFT__TIMER_SIZES; i++)
         weft__slab_destroy(&weft__scheduler_of(ex)->slabs[i]);
 }

@@ -35,6 +35,7 @@ enum {
     WEFT__RUNNING = 1 << 10, /* here or there */
     WEFT__RESET = 1 << 11,   /* has been reset during this run */
     WEFT__BY_DATE = 1 << 12, /* its deadline stands for a time on the wall clock */
+    WEFT__ON_ROLL = 1 << 13, /* see eviction.c */
 };
 
 /* A parcel that was due when it came. */
@@ -47,6 +48,14 @@ typedef struct {
     weft__delay entry;
     weft__job job;
 } weft__parcel;
+
+static inline bool weft__holds_chore(const weft__delay *entry)
+{
+    return (entry->flags & WEFT__PARCEL) &&
+           weft__is_chore(&weft__container(entry, weft__parcel, entry)->job);
+}
+
+typedef struct weft__roll weft__roll;
 
 enum {
     WEFT__TIMER_SIZES = 3,
@@ -109,7 +118,8 @@ typedef struct {
     bool may_echo;            /* it was last lowered while a thread was about to raise it */
     _Atomic unsigned ringers; /* threads that are about to */
     weft__host *host;
-    weft__turn turn; /* the worker's own, between those of its host */
+    weft__roll *roll; /* may be NULL */
+    weft__turn turn;  /* the worker's own, between those of its host */
 
     size_t timers; /* that have not been freed; while there are any it has a reference on itself */
     weft__slab slabs[WEFT__TIMER_SIZES];
@@ -252,6 +262,20 @@ void weft__unlock_and_ring(weft__scheduler *scheduler);
 
 /* Lowers the alarm. The lock is given up meanwhile. */
 void weft__silence_locked(weft__scheduler *scheduler);
+
+/* ---- eviction.c */
+
+/* Still queued, and neither a chore nor a placeholder. NULL if there is none, or no memory. */
+weft__delay *weft__longest_waiting_locked(weft__scheduler *scheduler);
+
+void weft__strike_off_roll(weft__roll *roll, weft__delay *entry);
+
+/* For an entry that leaves the queue, becomes a placeholder or is about to get a new rank. */
+static inline void weft__strike_off_locked(weft__scheduler *scheduler, weft__delay *entry)
+{
+    if (weft__unlikely(entry->flags & WEFT__ON_ROLL))
+        weft__strike_off_roll(scheduler->roll, entry);
+}
 
 /* ---- expiry.c */
 

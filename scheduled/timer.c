@@ -249,7 +249,8 @@ bool weft_timer_reset(weft_future *timer, weft_ns delay)
         entry->flags = (uint16_t)((flags & ~(unsigned)WEFT__BY_DATE) | WEFT__RESET);
     } else if (is_live && weft__delay_is_queued(entry) &&
                weft__may_wait_locked(scheduler, flags, deadline)) {
-        entry->flags = (uint16_t)(flags & ~(unsigned)(WEFT__BY_DATE | WEFT__AWAY));
+        weft__strike_off_locked(scheduler, entry);
+        entry->flags &= (uint16_t) ~(WEFT__BY_DATE | WEFT__AWAY);
         weft__delay_queue_move(&scheduler->queue, entry, deadline, scheduler->rank++,
                                scheduler->now);
         weft__unlock_and_alert(scheduler);

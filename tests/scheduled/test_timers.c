@@ -425,3 +425,37 @@ TEST(other_kinds_have_no_timers)
     assert_ok(finish(future));
     weft_close(pool);
 }
+
+/* A search for each victim would take minutes. */
+TEST(discard_oldest_follows_cancels_resets_and_runs_among_many_timers)
+{
+    enum {
+        COUNT = SANITIZED ? 4000 : 200000
+    };
+    static weft_future *timers[COUNT];
+    weft_executor *loop = virtual_loop();
+    set_capacity(loop, COUNT);
+    assert_ok(weft_set_rejection(loop, &(weft_rejection){.policy = WEFT_REJECT_DISCARD_OLDEST}));
+    for (int i = 0; i < COUNT; i++) {
+        weft_ns delay = i % 4 == 3 ? MS : WEFT_DAY - i * MS;
+        assert_ok(weft_schedule(loop, idle_task, NULL, delay, &timers[i]));
+    }
+    assert_ok(weft_schedule(loop, idle_task, NULL, WEFT_DAY, NULL));
+    for (int i = 0; i < COUNT; i += 4) {
+        assert_true(weft_future_cancel(timers[i + 1], false));
+        assert_true(weft_timer_reset(timers[i + 2], WEFT_DAY));
+    }
+    assert_equal(weft_loop_advance(loop, MS), COUNT / 4);
+    for (int i = 0; i < COUNT / 2; i++)
+        assert_ok(weft_schedule(loop, idle_task, NULL, WEFT_DAY, NULL));
+
+    for (int i = 4; i < COUNT; i += 4) {
+        assert_equal(weft_future_poll(timers[i]), WEFT_FUTURE_PENDING);
+        assert_ok(weft_schedule(loop, idle_task, NULL, WEFT_DAY, NULL));
+        assert_equal(weft_future_poll(timers[i]), WEFT_FUTURE_CANCELLED);
+    }
+    weft_close(loop);
+    const int outcomes[] = {WEFT_REJECTED, WEFT_CANCELLED, WEFT_CANCELLED, 0};
+    for (int i = 0; i < COUNT; i++)
+        assert_equal(finish(timers[i]), outcomes[i % 4]);
+}
