@@ -34,12 +34,19 @@ typedef struct weft__frame {
     struct weft__interrupt_fd *interrupt_fd; /* made on first use */
 } weft__frame;
 
+/* A thread that runs its own forks beside an executor's workers is that executor's guest. */
+typedef struct {
+    weft_executor *host;
+    const _Atomic uint32_t *joiners; /* threads there that wait for a fork, perhaps for its own */
+} weft__guest;
+
 typedef struct {
     weft__frame *frame;
     weft__runner *runner;
-    const void *offered_to; /* the queue that it last gave a job; only ever compared */
-    bool has_driven;        /* a loop, whose tasks it could starve even between passes */
-    weft__spinner spinner;  /* for every wait but a worker's wait for work */
+    const weft__guest *guest; /* the innermost, or NULL */
+    const void *offered_to;   /* the queue that it last gave a job; only ever compared */
+    bool has_driven;          /* a loop, whose tasks it could starve even between passes */
+    weft__spinner spinner;    /* for every wait but a worker's wait for work */
 } weft__context;
 
 extern WEFT__HIDDEN WEFT__THREAD_LOCAL weft__context weft__self;

@@ -280,14 +280,14 @@ static bool is_idle(void *ex)
     return !is_busy(ex) && !has_work_due(ex) && !is_busy(ex) && !has_work_due(ex) && !is_busy(ex);
 }
 
-/* Whether the calling thread is a runner of the executor's, or of one that depends on it. */
+/* Whether the calling thread is a guest or runner of the executor's, or a dependent's runner. */
 static bool holds_up(const weft_executor *ex)
 {
     for (const weft__runner *runner = weft__self.runner; runner; runner = runner->outer)
         for (const weft_executor *each = runner->executor; each; each = each->target)
             if (each == ex)
                 return true;
-    return false;
+    return weft__self.guest && weft__self.guest->host == ex;
 }
 
 /* `closing`: see weft__kind.lend_thread. */

@@ -167,7 +167,10 @@ int weft__call_seated(weft__team *team, weft_fn fn, void *arg)
         return call_unseen(team, fn, arg);
     if (team->crew && weft__load(&team->width, relaxed) >= (uint32_t)team->cpus)
         weft__store(&seat->crowded_until, weft__deadline(WEFT__SHORT_CALL), relaxed);
+    const weft__guest guest = {team->executor, &team->waiting}, *outer = weft__self.guest;
+    weft__self.guest = &guest;
     int outcome = fn(arg);
+    weft__self.guest = outer;
     weft__store(&seat->crowded_until, WEFT__NOW, relaxed);
     weft__stand_up(seat);
     return outcome;

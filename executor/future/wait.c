@@ -203,12 +203,11 @@ static bool fire_for(weft_future *future, uint64_t progress)
 }
 
 /* Helps the last step, or failing that waits for it to move. */
-static int advance(path *way, weft__wait_mode mode)
+static int advance(path *way, weft__wait_mode mode, weft_ns retry_at)
 {
     weft_future *future = last_step(way);
     if (fire_for(future, way->progress))
         return 0;
-    weft_ns retry_at = WEFT_FOREVER;
     int error = help(future, mode, &retry_at);
     if (error)
         return error;
@@ -222,9 +221,23 @@ static int advance(path *way, weft__wait_mode mode)
     return error == WEFT_TIMEOUT ? 0 : error;
 }
 
+/* Its host's workers may all be waiting for a guest, which then has to stand in for them. Returns
+ * when to ask again. */
+static weft_ns stand_in_if_awaited(weft__runner *stand_in)
+{
+    const weft__guest *guest = weft__self.guest;
+    if (!guest || weft__server_in(guest->host))
+        return WEFT_FOREVER;
+    if (weft__load(guest->joiners, relaxed) == 0)
+        return weft__deadline(WEFT__LENDING_PERIOD);
+    weft__enter(stand_in, guest->host, true);
+    return WEFT_FOREVER;
+}
+
 static int await_helping(weft_future *future, weft__wait_mode mode)
 {
     path way = {.goal = future};
+    weft__runner stand_in;
     int error = 0;
     while (!error && !weft__is_settled(future)) {
         way.progress = progress_of(last_step(&way));
@@ -233,8 +246,10 @@ static int await_helping(weft_future *future, weft__wait_mode mode)
         else if (way.last && (way.progress & WEFT__SETTLED))
             step_back(&way);
         else if (!step_down(&way))
-            error = advance(&way, mode);
+            error = advance(&way, mode, stand_in_if_awaited(&stand_in));
     }
+    if (weft__self.runner == &stand_in)
+        weft__leave(&stand_in);
     leave_path(&way);
     return weft__is_settled(future) ? 0 : error;
 }
@@ -332,7 +347,8 @@ int weft__future_await(weft_future *future, weft_ns deadline, weft__wait_mode mo
         weft__future_unlock(future, ~weft__future_lock(future) & WEFT__LISTENED);
     if (deadline == WEFT_FOREVER) {
         weft__fire_postponed();
-        if (weft__self.runner || weft__self.frame || weft__self.has_driven || weft__is_firing())
+        if (weft__self.runner || weft__self.frame || weft__self.has_driven || weft__self.guest ||
+            weft__is_firing())
             return await_helping(future, mode);
     }
     return weft__await(&(weft__condition){.ready = is_settled,

@@ -317,3 +317,44 @@ TEST(loops_on_an_ordered_executor_are_unsupported)
     assert_loops_refused(ex, WEFT_UNSUPPORTED);
     weft_close(ex);
 }
+
+typedef struct {
+    weft_executor *ex;
+    weft_fn last_piece; /* is given the executor */
+    latch started[4];
+} relay;
+
+/* The only worker takes pieces 2 and 3, the caller takes 3 back, and the worker waits for that. */
+static int run_leg(size_t begin, size_t end, void *a_relay)
+{
+    relay *self = a_relay;
+    (void)end;
+    latch_signal(&self->started[begin]);
+    if (begin == 3)
+        return self->last_piece(self->ex);
+    return begin == 1 || latch_await(&self->started[begin == 0 ? 2 : 3], 1) ? 0 : OTHER_ERROR;
+}
+
+static int invoke_failure(void *ex)
+{
+    return weft_invoke(ex, failing_task, NULL);
+}
+
+static int close_executor(void *ex)
+{
+    int error = weft_await_idle(ex, WEFT_FOREVER);
+    weft_close(ex);
+    return error;
+}
+
+TEST(piece_that_the_only_worker_waits_for_may_wait_for_a_task_or_close_the_pool)
+{
+    weft_executor *pools[] = {forkjoin_with(.parallelism = 1), pool_with(.core_size = 1)};
+    for (size_t i = 0; i < COUNT_OF(pools); i++) {
+        relay invokes = {.ex = pools[i], .last_piece = invoke_failure};
+        assert_equal(weft_parallel_for(pools[i], 0, 4, 1, run_leg, &invokes), TASK_ERROR);
+        assert_counts(pools[i], .completed = 1, .failed = 1);
+        relay closes = {.ex = pools[i], .last_piece = close_executor};
+        assert_equal(weft_parallel_for(pools[i], 0, 4, 1, run_leg, &closes), WEFT_DEADLOCK);
+    }
+}
