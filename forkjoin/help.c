@@ -131,8 +131,23 @@ int weft__await_group(weft__seat *seat, weft__group *group, weft__shelf *shelf)
 
 /* ---- Workers of fork-join pools. The rest is in pool.c. */
 
+/* A thread that fails to start costs as much as thousands of joins. */
+enum {
+    MOST_FAILED_STARTS = 8
+};
+
+/* Where threads keep failing to start, only a seat's first offer asks for a new one. */
+static bool would_call_in_vain(const weft__seat *seat)
+{
+    const weft__crew *crew = seat->team->crew;
+    return weft__load(&crew->failed_starts, relaxed) >= MOST_FAILED_STARTS &&
+           weft__offers_at(seat) > 1 && weft__sleeping(weft__load(&crew->census, seq_cst)) == 0;
+}
+
 void weft__call_worker(const weft__seat *seat)
 {
+    if (would_call_in_vain(seat))
+        return;
     weft__summon(seat->team->crew, weft__offers_due(seat, weft__busy_workers(seat->team)));
 }
 

@@ -75,6 +75,7 @@ struct weft__crew {
     _Atomic int searcher_cpu; /* where a searcher is polling; -1 if unknown, or already acted on */
     /* For GROW_FIRST: workers that want a job, less jobs that are queued or about to be. */
     _Atomic int64_t vacancies;
+    _Atomic uint32_t failed_starts; /* of threads, in a row; written under the lock */
 
     /* Under the executor's lock: */
     alignas(WEFT__CACHE_LINE) weft_limits limits; /* but the capacity is the work source's */

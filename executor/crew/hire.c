@@ -83,6 +83,8 @@ static int start(weft__worker *worker, const bool *confirmed, bool fresh)
 
     weft__lock(&ex->lock);
     bool exists = *confirmed || error == 0;
+    weft__store(&crew->failed_starts, exists ? 0 : weft__load(&crew->failed_starts, relaxed) + 1,
+                relaxed);
     if (!exists)
         strike_off_locked(worker, fresh);
     else if (!*confirmed)

@@ -1,6 +1,7 @@
 /* The fork-join pool as an executor. tests/contract covers what it shares with the other kinds. */
 #include "shapes.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -505,4 +506,22 @@ TEST(join_in_a_leaving_worker_brings_no_new_one)
     assert_ok(weft_invoke(ex, idle_task, NULL));
     weft_close(ex);
     assert_equal(latch_count(&exits), 1);
+}
+
+static int start_only_one(pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *),
+                          void *run_arg, void *tries)
+{
+    return latch_signal(tries) == 0 ? pthread_create(thread, attr, run, run_arg) : EAGAIN;
+}
+
+TEST(joins_do_not_each_try_for_a_thread_that_cannot_be_had)
+{
+    latch tries = {0};
+    weft_executor *ex =
+        forkjoin_with(.parallelism = 4, .threads = {.create = start_only_one, .ctx = &tries});
+    fib_call call = {22, 0};
+    assert_ok(weft_invoke(ex, fib_task, &call));
+    assert_equal(call.value, fib_by_loop(22));
+    weft_close(ex);
+    assert_between(latch_count(&tries), 2, 100);
 }
