@@ -44,12 +44,23 @@ static weft_ns due(weft_executor *ex)
     return weft__load(&pool->length, acquire) > 0 ? WEFT__NOW : chores->due(ex);
 }
 
-static bool remove_ranked(weft__ranked_pool *pool, bool least_urgent, weft__job *job)
+typedef enum {
+    TO_RUN,
+    TO_DRAIN,
+    TO_EVICT
+} removal;
+
+static bool remove_ranked(weft__ranked_pool *pool, removal purpose, weft__job *job)
 {
     weft__ranking *ranking = pool->ranking;
     weft__lock(&pool->lock);
+    /* A worker may not have heard of a stop, and must not run a job behind a dropped one. */
+    if (purpose == TO_RUN && (weft__flags_of(&pool->pool.crew.executor) & WEFT__STOPPED)) {
+        weft__unlock(&pool->lock);
+        return false;
+    }
     size_t length = weft__load(&pool->length, relaxed);
-    bool found = length > 0 && (least_urgent ? ranking->evict : ranking->pop)(ranking, job);
+    bool found = length > 0 && (purpose == TO_EVICT ? ranking->evict : ranking->pop)(ranking, job);
     /* A user's queue that says it is empty is believed, or workers would ask it without end. */
     weft__store(&pool->length, found ? length - 1 : 0, release);
     weft__unlock(&pool->lock);
@@ -66,18 +77,18 @@ static bool take(weft__worker *worker, weft__job *job)
 {
     weft__ranked_pool *pool = pool_of(&worker->crew->executor);
     bool had_chore = weft__is_chore(&worker->frame.job);
-    return (!had_chore && take_chore(pool, job)) || remove_ranked(pool, false, job) ||
+    return (!had_chore && take_chore(pool, job)) || remove_ranked(pool, TO_RUN, job) ||
            (had_chore && take_chore(pool, job));
 }
 
 static bool drain(weft_executor *ex, weft__job *job)
 {
-    return remove_ranked(pool_of(ex), false, job) || chores->drain(ex, job);
+    return remove_ranked(pool_of(ex), TO_DRAIN, job) || chores->drain(ex, job);
 }
 
 static bool evict(weft_executor *ex, weft__job *job)
 {
-    return remove_ranked(pool_of(ex), true, job);
+    return remove_ranked(pool_of(ex), TO_EVICT, job);
 }
 
 static bool withdraw(weft_executor *ex, weft_future *future, weft__job *job)

@@ -84,10 +84,12 @@ SCENARIO(shutdown_now_against_sleepers)
 
 SCENARIO(shutdown_now_leaves_no_gap_in_the_order)
 {
+    weft_pool_config ordered = {.ordered = true,
+                                .queue = pick(2) ? WEFT_QUEUE_LINKED : WEFT_QUEUE_PRIORITY};
     weft_executor *target = pick(3) ? NULL : any_executor();
     weft_executor *ex = target    ? weft_serial_new(target)
                         : pick(2) ? weft_scheduled_new(NULL)
-                                  : new_pool((weft_pool_config){.ordered = true});
+                                  : new_pool(ordered);
     allow_drops();
     probe *tasks[4];
     for (int i = 0; i < 4; i++)
