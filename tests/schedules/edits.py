@@ -69,6 +69,8 @@ RECHECKS = [
      "misses == 0 && ex->kind->due(ex) != WEFT_FOREVER"),
     ("job_runs_behind_a_dropped_one", "shutdown_now_leaves", "executor/queue/fifo.c",
      "fifo->sealed = «true»", "false"),
+    ("ranked_job_runs_behind_a_dropped_one", "shutdown_now_leaves",
+     "executor/queue/ranked_source.c", "«purpose == TO_RUN»", "false"),
     ("waiter_sleeps_without_a_last_look", "release_against_settle", "executor/context.c",
      "seq_cst); result = «verdict(condition)»", "seen ? verdict(condition) : UNDECIDED"),
     ("blocked_submitter_keeps_its_wake_up", "blocked_submitter", "executor/reject.c",

@@ -92,8 +92,11 @@ SCENARIO(shutdown_now_leaves_no_gap_in_the_order)
                                   : new_pool(ordered);
     allow_drops();
     probe *tasks[4];
-    for (int i = 0; i < 4; i++)
-        weft_future_release((tasks[i] = execute(ex, new_probe(NULL, NULL)))->future);
+    for (int i = 0; i < 4; i++) {
+        tasks[i] = new_probe(NULL, NULL);
+        tasks[i]->keeps_its_turn = true;
+        weft_future_release(execute(ex, tasks[i])->future);
+    }
     weft_shutdown_now(target && pick(2) ? target : ex, NULL, NULL);
     weft_close(ex);
     weft_close(target);

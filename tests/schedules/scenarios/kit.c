@@ -44,7 +44,7 @@ weft_task task_of(probe *task)
     return (weft_task){.fn = run_probe,
                        .arg = task,
                        .release = task->has_release ? release_probe : NULL,
-                       .priority = pick(8) == 0};
+                       .priority = pick(8) == 0 && !task->keeps_its_turn};
 }
 
 probe *note_submission(probe *task, int error)

@@ -40,6 +40,7 @@ struct probe {
     int (*action)(probe *task); /* what it does and returns; may be NULL */
     void *context;
     bool may_be_dropped;
+    bool keeps_its_turn; /* is never given a priority */
     weft_ns not_before;
 
     weft_executor *ex;
