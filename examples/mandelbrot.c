@@ -10,12 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    DEFAULT_WIDTH = 1200,
-    MIN_WIDTH = 4,
-    MAX_WIDTH = 16000,
-    MAX_STEPS = 500
-};
+enum { DEFAULT_WIDTH = 1200, MIN_WIDTH = 4, MAX_WIDTH = 16000, MAX_STEPS = 500 };
 
 typedef struct {
     unsigned char red, green, blue;

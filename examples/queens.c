@@ -8,10 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum {
-    DEFAULT_SIZE = 13,
-    MAX_SIZE = 20
-};
+enum { DEFAULT_SIZE = 13, MAX_SIZE = 20 };
 
 /* One bit for each square of the row that is being filled. */
 typedef struct {

@@ -164,9 +164,7 @@ void weft__interrupt_fd_close(weft__frame *frame)
 
 /* ---- Blocking. */
 
-enum {
-    UNDECIDED = 1
-};
+enum { UNDECIDED = 1 };
 
 static int verdict(const weft__condition *condition)
 {

@@ -17,12 +17,7 @@ typedef struct {
     bool outlasts_shutdown;    /* accepted until the executor stops or terminates */
 } weft__chore;
 
-typedef enum {
-    WEFT__JOB_NONE,
-    WEFT__JOB_CALL,
-    WEFT__JOB_FUTURE,
-    WEFT__JOB_CHORE
-} weft__job_type;
+typedef enum { WEFT__JOB_NONE, WEFT__JOB_CALL, WEFT__JOB_FUTURE, WEFT__JOB_CHORE } weft__job_type;
 
 typedef struct {
     union {
@@ -37,9 +32,7 @@ typedef struct {
     uint64_t tag; /* the type, and above it when the job began to wait: 0 unless measured */
 } weft__job;
 
-enum {
-    WEFT__JOB_TYPE_BITS = 2
-};
+enum { WEFT__JOB_TYPE_BITS = 2 };
 
 static inline weft__job weft__call_job(weft_fn fn, void *arg)
 {

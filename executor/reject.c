@@ -189,10 +189,7 @@ static bool ask_for_room(void *context)
 /* The time that the quickest of tasks take to empty half of the queue, within reason. */
 static weft_ns time_to_drain(weft_executor *ex)
 {
-    enum {
-        QUICKEST_TASK = 8,
-        MOST_TASKS = 500
-    };
+    enum { QUICKEST_TASK = 8, MOST_TASKS = 500 };
     weft__reading reading = {0};
     weft__lock(&ex->lock);
     ex->kind->read(ex, &reading);

@@ -97,11 +97,7 @@ void weft__abandon_frame(weft__runner *runner, weft__frame *frame)
 
 /* ---- Running one job, perhaps in the middle of another. */
 
-typedef enum {
-    TAKEN,
-    STARTED,
-    STARTED_FOR_CALLER
-} job_origin;
+typedef enum { TAKEN, STARTED, STARTED_FOR_CALLER } job_origin;
 
 static void run_nested(weft__runner *runner, const weft__job *job, job_origin origin)
 {

@@ -9,9 +9,7 @@
 #include "executor/run.h"
 
 /* A turn ends after so many tasks or so long, whichever is first. */
-enum {
-    TURN_TASKS = 128
-};
+enum { TURN_TASKS = 128 };
 #define TURN_TIME (50 * WEFT_MICROSECOND)
 
 /* All else about it sits in its queue's gap. */

@@ -75,8 +75,7 @@ struct weft__kind {
     void (*close)(weft_executor *ex);
 
     /* `doze` stands in for a sleeping worker's weft__futex_wait on `asleep`. If it may wait for
-     * anything else, `rouse` ends that wait; it is called after any worker's `asleep` is cleared.
-     */
+     * anything else, `rouse` ends that wait; it is called once any worker's `asleep` is clear. */
     bool (*doze)(weft__worker *worker, weft_ns deadline);
     void (*rouse)(weft_executor *ex);
 

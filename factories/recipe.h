@@ -5,9 +5,7 @@
 
 #include <weft/pool.h>
 
-enum {
-    RECIPE_MAX_THREADS = 32767
-};
+enum { RECIPE_MAX_THREADS = 32767 };
 
 typedef enum {
     RECIPE_FIXED,

@@ -4,9 +4,7 @@
 
 #include "factories/recipe.h"
 
-enum {
-    SPEC_MAX_LENGTH = 4096
-};
+enum { SPEC_MAX_LENGTH = 4096 };
 
 typedef struct {
     weft__recipe recipe;

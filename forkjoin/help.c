@@ -132,9 +132,7 @@ int weft__await_group(weft__seat *seat, weft__group *group, weft__shelf *shelf)
 /* ---- Workers of fork-join pools. The rest is in pool.c. */
 
 /* A thread that fails to start costs as much as thousands of joins. */
-enum {
-    MOST_FAILED_STARTS = 8
-};
+enum { MOST_FAILED_STARTS = 8 };
 
 /* Where threads keep failing to start, only a seat's first offer asks for a new one. */
 static bool would_call_in_vain(const weft__seat *seat)

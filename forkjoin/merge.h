@@ -6,9 +6,7 @@
 #include <stddef.h>
 
 /* Bytes in an element that is cheaper to move than to point to. No item is larger. */
-enum {
-    WEFT__LARGEST_ITEM = 32
-};
+enum { WEFT__LARGEST_ITEM = 32 };
 
 /* What is being sorted, and by which rule. */
 typedef struct {

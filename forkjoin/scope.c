@@ -10,10 +10,7 @@
 #include <assert.h>
 
 /* Each bundle that fills up is followed by one twice its size. */
-enum {
-    SMALLEST_BUNDLE = 4,
-    LARGEST_BUNDLE = 256
-};
+enum { SMALLEST_BUNDLE = 4, LARGEST_BUNDLE = 256 };
 
 typedef struct __attribute__((may_alias)) {
     weft__shelf shelf;

@@ -24,9 +24,7 @@
 #include "forkjoin/deque.h"
 
 /* How far up the tree anyone looks for a group. Work that is further away is left to others. */
-enum {
-    WEFT__MOST_ANCESTORS = 64
-};
+enum { WEFT__MOST_ANCESTORS = 64 };
 
 typedef struct weft__group {
     struct weft__group *parent;  /* which outlives it; may be NULL */
@@ -69,9 +67,7 @@ typedef struct {
 } weft__evidence;
 
 /* How loop.c chooses a grain. */
-enum {
-    WEFT__LOOP_MEMOS = 16
-};
+enum { WEFT__LOOP_MEMOS = 16 };
 typedef struct {
     uint32_t key, duration;
 } weft__loop_memo;

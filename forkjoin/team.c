@@ -2,9 +2,7 @@
 #include "forkjoin/team.h"
 
 /* Offers that keep one worker fed. Each doubling of the workers calls for one more. */
-enum {
-    ENOUGH_FOR_ONE = 3
-};
+enum { ENOUGH_FOR_ONE = 3 };
 
 weft__fork_hints weft__no_hints;
 WEFT__THREAD_LOCAL weft__fork_hints *weft__hints = &weft__no_hints;

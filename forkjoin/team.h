@@ -17,9 +17,7 @@
 
 /* A thread that meets this many fleeting offers in a row looks away for so long. Tiny forks then
  * wake nobody, and one that is not tiny waits about as long as a wake-up would have taken. */
-enum {
-    WEFT__MOST_FLEETING = 16
-};
+enum { WEFT__MOST_FLEETING = 16 };
 #define WEFT__LOOK_AWAY (100 * WEFT_MICROSECOND)
 
 /* A call from outside that has ended by then was short. */
@@ -102,8 +100,7 @@ static inline void weft__refresh_hints(weft__seat *seat)
 
 /* When an idle worker of a fork-join pool should come for the seat's offers, given how many others
  * are busy. A thread from outside needs a CPU too, and a short call is only slowed by a helper that
- * has none. So once the CPUs are taken, its work waits for more helpers until it has proved long.
- */
+ * has none. So once the CPUs are taken, its work waits for more helpers until it proves long. */
 static inline weft_ns weft__offers_due(const weft__seat *seat, int busy)
 {
     return busy + 1 < seat->team->cpus ? WEFT__NOW : weft__load(&seat->crowded_until, relaxed);

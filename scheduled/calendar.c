@@ -6,9 +6,7 @@
 #include "scheduled/timer.h"
 
 /* As in cron(8): a clock set back by more than so many seconds was simply wrong before. */
-enum {
-    LONGEST_REPLAY = 3 * 60 * 60
-};
+enum { LONGEST_REPLAY = 3 * 60 * 60 };
 
 #define NO_DATE INT64_MIN
 

@@ -56,9 +56,7 @@ static void detach(weft__host *host)
  * descriptors for that, for its epoll set and for the timer of a precise base. */
 static struct event_base *new_base(void)
 {
-    enum {
-        DESCRIPTORS = 4
-    };
+    enum { DESCRIPTORS = 4 };
     int fds[DESCRIPTORS], opened = 0;
     while (opened < DESCRIPTORS && (fds[opened] = weft__eventfd_open()) >= 0)
         opened++;

@@ -2,9 +2,7 @@
 #include "scheduled/scheduler.h"
 
 /* A look at the host's other events costs as much as a few dozen empty tasks. */
-enum {
-    TURN_JOBS = 512
-};
+enum { TURN_JOBS = 512 };
 #define TURN_TIME WEFT_MILLISECOND
 
 bool weft__turn_is_over(weft__turn *turn)

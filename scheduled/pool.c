@@ -9,11 +9,8 @@
 
 #define DEFAULT_KEEP_ALIVE (60 * WEFT_SECOND)
 
-/* A rival worker is left to itself if it has run so many timers, each so quickly, none this late.
- */
-enum {
-    LEAST_RIVAL_JOBS = 8
-};
+/* A rival worker is left to itself if it has run so many timers, so quickly, none this late. */
+enum { LEAST_RIVAL_JOBS = 8 };
 #define SLOWEST_RIVAL (4 * WEFT_MICROSECOND)
 #define RIVAL_LATENESS (300 * WEFT_MICROSECOND)
 
@@ -105,9 +102,7 @@ static bool take_in_turns(weft__worker *worker, weft__job *job)
  * batches. */
 #define LEAD_STEP INT64_C(500)
 #define LONGEST_LEAD (150 * WEFT_MICROSECOND)
-enum {
-    TIME_PER_SPIN = 50
-};
+enum { TIME_PER_SPIN = 50 };
 
 static void learn(weft__punctuality *punctuality, weft_ns lead, weft_ns lateness)
 {

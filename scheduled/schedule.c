@@ -22,8 +22,7 @@ static inline weft__timer *new_timer_locked(weft__scheduler *scheduler, const we
     return timer;
 }
 
-/* The way that every kind of task takes, for when there is a worker to start or a policy to apply.
- */
+/* The way that every kind of task takes, when there is a worker to start or a policy to apply. */
 static int submit(weft__timer *timer, weft_ns now, weft_future **result)
 {
     weft_future *future = &timer->rich.future;

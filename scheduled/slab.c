@@ -1,9 +1,7 @@
 #include "scheduled/slab.h"
 
 /* Leaves room for an allocator's own header, so that aligned pages can lie side by side. */
-enum {
-    PAGE_BYTES = WEFT__PAGE_SIZE - 16
-};
+enum { PAGE_BYTES = WEFT__PAGE_SIZE - 16 };
 
 bool weft__slab_grow(weft__slab *slab, size_t size)
 {

@@ -11,9 +11,7 @@
 #include "executor/os/memory.h"
 #include "executor/sync/list.h"
 
-enum {
-    WEFT__PAGE_SIZE = 32 * 1024
-};
+enum { WEFT__PAGE_SIZE = 32 * 1024 };
 
 /* The head of a page, which is aligned to WEFT__PAGE_SIZE. */
 typedef struct {

@@ -50,9 +50,7 @@ int open_path(const char *path, int flags)
 static uint64_t count_newlines(const char *text, size_t length)
 {
     /* Summing each block in a byte lets the compiler test a vector of bytes at a time. */
-    enum {
-        BLOCK = 128
-    };
+    enum { BLOCK = 128 };
     uint64_t lines = 0;
     for (; length >= BLOCK; text += BLOCK, length -= BLOCK) {
         unsigned char in_block = 0;

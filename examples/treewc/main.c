@@ -18,10 +18,7 @@
 #include "file.h"
 #include "walk.h"
 
-enum {
-    EXIT_USAGE = 2,
-    EXIT_INTERRUPTED = 128 + SIGINT
-};
+enum { EXIT_USAGE = 2, EXIT_INTERRUPTED = 128 + SIGINT };
 
 static const char usage[] = "usage: treewc [--executor SPEC] [DIR]\n"
                             "Prints LINES BYTES PATH for each regular file under DIR.\n"

@@ -21,9 +21,7 @@
 #include "executor/executor.h"
 #include "executor/os/thread.h"
 
-enum {
-    WEFT__MOST_THREADS = 32767
-}; /* whatever max_size says; as many again may be spares */
+enum { WEFT__MOST_THREADS = 32767 }; /* whatever max_size says; as many again may be spares */
 
 /* The census is three counts in one word. `workers` includes those that are still starting. */
 #define WEFT__ONE_SEARCHING UINT64_C(1)

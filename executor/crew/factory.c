@@ -4,11 +4,7 @@
 #include "executor/crew/internal.h"
 
 static const char number_mark[] = "%d";
-enum {
-    MARK_LENGTH = sizeof number_mark - 1,
-    MOST_DIGITS = 10,
-    WIDEST_NICE = 39
-};
+enum { MARK_LENGTH = sizeof number_mark - 1, MOST_DIGITS = 10, WIDEST_NICE = 39 };
 
 static int check_factory(const weft_thread_factory *factory)
 {
@@ -74,8 +70,7 @@ void weft__name_worker_locked(weft__worker *worker)
     *to = '\0';
 }
 
-/* How much of `text`, which is `length` long, fits in `room` without splitting a UTF-8 character.
- */
+/* How much of `text`, which is `length` long, fits in `room` with no UTF-8 character split. */
 static int fitting(const char *text, size_t length, int room)
 {
     if (length <= (size_t)room)

@@ -199,12 +199,7 @@ static bool is_unstaffed(weft__crew *crew)
     return weft__flags_of(&crew->executor) & WEFT__UNSTAFFED;
 }
 
-typedef enum {
-    HANDED_OVER,
-    STAFFED,
-    UNDECIDED,
-    NO_WORKER
-} staffing;
+typedef enum { HANDED_OVER, STAFFED, UNDECIDED, NO_WORKER } staffing;
 
 /* Starts a worker if the job calls for one, and sees that there is at least one. */
 static staffing staff_for(weft__crew *crew, const weft__job *job, uint32_t flags)

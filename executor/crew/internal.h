@@ -89,11 +89,7 @@ void weft__dismiss_reserve_locked(weft__crew *crew);
 
 /* ---- idle.c */
 
-typedef enum {
-    WEFT__LOOK_AGAIN,
-    WEFT__EXPIRED,
-    WEFT__ALL_DONE
-} weft__idle_end;
+typedef enum { WEFT__LOOK_AGAIN, WEFT__EXPIRED, WEFT__ALL_DONE } weft__idle_end;
 
 /* Takes a worker that found no job through searching and sleeping, until it is busy again. */
 weft__idle_end weft__idle(weft__worker *worker, bool fresh);

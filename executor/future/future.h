@@ -69,8 +69,7 @@ typedef struct {
     /* A cancel has succeeded; the future is pinned. `settled`: it had not started, and its
      * listeners are about to fire. */
     void (*cancelled)(weft_future *future, bool settled);
-    /* Stands in for weft_future_cancel, given the word, and may fall back on weft__future_cancel.
-     */
+    /* Stands in for weft_future_cancel, given the word; may use weft__future_cancel. */
     bool (*cancel)(weft_future *future, bool interrupt, uint64_t word);
     /* Its task has run. True: the kind has rewound it, and keeps the job's pin. */
     bool (*run_again)(weft_future *future, int outcome);
@@ -339,8 +338,7 @@ static inline void weft__fire(weft__link *listeners)
         weft__fire_all(listeners);
 }
 
-/* ---- For a listener that waits without limit, perhaps for one that is behind it on this thread.
- */
+/* ---- For a listener that waits without limit, perhaps for one behind it on this thread. */
 
 /* Fires those that have been put off to keep the stack short. */
 void weft__fire_postponed(void);

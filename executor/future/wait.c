@@ -112,9 +112,7 @@ int weft__help(weft_future *future, weft__wait_mode mode)
 
 /* ---- The way from a derived future down to the task that it is waiting for. */
 
-enum {
-    FIRST_STEPS = 16
-};
+enum { FIRST_STEPS = 16 };
 
 /* Each step is pinned, and is a blocker of the one before. */
 typedef struct {
@@ -260,10 +258,7 @@ static int await_helping(weft_future *future, weft__wait_mode mode)
 #define LAST_LOOK (250 * WEFT_MILLISECOND)
 
 /* Helps whatever the future is waiting for at the moment. Gives 0, WEFT_DEADLOCK or MOVED. */
-enum {
-    MOVED = 1,
-    STEPS_PER_MOVE = 16
-};
+enum { MOVED = 1, STEPS_PER_MOVE = 16 };
 static int nudge(weft_future *pinned, weft_ns *retry_at)
 {
     path way = {.goal = pinned};
@@ -301,9 +296,7 @@ static bool may_leave_to_colleague(weft_ns waited)
 
 int weft__help_one_of(const weft__choice *choice, weft_ns *retry_at)
 {
-    enum {
-        DEEPEST_CHOICE = 8
-    }; /* one of the futures may itself be a choice */
+    enum { DEEPEST_CHOICE = 8 }; /* one of the futures may itself be a choice */
     static WEFT__THREAD_LOCAL uint8_t depth;
 
     /* Nothing says when one of them becomes the caller's to run, so it looks, ever less often. */

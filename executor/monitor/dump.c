@@ -5,10 +5,7 @@
 #include "executor/monitor/monitor.h"
 #include "executor/monitor/report.h"
 
-enum {
-    THREAD_WIDTH = 20,
-    DURATION_WIDTH = 11
-};
+enum { THREAD_WIDTH = 20, DURATION_WIDTH = 11 };
 
 /* Fills a column that began at `start`, leaving at least a space before the next. */
 static void end_column(weft__report *report, size_t start, size_t width)

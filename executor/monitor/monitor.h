@@ -15,11 +15,7 @@
 #include "executor/monitor/histogram.h"
 #include "executor/monitor/journal.h"
 
-typedef enum {
-    WEFT__QUEUE_WAIT,
-    WEFT__RUN_TIME,
-    WEFT__LATENCIES
-} weft__latency_kind;
+typedef enum { WEFT__QUEUE_WAIT, WEFT__RUN_TIME, WEFT__LATENCIES } weft__latency_kind;
 
 /* A task that is running. */
 typedef struct {

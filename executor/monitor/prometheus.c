@@ -23,9 +23,7 @@ typedef enum {
     FIGURES
 } figure;
 
-enum {
-    SECOND_PLACES = 9
-};
+enum { SECOND_PLACES = 9 };
 
 typedef struct {
     const char *name, *type, *help;
@@ -71,9 +69,7 @@ static const weft_ns bounds[] = {
     WEFT_MINUTE,
     10 * WEFT_MINUTE,
 };
-enum {
-    BOUNDS = sizeof bounds / sizeof *bounds
-};
+enum { BOUNDS = sizeof bounds / sizeof *bounds };
 
 /* ---- Sampling. */
 

@@ -8,10 +8,7 @@
 #include "executor/os/cancel.h"
 #include "executor/os/memory.h"
 
-enum {
-    FIRST_CAPACITY = 4096,
-    SPILL_SIZE = 64 * 1024
-};
+enum { FIRST_CAPACITY = 4096, SPILL_SIZE = 64 * 1024 };
 
 int weft__check_subjects(weft_executor *const *executors, size_t count, const FILE *out)
 {

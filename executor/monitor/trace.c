@@ -4,9 +4,7 @@
 #include "executor/monitor/report.h"
 #include "executor/os/clock.h"
 
-enum {
-    MICROSECOND_PLACES = 3
-};
+enum { MICROSECOND_PLACES = 3 };
 
 /* A task that is stuck is the one that a trace can least do without. */
 static void add_unfinished(weft__excerpt *excerpt, weft_executor *ex)

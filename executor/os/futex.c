@@ -8,11 +8,7 @@
 #include "executor/os/clock.h"
 
 /* From futex(2). They are spelled out because musl ships no kernel headers. */
-enum {
-    WAKE = 1,
-    WAIT_BITSET = 9,
-    PRIVATE = 128
-};
+enum { WAKE = 1, WAIT_BITSET = 9, PRIVATE = 128 };
 
 bool weft__futex_wait(_Atomic uint32_t *word, uint32_t expected, weft_ns deadline)
 {

@@ -14,11 +14,7 @@
 #include "executor/os/memory.h"
 #include "executor/os/process.h"
 
-enum {
-    WEFT__STOCK_SIZES = 3,
-    WEFT__RACK_LENGTH = 128,
-    WEFT__BLOCKS_AHEAD = 12
-};
+enum { WEFT__STOCK_SIZES = 3, WEFT__RACK_LENGTH = 128, WEFT__BLOCKS_AHEAD = 12 };
 
 typedef struct {
     size_t count;

@@ -12,14 +12,10 @@
 #include <weft/policy.h>
 
 /* The kernel's limit on a thread's name, without the terminator. */
-enum {
-    WEFT__THREAD_NAME_MAX = 15
-};
+enum { WEFT__THREAD_NAME_MAX = 15 };
 
 /* Enough for the largest machine that Linux can be built for. */
-enum {
-    WEFT__CPU_SETS = 8192 / CPU_SETSIZE
-};
+enum { WEFT__CPU_SETS = 8192 / CPU_SETSIZE };
 
 typedef struct {
     size_t stack_size;

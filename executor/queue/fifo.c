@@ -172,9 +172,7 @@ bool weft__fifo_has_room_after_all(weft__fifo *fifo, const weft_executor *ex)
 bool weft__fifo_is_empty(weft__fifo *fifo)
 {
     /* A held lock is nearly always a push that is about to show: better not to contend for it. */
-    enum {
-        PATIENCE = 32
-    };
+    enum { PATIENCE = 32 };
     for (int i = 0; i < PATIENCE; i++) {
         bool pushing = weft__is_locked(&fifo->back.lock);
         if (!weft__fifo_seems_empty(fifo))

@@ -54,10 +54,7 @@ typedef struct {
 } weft__fifo;
 
 /* How many slots ahead each end asks for memory: enough to cover the slowest cache miss. */
-enum {
-    WEFT__SLOTS_AHEAD = 40,
-    WEFT__FUTURES_AHEAD = 14
-};
+enum { WEFT__SLOTS_AHEAD = 40, WEFT__FUTURES_AHEAD = 14 };
 
 /* A future's `place` is its slot while it is queued. After that it has this bit set, and is the
  * address of a future that was queued a little later, which its joiner is likely to want soon. */

@@ -36,9 +36,7 @@ uint32_t weft__time_of_next_look(uint64_t batch)
 /* Executors share these by address, since a waiter cannot be sure that its own still exists. */
 static _Atomic bool *hurry_flag(const weft_executor *ex)
 {
-    enum {
-        FLAG_BITS = 4
-    };
+    enum { FLAG_BITS = 4 };
     static struct {
         alignas(WEFT__CACHE_LINE) _Atomic bool raised;
     } flags[1 << FLAG_BITS];

@@ -7,9 +7,7 @@
  * queued future's `mark` is its job's tag, and a ghost's is 0. */
 #include "executor/queue/ranking.h"
 
-enum {
-    LEAST_ROOM = 64
-};
+enum { LEAST_ROOM = 64 };
 
 typedef struct {
     weft__job job;

@@ -44,11 +44,7 @@ static weft_ns due(weft_executor *ex)
     return weft__load(&pool->length, acquire) > 0 ? WEFT__NOW : chores->due(ex);
 }
 
-typedef enum {
-    TO_RUN,
-    TO_DRAIN,
-    TO_EVICT
-} removal;
+typedef enum { TO_RUN, TO_DRAIN, TO_EVICT } removal;
 
 static bool remove_ranked(weft__ranked_pool *pool, removal purpose, weft__job *job)
 {

@@ -3,10 +3,7 @@
 #include "executor/os/clock.h"
 
 /* Pauses between looks at a held lock. In all they last about as long as a sleep and a wake-up. */
-enum {
-    FIRST_BACKOFF = 4,
-    LAST_BACKOFF = 256
-};
+enum { FIRST_BACKOFF = 4, LAST_BACKOFF = 256 };
 
 /* How long a sleeper trusts that it will be woken. It doubles, so a crowd of them costs little. */
 #define FIRST_NAP (200 * WEFT_MICROSECOND)

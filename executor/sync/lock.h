@@ -6,8 +6,7 @@
  *
  * Unlocking is a load and a plain store, which halves the cost of an uncontended section. It is no
  * fence, and touches nothing after the lock is free, so the next holder may free it. The price is
- * that a sleeper's mark is lost if it lands between the two, so sleepers also wake by themselves.
- */
+ * that a sleeper's mark is lost if it lands between the two, so sleepers also wake unbidden. */
 #ifndef WEFT_SYNC_LOCK_H
 #define WEFT_SYNC_LOCK_H
 
@@ -17,11 +16,7 @@
 #include "executor/os/atomic.h"
 #include "executor/os/futex.h"
 
-enum {
-    WEFT__LOCK_FREE,
-    WEFT__LOCK_HELD,
-    WEFT__LOCK_AWAITED
-};
+enum { WEFT__LOCK_FREE, WEFT__LOCK_HELD, WEFT__LOCK_AWAITED };
 
 typedef struct {
     _Atomic uint32_t state; /* taken with seq_cst: wake-up protocols lean on weft__is_locked */

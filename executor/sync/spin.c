@@ -10,8 +10,7 @@ enum {
     PAUSES_PER_POLL = 4,
     /* With this penalty, long spins cost a slow trickle of work under 1% of its CPU time. */
     MOST_SKIPS = 255,
-    /* Doubled for each degree of crowding: a hiccup is soon forgotten, and a busy machine is not.
-     */
+    /* Doubled for each degree of crowding: a hiccup is soon forgotten, but not a busy machine. */
     CROWDED_SKIPS = 16,
     MOST_CROWDING = 8,
 };
@@ -82,10 +81,7 @@ void weft__nap(weft_ns duration)
 
 void weft__back_off(unsigned round)
 {
-    enum {
-        PAUSES = 64,
-        YIELDS = 8
-    };
+    enum { PAUSES = 64, YIELDS = 8 };
     if (round < PAUSES) {
         weft__pause();
     } else if (round < PAUSES + YIELDS) {

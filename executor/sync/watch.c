@@ -2,10 +2,7 @@
 
 #include <string.h>
 
-enum {
-    SLEEPING = 1,
-    ONE_RING = 2
-};
+enum { SLEEPING = 1, ONE_RING = 2 };
 
 weft__bucket weft__buckets[1 << WEFT__BUCKET_BITS];
 
@@ -54,9 +51,7 @@ static bool ring(weft__bell *bell)
 void weft__announce_to(const void *key, unsigned most)
 {
     /* The first few are woken after unlocking, since each goes straight for the lock. */
-    enum {
-        MOST_DEFERRED = 8
-    };
+    enum { MOST_DEFERRED = 8 };
     weft__bell *deferred[MOST_DEFERRED];
     size_t deferred_count = 0;
 

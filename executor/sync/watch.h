@@ -46,9 +46,7 @@ typedef struct {
     weft__link *watches;    /* oldest first */
 } weft__bucket;
 
-enum {
-    WEFT__BUCKET_BITS = 9
-};
+enum { WEFT__BUCKET_BITS = 9 };
 extern WEFT__HIDDEN weft__bucket weft__buckets[1 << WEFT__BUCKET_BITS];
 
 static inline size_t weft__hash(const void *address, int bits)

@@ -2,9 +2,7 @@
  * free. It must run them itself, or on an ordered executor be told that it cannot. */
 #include "contract/kinds.h"
 
-enum {
-    LINKS = 20
-};
+enum { LINKS = 20 };
 
 static int count_stage(weft_future *source, void *a_latch)
 {

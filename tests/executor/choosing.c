@@ -1,12 +1,7 @@
 /* A worker that waits for any one of several futures, whose work only it is free to run. */
 #include "support/fixtures.h"
 
-typedef enum {
-    PLAIN,
-    STAGE,
-    SERIAL,
-    WAYS
-} way;
+typedef enum { PLAIN, STAGE, SERIAL, WAYS } way;
 
 typedef struct {
     way way;

@@ -59,9 +59,7 @@ TEST(freeing_a_set_neither_cancels_nor_waits)
     release_each(p, 2);
 }
 
-enum {
-    TAKES_EACH = 300
-};
+enum { TAKES_EACH = 300 };
 
 static int take_a_share(void *set)
 {

@@ -345,13 +345,7 @@ static int await_sibling(weft_future *source, void *a_siblings)
 
 TEST(stage_may_wait_for_what_comes_after_it_on_the_same_source)
 {
-    enum {
-        ITSELF,
-        ALL,
-        ANY,
-        SET,
-        WAYS
-    };
+    enum { ITSELF, ALL, ANY, SET, WAYS };
     for (int way = 0; way < WAYS; way++) {
         siblings both = {.set = way == SET ? weft_completions_new() : NULL};
         probe later = {0};

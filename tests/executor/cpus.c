@@ -17,9 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    NO_QUOTA = INT_MAX
-};
+enum { NO_QUOTA = INT_MAX };
 
 #define MOUNTS "proc/self/mountinfo"
 #define GROUPS "proc/self/cgroup"
@@ -157,9 +155,7 @@ static bool kill_for_setting_affinity(void)
 
 TEST(thread_stays_on_its_cpu_under_a_filter_that_kills_for_moving)
 {
-    enum {
-        NO_FILTERS = 3
-    };
+    enum { NO_FILTERS = 3 };
     pid_t child = fork();
     if (child == 0) {
         if (!kill_for_setting_affinity())

@@ -171,9 +171,7 @@ typedef struct {
     latch started;
 } endless;
 
-enum {
-    ENDLESS_WAITS = 9
-};
+enum { ENDLESS_WAITS = 9 };
 
 static int wait_for_descriptor(void)
 {

@@ -231,9 +231,7 @@ TEST(interrupt_of_the_caller_reaches_a_task_that_it_runs_itself)
 
 TEST(large_batch_passes_through_a_small_queue)
 {
-    enum {
-        COUNT = 5000
-    };
+    enum { COUNT = 5000 };
     static weft_task tasks[COUNT];
     weft_executor *pool =
         pool_with(.core_size = 2, .queue_capacity = 64, .rejection.policy = WEFT_REJECT_BLOCK);

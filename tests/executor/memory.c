@@ -149,11 +149,7 @@ TEST(long_lived_future_keeps_nothing_of_those_that_came_and_went)
 
 typedef struct {
     int length;
-    enum {
-        STAGES,
-        ALLS,
-        ANYS
-    } links;
+    enum { STAGES, ALLS, ANYS } links;
     weft_executor *run_on;
     int head_outcome;
     bool cancels_tail;
@@ -215,9 +211,7 @@ TEST(no_kind_of_chain_recurses)
     weft_executor *direct = weft_direct_new(), *closed = weft_direct_new();
     weft_executor *serial = weft_serial_new(direct);
     weft_shutdown(closed);
-    enum {
-        LONG = 20000
-    };
+    enum { LONG = 20000 };
     assert_equal(settle_chain(&(chain){LONG, .head_outcome = TASK_ERROR}), TASK_ERROR);
     assert_equal(settle_chain(&(chain){LONG, .cancels_tail = true}), WEFT_CANCELLED);
     assert_equal(settle_chain(&(chain){LONG, .run_on = closed}), WEFT_SHUTDOWN);

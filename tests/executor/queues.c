@@ -2,9 +2,7 @@
 #include "support/support.h"
 
 /* Tasks that write down the order in which one worker runs them. */
-enum {
-    MOST = 3000
-};
+enum { MOST = 3000 };
 
 static int order[MOST], order_length;
 

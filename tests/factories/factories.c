@@ -3,9 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-enum {
-    NAME_SIZE = 64
-};
+enum { NAME_SIZE = 64 };
 
 static int copy_thread_name(void *name)
 {

@@ -48,9 +48,7 @@ SCENARIO(forking_in_scopes, !kind->ordered)
     granted(weft_invoke(ex, fill_scope, ex));
 }
 
-enum {
-    ITEMS = 20000
-};
+enum { ITEMS = 20000 };
 
 static int mark_range(size_t begin, size_t end, void *marks)
 {

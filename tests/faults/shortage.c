@@ -59,9 +59,7 @@ static bool is_denied(resource wanted, int error)
 
 /* ---- Memory. Blocks are listed, because the library also frees some that libc allocated. */
 
-enum {
-    MOST_BLOCKS = 1 << 14
-};
+enum { MOST_BLOCKS = 1 << 14 };
 
 static _Atomic(void *) blocks[MOST_BLOCKS];
 static atomic_int block_count;

@@ -6,12 +6,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-typedef enum {
-    MEMORY,
-    THREAD,
-    DESCRIPTOR,
-    RESOURCES
-} resource;
+typedef enum { MEMORY, THREAD, DESCRIPTOR, RESOURCES } resource;
 
 typedef struct {
     resource resource;

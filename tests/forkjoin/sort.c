@@ -114,9 +114,7 @@ TEST_ON_BOTH(sort_is_stable_for_every_size_and_pattern)
 }
 
 /* An array this long gets a buffer of half its size. */
-enum {
-    LONG_COUNT = 131073
-};
+enum { LONG_COUNT = 131073 };
 
 TEST(long_sort_is_stable_for_every_pattern)
 {

@@ -6,10 +6,7 @@
 
 #include "support/test.h"
 
-enum {
-    MOST_SAMPLES = 2500,
-    WRITERS = 3
-};
+enum { MOST_SAMPLES = 2500, WRITERS = 3 };
 
 static weft__distribution total;
 

@@ -11,10 +11,7 @@
 
 #include "support/latch.h"
 
-enum {
-    MOST_EXECUTORS = 1024,
-    RUNS = 50
-};
+enum { MOST_EXECUTORS = 1024, RUNS = 50 };
 
 static weft_executor *executors[MOST_EXECUTORS];
 static size_t count;

@@ -67,10 +67,7 @@ TEST(starting_again_begins_a_new_trace)
 /* Each of the stalled workers has old runs on hand, and files them only at the very end. */
 TEST(the_old_runs_of_slow_workers_displace_no_newer_ones)
 {
-    enum {
-        SLOW = 6,
-        KEPT = 60
-    };
+    enum { SLOW = 6, KEPT = 60 };
     for (int backlog = 34; backlog <= 42; backlog++) {
         weft_executor *ex = weft_direct_new();
         assert_ok(weft_trace(ex, KEPT));

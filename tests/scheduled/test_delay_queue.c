@@ -180,9 +180,7 @@ TEST(lone_far_entry_needs_no_attention_until_it_is_due)
 
 TEST(crowded_slot_moves_down_early_and_in_batches)
 {
-    enum {
-        CROWD = 20000
-    };
+    enum { CROWD = 20000 };
     weft__delay_queue *queue = calloc(1, sizeof *queue);
     weft__delay *entries = calloc(CROWD, sizeof *entries);
     weft_ns first = INT64_C(10) << 30;

@@ -171,9 +171,7 @@ TEST(closed_loop_keeps_no_descriptor_though_its_timers_are_held)
     assert_equal(finish(timer), WEFT_CANCELLED);
 }
 
-enum {
-    SENT = 20000
-};
+enum { SENT = 20000 };
 
 static int send_many(void *a_submission)
 {

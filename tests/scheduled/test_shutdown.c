@@ -155,9 +155,7 @@ TEST(shutdown_now_hands_back_timers_in_order_of_deadline_and_settles_the_held)
 
 /* ---- Races. */
 
-enum {
-    RACERS = 200
-};
+enum { RACERS = 200 };
 
 typedef struct {
     probe task;

@@ -429,9 +429,7 @@ TEST(other_kinds_have_no_timers)
 /* A search for each victim would take minutes. */
 TEST(discard_oldest_follows_cancels_resets_and_runs_among_many_timers)
 {
-    enum {
-        COUNT = SANITIZED ? 4000 : 200000
-    };
+    enum { COUNT = SANITIZED ? 4000 : 200000 };
     static weft_future *timers[COUNT];
     weft_executor *loop = virtual_loop();
     set_capacity(loop, COUNT);

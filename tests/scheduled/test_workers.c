@@ -209,9 +209,7 @@ TEST(fixed_delay_counts_from_the_end_of_a_run)
 TEST(cancelled_timers_give_their_memory_back)
 {
     weft_executor *ex = scheduled_with(.core_size = 1);
-    enum {
-        COUNT = SANITIZED ? 10000 : 200000
-    };
+    enum { COUNT = SANITIZED ? 10000 : 200000 };
     weft_future **timers = calloc(COUNT, sizeof(weft_future *));
     size_t before = heap_in_use();
     for (int i = 0; i < COUNT; i++)

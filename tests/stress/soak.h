@@ -19,9 +19,7 @@ _Noreturn void soak_failed(const char *what, const char *file, int line);
 #define peek(object) atomic_load_explicit(object, memory_order_relaxed)
 #define add(object, amount) atomic_fetch_add_explicit(object, amount, memory_order_relaxed)
 
-enum {
-    TASK_FAILURE = 7
-};
+enum { TASK_FAILURE = 7 };
 
 /* ---- Tickets (ledger.c). */
 

@@ -96,9 +96,7 @@ void burst(actor *self, venue *at)
 
 /* ---- Futures. */
 
-enum {
-    MOST_FUTURES = 256
-};
+enum { MOST_FUTURES = 256 };
 
 static size_t submit_some(actor *self, venue *at, weft_future **futures)
 {
@@ -195,9 +193,7 @@ void rendezvous(actor *self, venue *at)
 
 /* ---- Tasks that submit tasks. */
 
-enum {
-    CHILDREN = 4
-};
+enum { CHILDREN = 4 };
 
 static int run_parent(void *a_ticket)
 {

@@ -6,10 +6,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum {
-    STANDING = LOOP + 1,
-    SLOTS = STANDING + 6
-};
+enum { STANDING = LOOP + 1, SLOTS = STANDING + 6 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static venue_state *slots[SLOTS]; /* the standing ones first, by kind */
@@ -27,12 +24,7 @@ venue *visit(actor *self, bool (*suits)(const venue *at))
     return &state->venue;
 }
 
-typedef enum {
-    BY_CLOSE,
-    BY_DETACH,
-    BY_OWN_TASK,
-    CLOSINGS
-} closing;
+typedef enum { BY_CLOSE, BY_DETACH, BY_OWN_TASK, CLOSINGS } closing;
 
 static int do_nothing(void *unused)
 {

@@ -4,9 +4,7 @@
 
 #include "stress/soak.h"
 
-enum {
-    CUSTOM_SLOTS = 64
-};
+enum { CUSTOM_SLOTS = 64 };
 
 /* It outlives the executor until the end of the round, so that a late callback is caught. */
 typedef struct venue_state {

@@ -4,10 +4,7 @@
 
 #include "support/fixtures.h"
 
-enum {
-    CROWD_THREADS = 3,
-    RACE_ROUNDS = SANITIZED ? 8 : 24
-};
+enum { CROWD_THREADS = 3, RACE_ROUNDS = SANITIZED ? 8 : 24 };
 
 typedef struct {
     int tasks_each; /* every other one has a future */

@@ -8,10 +8,7 @@
 
 #include <weft/weft.h>
 
-enum {
-    TASK_ERROR = 7,
-    OTHER_ERROR = 8
-};
+enum { TASK_ERROR = 7, OTHER_ERROR = 8 };
 
 int idle_task(void *unused);
 int failing_task(void *unused); /* returns TASK_ERROR */

@@ -7,10 +7,7 @@
 #include <unistd.h>
 
 /* musl ships no <linux/futex.h>. */
-enum {
-    PRIVATE_WAIT = 128,
-    PRIVATE_WAKE = 129
-};
+enum { PRIVATE_WAIT = 128, PRIVATE_WAKE = 129 };
 
 /* Set in a latch's word by its first sleeper, so that counting costs no system call until then. */
 #define SLEEPERS (1 << 30)

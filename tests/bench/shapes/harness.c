@@ -8,10 +8,7 @@
 #include <string.h>
 #include <time.h>
 
-enum {
-    MAX_SHAPES = 64,
-    MAX_ROUNDS = 31
-};
+enum { MAX_SHAPES = 64, MAX_ROUNDS = 31 };
 
 static struct {
     const char *name;

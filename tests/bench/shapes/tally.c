@@ -5,9 +5,7 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
-enum {
-    CELLS = 1024
-};
+enum { CELLS = 1024 };
 
 static struct {
     alignas(128) atomic_size_t count;

@@ -3,9 +3,7 @@
 
 #include "tests/bench/shapes/kernels.h"
 
-enum {
-    MAX_DEPTH = 32
-};
+enum { MAX_DEPTH = 32 };
 
 static int64_t work_ns;
 

@@ -3,9 +3,7 @@
 
 #include <stdlib.h>
 
-enum {
-    MAX_INPUTS = 1000
-};
+enum { MAX_INPUTS = 1000 };
 
 static int tally_stage(weft_future *source, void *unused)
 {

@@ -100,9 +100,7 @@ SHAPE(overload)
     weft_close(fallback);
 }
 
-enum {
-    TASKS_RUN = 10000
-};
+enum { TASKS_RUN = 10000 };
 
 static FILE *sink;
 

@@ -12,11 +12,7 @@
 
 #include "internal.h"
 
-enum {
-    HISTORY = 4,
-    TABLE_BITS = 10,
-    NEVER = INT16_MAX
-};
+enum { HISTORY = 4, TABLE_BITS = 10, NEVER = INT16_MAX };
 
 typedef struct {
     view released;   /* what a load that acquires it learns */

@@ -7,10 +7,7 @@
 
 #include "internal.h"
 
-enum {
-    JUNK = 0xA5,
-    MOST_BLOCKS = 4096
-};
+enum { JUNK = 0xA5, MOST_BLOCKS = 4096 };
 
 _Alignas(4096) unsigned char heap[HEAP_SIZE];
 bool in_use[HEAP_SIZE / WORD];

@@ -55,11 +55,7 @@ uint32_t load_newest(const _Atomic uint32_t *word, const void *site);
 
 /* ---- races.c */
 
-enum {
-    READS = 0,
-    WRITES = 1,
-    ATOMIC = 2
-};
+enum { READS = 0, WRITES = 1, ATOMIC = 2 };
 void reset_races(void);
 void check_access(const volatile void *address, size_t size, unsigned how, const void *site);
 void check_free(const void *block, size_t size, const void *site);

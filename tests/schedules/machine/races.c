@@ -6,10 +6,7 @@
 
 #include "internal.h"
 
-enum {
-    REMEMBERED = 3,
-    ONE_SCHEDULE_IN = 4
-};
+enum { REMEMBERED = 3, ONE_SCHEDULE_IN = 4 };
 
 typedef struct {
     uint32_t site; /* the program is not position-independent, so this is enough */

@@ -22,11 +22,7 @@ enum {
 };
 
 typedef struct {
-    enum {
-        AWAKE,
-        ASLEEP,
-        ENDED
-    } state;
+    enum { AWAKE, ASLEEP, ENDED } state;
     bool claimed;    /* joined or detached */
     const void *key; /* that it sleeps on; NULL once it has been woken */
     weft_ns deadline;

@@ -13,9 +13,7 @@
 #include "executor/os/thread.h"
 #include "internal.h"
 
-enum {
-    MOST_DESCRIPTORS = 16
-};
+enum { MOST_DESCRIPTORS = 16 };
 
 typedef struct {
     bool open, raised;

@@ -160,9 +160,7 @@ static int fail_by_itself(probe *task)
     return OWN_ERROR;
 }
 
-enum {
-    BATCH = 3
-};
+enum { BATCH = 3 };
 
 static void describe(probe **probes, weft_task *tasks)
 {

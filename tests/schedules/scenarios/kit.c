@@ -1,8 +1,6 @@
 #include "kit.h"
 
-enum {
-    MOST_PROBES = 64
-};
+enum { MOST_PROBES = 64 };
 
 static probe probes[MOST_PROBES];
 static int probe_count;

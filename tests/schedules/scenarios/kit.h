@@ -28,9 +28,7 @@ void register_scenario(const char *name, void (*run)(void));
 #define MOMENT WEFT_MILLISECOND  /* a wait this long may end at any step */
 #define FAR (1000 * WEFT_SECOND) /* and one this long never does */
 
-enum {
-    OWN_ERROR = 7
-};
+enum { OWN_ERROR = 7 };
 
 /* ---- Probes: tasks that keep Weft to its four rules. */
 

@@ -1,9 +1,7 @@
 /* Calls drawn at random, from threads and from tasks, for the races that nobody has thought of. */
 #include "kit.h"
 
-enum {
-    EXECUTORS = 3
-};
+enum { EXECUTORS = 3 };
 
 static weft_executor *executors[EXECUTORS]; /* one with threads, a serial one on it, and timers */
 static int calls_left;
