@@ -2,8 +2,22 @@
  * cores, so a consumer keeps its distance from the producer, and a worker from a faster one. */
 #include "executor/queue/fifo.h"
 
+/* Whether another thread is advancing the count faster than its cache line can change cores. The
+ * look is cheap enough for every collision. */
+static bool is_racing(const _Atomic uint64_t *count)
+{
+    enum { GLANCE = 100, LEAST_IN_GLANCE = 3 };
+    uint64_t before = weft__load(count, relaxed);
+    weft__linger(GLANCE);
+    return weft__load(count, relaxed) - before >= LEAST_IN_GLANCE;
+}
+
 int weft__fifo_offer_slowly(weft__fifo *fifo, weft__crew *crew, const weft__job *job, bool locked)
 {
+    /* A second flood would add nothing to the first, and a worker may need this core. */
+    enum { MOST_YIELDS = 4 };
+    for (int i = 0; !locked && i < MOST_YIELDS && is_racing(&fifo->pushed); i++)
+        weft__yield();
     for (;; locked = false) {
         if (!locked)
             weft__lock(&fifo->back.lock);
@@ -79,8 +93,6 @@ bool weft__fifo_take_and_unlock(weft__fifo *fifo, weft__worker *worker, weft__jo
 /* ---- Keeping out of a faster worker's way. */
 
 enum {
-    GLANCE = 100, /* a first look, cheap enough for every collision */
-    LEAST_IN_GLANCE = 3,
     GAZE = 1500,
     SLOWEST_RIVAL = 70, /* for each job: about what it costs two workers to share the front */
 };
@@ -100,14 +112,10 @@ bool weft__fifo_take_contended(weft__fifo *fifo, weft__worker *worker, weft__job
 {
     if (worker->outpaced) {
         worker->outpaced = is_outpaced(fifo, worker);
-    } else {
-        uint64_t before = weft__load(&fifo->removed, relaxed);
-        weft__linger(GLANCE);
-        if (weft__load(&fifo->removed, relaxed) - before >= LEAST_IN_GLANCE) {
-            is_outpaced(fifo, worker);
-            weft__linger(GAZE);
-            worker->outpaced = is_outpaced(fifo, worker);
-        }
+    } else if (is_racing(&fifo->removed)) {
+        is_outpaced(fifo, worker);
+        weft__linger(GAZE);
+        worker->outpaced = is_outpaced(fifo, worker);
     }
     return !worker->outpaced && weft__fifo_pop(fifo, job);
 }
