@@ -157,6 +157,13 @@ static bool concerns_sleepers(const weft_limits *before, const weft_limits *afte
            after->core_timeout != before->core_timeout;
 }
 
+static void add_unmatched(weft__crew *crew, int count)
+{
+    weft__lock(&crew->executor.lock);
+    crew->unmatched += count;
+    weft__unlock(&crew->executor.lock);
+}
+
 /* Starts a worker for each waiting task that now may have one. */
 static void apply_limits(weft__crew *crew, int core_increase)
 {
@@ -165,12 +172,14 @@ static void apply_limits(weft__crew *crew, int core_increase)
     weft__attachment *attachment = settings ? weft__load(&settings->attachment, acquire) : NULL;
     if (attachment)
         attachment->resized(attachment);
+    add_unmatched(crew, +1);
     weft_stats stats = {0};
     weft__read_counters(ex, &stats);
     bool grows = weft__flags_of(ex) & WEFT__GROW_FIRST;
     for (uint64_t i = 0; i < stats.queued && (grows || (int64_t)i < core_increase); i++)
         if (weft__hire(crew, grows ? WEFT__FOR_MAX : WEFT__FOR_CORE, NULL) != 0)
             break;
+    add_unmatched(crew, -1);
     weft__summon(crew, ex->kind->due(ex)); /* chores are not counted as queued */
 }
 

@@ -58,6 +58,7 @@ typedef struct weft__worker {
 
     /* Under the executor's lock: */
     bool *confirmed;    /* the starter's flag, until the thread is known to exist */
+    bool unmatched;     /* is counted in the crew's; its own thread reads it without the lock */
     weft__link sleeper; /* in the crew's sleepers, or in its reserve */
     bool recalled;
     _Atomic uint32_t asleep; /* its futex word; also read without the lock */
@@ -79,8 +80,12 @@ struct weft__crew {
     alignas(WEFT__CACHE_LINE) weft_limits limits; /* but the capacity is the work source's */
     int spares;                                   /* added to both sizes */
     int live, largest;                            /* workers whose threads are known to exist */
-    int shrinking_to;     /* the size that a lowered core size calls for, until reached; or 0 */
-    int fresh;            /* workers, hired without a job, that have yet to look for one */
+    int shrinking_to; /* the size that a lowered core size calls for, until reached; or 0 */
+    int fresh;        /* workers, hired without a job, that have yet to look for one */
+    /* A pool's workers that were hired without a job and have yet to take one or sleep, plus the
+     * callers that are hiring such. Each looks afterwards for work that is left over, so until
+     * then nobody else is hired for what is queued. */
+    int unmatched;
     int last_number;      /* given to a thread */
     weft__link *sleepers; /* the warmest first, so that cold ones time out */
     weft__link *reserve;  /* likewise: workers that are counted out, but have not yet left */

@@ -5,6 +5,13 @@
  * UNSTAFFED: no job is ever queued for a thread that then fails to start. */
 #include "executor/crew/internal.h"
 
+static bool has_demand_locked(weft__crew *crew)
+{
+    weft_executor *ex = &crew->executor;
+    return crew->fresh == 0 && crew->unmatched == 0 &&
+           (!ex->kind->elastic || ex->kind->due(ex) != WEFT_FOREVER);
+}
+
 static int may_hire_locked(weft__crew *crew, weft__hiring purpose, const weft__job *job)
 {
     uint32_t flags = weft__flags_of(&crew->executor);
@@ -19,7 +26,7 @@ static int may_hire_locked(weft__crew *crew, weft__hiring purpose, const weft__j
         wanted = flags & WEFT__BELOW_CORE;
         break;
     case WEFT__FOR_DEMAND:
-        wanted = (flags & WEFT__BELOW_CORE) && crew->fresh == 0;
+        wanted = (flags & WEFT__BELOW_CORE) && has_demand_locked(crew);
         break;
     case WEFT__FOR_MAX:
         wanted = flags & WEFT__BELOW_MAX;
@@ -36,6 +43,8 @@ static void enrol_locked(weft__worker *worker, bool fresh)
     weft__retain(&crew->executor);
     weft__fetch_add(&crew->census, WEFT__ONE_WORKER, seq_cst);
     crew->fresh += fresh;
+    worker->unmatched = fresh && crew->executor.kind->elastic;
+    crew->unmatched += worker->unmatched;
     crew->shrinking_to = 0; /* the load calls for more after all */
     weft__recount_locked(crew);
 }
@@ -48,6 +57,7 @@ static void strike_off_locked(weft__worker *worker, bool fresh)
     weft__list_remove(&crew->executor.runners, &worker->runner.link);
     weft__fetch_sub(&crew->census, WEFT__ONE_WORKER, seq_cst);
     crew->fresh -= fresh;
+    weft__match_locked(worker);
     weft__recount_locked(crew);
 }
 

@@ -147,6 +147,7 @@ static weft__idle_end park(weft__worker *worker, bool outpaced)
         return done ? WEFT__ALL_DONE : WEFT__LOOK_AGAIN;
     }
 
+    weft__match_locked(worker);
     weft_ns expiry = expiry_locked(crew, due), deadline = expiry;
     if (due < weft__load(&crew->alarm, relaxed)) {
         crew->deputy = crew->timekeeper;

@@ -21,6 +21,12 @@ void weft__crew_destroy(weft__crew *crew);
 /* Brings the executor's flags into line with the counts and limits. */
 void weft__recount_locked(weft__crew *crew);
 
+static inline void weft__match_locked(weft__worker *worker)
+{
+    worker->crew->unmatched -= worker->unmatched;
+    worker->unmatched = false;
+}
+
 /* ---- factory.c */
 
 /* Checks a factory, which may be NULL, and copies it into the crew. */
@@ -44,7 +50,7 @@ int weft__crew_admit(weft__crew *crew, const weft__job *job);
 typedef enum {
     WEFT__FOR_FIRST,  /* one */
     WEFT__FOR_CORE,   /* the core size */
-    WEFT__FOR_DEMAND, /* the same, unless a fresh worker has yet to look for work */
+    WEFT__FOR_DEMAND, /* the same, unless another is on its way to the work */
     WEFT__FOR_MAX,
 } weft__hiring;
 

@@ -72,6 +72,8 @@ static retirement retire(weft__worker *worker, weft__idle_end reason)
     weft__lock(&ex->lock);
     bool surplus = weft__flags_of(ex) & WEFT__SURPLUS;
     bool retired = retire_locked(worker, reason);
+    if (retired)
+        weft__match_locked(worker);
     bool enlisted = retired && surplus && weft__enlist_locked(worker);
     weft__unlock(&ex->lock);
     weft__announce(weft__staffed_key(ex));
@@ -84,6 +86,17 @@ static retirement retire(weft__worker *worker, weft__idle_end reason)
 }
 
 /* ---- Working. */
+
+static void stop_looking(weft__worker *worker)
+{
+    worker->vacant = false;
+    worker->outpaced = false; /* a source with several queues may have had another job */
+    if (worker->unmatched) {
+        weft__lock(&worker->crew->executor.lock);
+        weft__match_locked(worker);
+        weft__unlock(&worker->crew->executor.lock);
+    }
+}
 
 /* Returns false if the worker has retired instead. */
 static bool take_slowly(weft__worker *worker, bool fresh)
@@ -107,8 +120,7 @@ static bool take_slowly(weft__worker *worker, bool fresh)
         bool may_take = !fresh && (searched ? !(flags & WEFT__STOPPED)
                                             : (flags & (WEFT__GROW_FIRST | WEFT__SURPLUS)) != 0);
         if (may_take && ex->kind->take(worker, &worker->frame.job)) {
-            worker->vacant = false;
-            worker->outpaced = false; /* a source with several queues may have had another job */
+            stop_looking(worker);
             if (searched)
                 pass_search_on(crew);
             return true;

@@ -181,6 +181,25 @@ SCENARIO(raised_core_serves_the_backlog)
     weft_close(ex);
 }
 
+SCENARIO(raised_core_starts_no_more_workers_than_tasks)
+{
+    weft_executor *ex = new_pool(with_any_queue((weft_pool_config){.core_size = 1}));
+    probe *tasks[3];
+    for (int i = 0; i < 3; i++)
+        tasks[i] = execute(ex, new_probe(stay_until_let_go, NULL));
+    await_event(&tasks[0]->started);
+    require(weft_set_limits(ex, &(weft_limits){.core_size = 5, .max_size = 5}) == 0);
+    for (int i = 0; i < 3; i++)
+        await_event(&tasks[i]->started);
+    weft_stats stats;
+    require(weft_get_stats(ex, &stats) == 0 && stats.largest_pool_size == 3);
+    for (int i = 0; i < 3; i++) {
+        raise_event(&tasks[i]->let_go);
+        finish(tasks[i]);
+    }
+    weft_close(ex);
+}
+
 SCENARIO(submit_against_failed_starts)
 {
     weft_executor *ex = any_executor();
