@@ -118,11 +118,6 @@ void weft__run(weft__runner *runner, const weft__job *job)
     run_nested(runner, job, TAKEN);
 }
 
-void weft__run_started(weft__runner *runner, const weft__job *job)
-{
-    run_nested(runner, job, STARTED);
-}
-
 void weft__withdraw(weft_executor *ex, weft_future *future, weft__job *job)
 {
     if (!ex->kind->withdraw || !ex->kind->withdraw(ex, future, job))

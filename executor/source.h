@@ -176,9 +176,6 @@ static inline void weft__room_made(weft_executor *ex)
  * counters, failure report, settling and release. A future that cannot be started is let go. */
 void weft__run(weft__runner *runner, const weft__job *job);
 
-/* The same for a future that the caller has started. It gives up one pin. */
-void weft__run_started(weft__runner *runner, const weft__job *job);
-
 /* Drops a job that has been removed unrun, with `reason` as its outcome, and counts it. Returns
  * how many tasks that cancelled. The caller is a runner or has a reference. */
 size_t weft__drop(weft_executor *ex, const weft__job *job, int reason);

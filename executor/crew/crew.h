@@ -23,7 +23,7 @@
 
 enum { WEFT__MOST_THREADS = 32767 }; /* whatever max_size says; as many again may be spares */
 
-/* The census is three counts in one word. `workers` includes those that are still starting. */
+/* The census is three counts and a flag in one word. `workers` includes those still starting. */
 #define WEFT__ONE_SEARCHING UINT64_C(1)
 #define WEFT__ONE_SLEEPING (UINT64_C(1) << 16)
 #define WEFT__ONE_WORKER (UINT64_C(1) << 32)

@@ -73,7 +73,7 @@ typedef struct {
     bool (*cancel)(weft_future *future, bool interrupt, uint64_t word);
     /* Its task has run. True: the kind has rewound it, and keeps the job's pin. */
     bool (*run_again)(weft_future *future, int outcome);
-    /* Stands in for weft__help_task, for a thread that waits without limit. */
+    /* Stands in for running it out of turn, for a thread that waits without limit. */
     int (*help)(weft_future *future, weft_ns *retry_at);
     /* Called under LOCKED while it is pending: an unsettled future that it waits for, or NULL. */
     weft_future *(*blocker)(weft_future *future);
