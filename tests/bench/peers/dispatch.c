@@ -33,7 +33,8 @@ void pool_close(void)
     free(serials);
 }
 
-void pool_execute(pool_task *task, size_t index)
+void pool_execute(pool_task *task, size_t begin, size_t end)
 {
-    dispatch_async_f(serial_count ? serials[index % serial_count] : global, task, run);
+    for (size_t i = begin; i < end; i++)
+        dispatch_async_f(serial_count ? serials[i % serial_count] : global, task, run);
 }

@@ -23,8 +23,8 @@ void pool_close(void)
     g_thread_pool_free(pool, FALSE, TRUE);
 }
 
-void pool_execute(pool_task *task, size_t index)
+void pool_execute(pool_task *task, size_t begin, size_t end)
 {
-    (void)index;
-    CHECK(g_thread_pool_push(pool, task, NULL));
+    for (size_t i = begin; i < end; i++)
+        CHECK(g_thread_pool_push(pool, task, NULL));
 }

@@ -27,7 +27,7 @@ void pool_submit(pool_task *task, size_t slot)
         sem_init(&self->settled, 0, 0);
     }
     self->task = task;
-    pool_execute(&self->wrapper, slot);
+    pool_execute(&self->wrapper, slot, slot + 1);
 }
 
 int pool_join(size_t slot)

@@ -16,7 +16,8 @@ void pool_close()
     executor.reset();
 }
 
-void pool_execute(pool_task *task, size_t)
+void pool_execute(pool_task *task, size_t begin, size_t end)
 {
-    executor->silent_async([task] { task->fn(task); });
+    for (size_t i = begin; i < end; i++)
+        executor->silent_async([task] { task->fn(task); });
 }

@@ -35,9 +35,10 @@ void pool_close()
     arena.reset();
 }
 
-void pool_execute(pool_task *task, size_t)
+void pool_execute(pool_task *task, size_t begin, size_t end)
 {
-    arena->enqueue([task] { task->fn(task); });
+    for (size_t i = begin; i < end; i++)
+        arena->enqueue([task] { task->fn(task); });
 }
 
 void forks_open()

@@ -17,8 +17,7 @@ static pool_task counted = {tally_task};
 
 static void execute_range(size_t begin, size_t end)
 {
-    for (size_t i = begin; i < end; i++)
-        pool_execute(&counted, i);
+    pool_execute(&counted, begin, end);
 }
 
 /* `producers` outside threads execute `count` tasks of `work_ns` each; until all have run. */
@@ -65,7 +64,7 @@ SHAPE(trickle)
     while (bench_round()) {
         int64_t start = bench_cpu();
         for (size_t i = 0; i < count; i++) {
-            pool_execute(&counted, i);
+            pool_execute(&counted, i, i + 1);
             bench_sleep(2 * MILLISECOND);
         }
         tally_await(count);
@@ -79,10 +78,8 @@ static pool_task levels[MAX_DEPTH];
 static int branch(void *arg)
 {
     pool_task *level = arg;
-    if (level > levels) {
-        pool_execute(level - 1, 0);
-        pool_execute(level - 1, 1);
-    }
+    if (level > levels)
+        pool_execute(level - 1, 0, 2);
     return tally_task(NULL);
 }
 
@@ -97,7 +94,7 @@ SHAPE(nested)
     pool_open();
     while (bench_round()) {
         int64_t start = bench_now();
-        pool_execute(&levels[depth - 1], 0);
+        pool_execute(&levels[depth - 1], 0, 1);
         tally_await(count);
         bench_record_time(start, count);
     }

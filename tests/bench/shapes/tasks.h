@@ -17,8 +17,9 @@ typedef struct {
 
 void pool_open(void); /* of the `kind` asked for, with that many `workers` */
 void pool_close(void);
-/* `index` picks a priority or a serial queue, where there are several. */
-void pool_execute(pool_task *task, size_t index);
+/* Once for each index, which picks a priority or a serial queue where there are several. The loop
+ * is the driver's, so that it calls its library as directly as a user's would. */
+void pool_execute(pool_task *task, size_t begin, size_t end);
 void pool_submit(pool_task *task, size_t slot);
 int pool_join(size_t slot);
 

@@ -39,7 +39,7 @@ static void release(void *arg)
     CHECK(arg);
 }
 
-void pool_execute(pool_task *task, size_t index)
+static void execute_as_asked(pool_task *task, size_t index)
 {
     weft_executor *ex = serial_count ? serials[index % serial_count] : pool;
     if (!ranked && !named) {
@@ -52,6 +52,16 @@ void pool_execute(pool_task *task, size_t index)
                       .name = named ? "counted" : NULL,
                       .priority = ranked ? (int)(kernel_hash(index) & 15) : 0};
     MUST(weft_submit_task(ex, &full, NULL) == 0);
+}
+
+void pool_execute(pool_task *task, size_t begin, size_t end)
+{
+    if (ranked || named || serial_count)
+        for (size_t i = begin; i < end; i++)
+            execute_as_asked(task, i);
+    else
+        for (size_t i = begin; i < end; i++)
+            MUST(weft_execute(pool, task->fn, task) == 0);
 }
 
 void pool_submit(pool_task *task, size_t slot)
@@ -81,8 +91,7 @@ SHAPE(idle)
     pool_task task = {tally_task};
     pool_open();
     bench_round(); /* the warm-up */
-    for (size_t i = 0; i < 10000; i++)
-        pool_execute(&task, i);
+    pool_execute(&task, 0, 10000);
     tally_await(10000);
     bench_sleep(100 * MILLISECOND + (int64_t)bench_option("warmup_ms") * MILLISECOND);
     bench_round();
