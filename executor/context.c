@@ -160,6 +160,7 @@ void weft__interrupt_fd_close(weft__frame *frame)
     end_watches(&frame->interrupt_fd->watches);
     weft__eventfd_close(frame->interrupt_fd->fd);
     weft__free(frame->interrupt_fd);
+    frame->interrupt_fd = NULL;
 }
 
 /* ---- Blocking. */

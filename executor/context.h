@@ -7,6 +7,7 @@
 #define WEFT_CONTEXT_H
 
 #include "executor/job.h"
+#include "executor/os/atomic.h"
 #include "executor/os/process.h"
 #include "executor/sync/list.h"
 #include "executor/sync/spin.h"
@@ -59,20 +60,31 @@ weft__runner *weft__server_in(const weft_executor *ex);
 
 void weft__interrupt_fd_close(weft__frame *frame);
 
-/* The frame's job is set already. */
-static inline void weft__frame_enter(weft__frame *frame, weft_executor *ex, bool inherits)
+/* Readies a frame for any number of jobs in a row, all run from where the caller is now. */
+static inline void weft__frame_prepare(weft__frame *frame, weft_executor *ex, bool inherits)
 {
     frame->outer = weft__self.frame;
     frame->executor = ex;
     frame->inherits = inherits;
     frame->interrupt_fd = NULL;
+}
+
+/* The frame is prepared, and its job is set. */
+static inline void weft__frame_enter_prepared(weft__frame *frame)
+{
     weft__self.frame = frame;
+}
+
+static inline void weft__frame_enter(weft__frame *frame, weft_executor *ex, bool inherits)
+{
+    weft__frame_prepare(frame, ex, inherits);
+    weft__frame_enter_prepared(frame);
 }
 
 static inline void weft__frame_leave(weft__frame *frame)
 {
     weft__self.frame = frame->outer;
-    if (frame->interrupt_fd)
+    if (weft__unlikely(frame->interrupt_fd))
         weft__interrupt_fd_close(frame);
 }
 

@@ -62,6 +62,13 @@ static inline void weft__copy_job(weft__job *to, const volatile weft__job *from)
     to->tag = from->tag;
 }
 
+static inline weft__job weft__read_job(const weft__job *from)
+{
+    weft__job job;
+    weft__copy_job(&job, from);
+    return job;
+}
+
 static inline weft__job_type weft__type_of(const weft__job *job)
 {
     return (weft__job_type)(job->tag & ((1U << WEFT__JOB_TYPE_BITS) - 1));

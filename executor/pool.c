@@ -65,8 +65,10 @@ weft_executor *weft_pool_new(const weft_pool_config *config)
         return NULL;
 
     weft_executor *ex = &crew->executor;
-    weft__pool *pool = weft__container(crew, weft__pool, crew);
+    weft__pool *pool = weft__pool_of(ex);
     pool->up_front = config->queue == WEFT_QUEUE_ARRAY;
+    pool->fifo.tended = !ranked;
+    pool->trim_at = WEFT_FOREVER;
     if ((ranked && add_ranking(weft__container(pool, weft__ranked_pool, pool), config)) ||
         ex->kind->resize(ex, config->queue_capacity)) {
         weft__discard(ex);

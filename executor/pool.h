@@ -9,7 +9,8 @@
 typedef struct {
     weft__crew crew;
     alignas(WEFT__CACHE_LINE) weft__fifo fifo;
-    bool up_front; /* the queue is an array */
+    weft_ns trim_at; /* for weft__fifo_tend */
+    bool up_front;   /* the queue is an array */
 } weft__pool;
 
 typedef struct {
@@ -21,6 +22,11 @@ typedef struct {
     _Atomic uint64_t accepted;
     size_t capacity;
 } weft__ranked_pool;
+
+static inline weft__pool *weft__pool_of(weft_executor *ex)
+{
+    return weft__container(weft__crew_of(ex), weft__pool, crew);
+}
 
 extern WEFT__HIDDEN const weft__kind weft__fifo_pool_kind, weft__ranked_pool_kind;
 

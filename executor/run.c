@@ -92,7 +92,7 @@ void weft__abandon_frame(weft__runner *runner, weft__frame *frame)
     }
     call_after_hook(weft__hooks_of(runner->executor), &frame->job, WEFT_THREAD_DIED);
     weft__timing_abandon(runner, WEFT_THREAD_DIED);
-    weft__finish(runner, frame, WEFT_THREAD_DIED);
+    weft__finish(runner, frame, weft__future_of(&frame->job), WEFT_THREAD_DIED);
 }
 
 /* ---- Running one job, perhaps in the middle of another. */
@@ -104,11 +104,13 @@ static void run_nested(weft__runner *runner, const weft__job *job, job_origin or
     weft_fn outer_fn = weft__load(&runner->task_fn, relaxed);
     const char *outer_name = weft__load(&runner->task_name, relaxed);
     uint32_t flags = runner->serves ? weft__flags_of(runner->executor) : 0;
-    weft__frame frame = {.job = *job};
+    weft__frame frame;
+    weft__copy_job(&frame.job, job);
+    weft__frame_prepare(&frame, runner->executor, origin == STARTED_FOR_CALLER);
     if (origin == TAKEN)
         weft__run_frame(runner, &frame, flags);
     else
-        weft__run_task(runner, &frame, flags, origin == STARTED_FOR_CALLER);
+        weft__run_task(runner, &frame, job->future, flags);
     weft__store(&runner->task_name, outer_name, release);
     weft__store(&runner->task_fn, outer_fn, release);
 }

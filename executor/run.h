@@ -29,7 +29,8 @@ void weft__run_out_of_turn(weft__runner *runner, weft_future *future, bool inher
 void weft__withdraw(weft_executor *ex, weft_future *future, weft__job *job);
 
 /* What follows a task's return. It is counted first, so that its waiter sees the count. */
-static inline void weft__finish(weft__runner *runner, weft__frame *frame, int outcome)
+static inline void weft__finish(weft__runner *runner, weft__frame *frame, weft_future *future,
+                                int outcome)
 {
     weft__frame_leave(frame);
     if (weft__unlikely(outcome != 0))
@@ -37,7 +38,6 @@ static inline void weft__finish(weft__runner *runner, weft__frame *frame, int ou
     weft__store(&runner->task_fn, NULL, relaxed);
     weft__bump(&runner->completed, 1, release);
 
-    weft_future *future = weft__future_of(&frame->job);
     if (!future)
         return;
     const weft__future_kind *kind = weft__kind_of(future, weft__load(&future->word, relaxed));
@@ -45,11 +45,10 @@ static inline void weft__finish(weft__runner *runner, weft__frame *frame, int ou
         weft__fire(weft__future_settle(future, outcome));
 }
 
-/* Runs the frame's job: a call, or a future that the caller has started. */
-static inline void weft__run_task(weft__runner *runner, weft__frame *frame, uint32_t flags,
-                                  bool inherits)
+/* Runs a prepared frame's job: a call, or a future that the caller has started. */
+__attribute__((always_inline)) static inline void
+weft__run_task(weft__runner *runner, weft__frame *frame, weft_future *future, uint32_t flags)
 {
-    weft_future *future = weft__future_of(&frame->job);
     weft_fn fn = future ? future->fn : frame->job.fn;
     void *arg = future ? future->arg : frame->job.arg;
     bool named = future && (weft__load(&future->word, relaxed) & WEFT__DETAILED);
@@ -57,22 +56,24 @@ static inline void weft__run_task(weft__runner *runner, weft__frame *frame, uint
     weft__store(&runner->task_name, named ? weft__rich(future)->name : NULL, release);
     weft__store(&runner->task_fn, fn, release);
     weft__bump(&runner->started, 1, release);
-    weft__frame_enter(frame, runner->executor, inherits);
+    weft__frame_enter_prepared(frame);
     bool watched = flags & (WEFT__HOOKED | WEFT__OBSERVED);
-    weft__finish(runner, frame,
+    weft__finish(runner, frame, future,
                  weft__unlikely(watched) ? weft__call_watched(runner, frame) : fn(arg));
 }
 
-/* Runs the frame's job, whatever its type. `flags` are the executor's. */
+/* Runs a prepared frame's job, whatever its type. `flags` are the executor's. */
 static inline void weft__run_frame(weft__runner *runner, weft__frame *frame, uint32_t flags)
 {
     const weft__job *job = &frame->job;
-    if (weft__is_chore(job)) {
-        weft__frame_enter(frame, runner->executor, false);
+    if (weft__likely(weft__type_of(job) == WEFT__JOB_CALL)) {
+        weft__run_task(runner, frame, NULL, flags);
+    } else if (weft__is_chore(job)) {
+        weft__frame_enter_prepared(frame);
         job->chore->run(job->arg);
         weft__frame_leave(frame);
-    } else if (!weft__future_of(job) || job->started || weft__future_start(job->future)) {
-        weft__run_task(runner, frame, flags, false);
+    } else if (job->started || weft__future_start(job->future)) {
+        weft__run_task(runner, frame, job->future, flags);
     } else {
         weft__future_let_go(job->future, WEFT__PIN);
     }

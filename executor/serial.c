@@ -77,6 +77,7 @@ static void run_some(stint *it)
     weft_executor *ex = executor_of(it->serial);
     weft__fifo *fifo = &it->serial->fifo;
     weft_ns end = 0;
+    weft__frame_prepare(&it->frame, ex, false);
     for (unsigned count = 1; count <= TURN_TASKS; count++) {
         uint32_t flags = weft__flags_of(ex);
         if ((flags & WEFT__STOPPED) || !weft__fifo_pop(fifo, &it->frame.job))
@@ -378,7 +379,7 @@ static bool drain(weft_executor *ex, weft__job *job)
 
 static void read_counts(weft_executor *ex, weft__reading *reading)
 {
-    reading->accepted = weft__load(&serial_of(ex)->fifo.accepted, relaxed);
+    reading->accepted = weft__load(&serial_of(ex)->fifo.pushed.tasks, relaxed);
     reading->capacity = serial_of(ex)->fifo.capacity;
 }
 

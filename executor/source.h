@@ -57,6 +57,9 @@ struct weft__kind {
 
     /* ---- The rest may be NULL. */
 
+    /* Its own copy of weft__work (crew/work.h), in which `take` is inline. */
+    void (*work)(weft__worker *worker);
+
     /* The future has been started or cancelled by someone who has not taken its job. If the job
      * is still there, frees its place, sees to its pin, copies it to `job` and returns true.
      * Otherwise the job is thrown away when it is taken. */
@@ -139,16 +142,22 @@ static inline bool weft__admits(const weft_executor *ex, const weft__job *job)
  * source has just said so. A wait for room ends at the deadline. */
 int weft__submit_by(weft_executor *ex, weft__job *job, bool full, weft_ns deadline);
 
+/* The rest of a submission, once `offer` has given that answer. */
+static inline int weft__follow_offer(weft_executor *ex, weft__job *job, int answer)
+{
+    if (weft__likely(answer == 0 || answer == WEFT_NO_RESOURCES))
+        return answer;
+    return weft__submit_by(ex, job, answer == WEFT_REJECTED, WEFT_FOREVER);
+}
+
 /* Gives a job to an executor, or sets the last error and leaves it the caller's. A future's
  * `executor` is `ex`. Once the job is accepted the caller must not touch it, nor the executor
  * unless it has a reference. */
 static inline int weft__submit(weft_executor *ex, weft__job *job)
 {
-    int error = weft__unlikely(weft__flags_of(ex) & WEFT__ADMISSION) ? WEFT_SHUTDOWN
-                                                                     : ex->kind->offer(ex, job);
-    if (weft__likely(error == 0 || error == WEFT_NO_RESOURCES))
-        return error;
-    return weft__submit_by(ex, job, error == WEFT_REJECTED, WEFT_FOREVER);
+    if (weft__unlikely(weft__flags_of(ex) & WEFT__ADMISSION))
+        return weft__submit_by(ex, job, false, WEFT_FOREVER);
+    return weft__follow_offer(ex, job, ex->kind->offer(ex, job));
 }
 
 /* Gives 0, WEFT_SHUTDOWN or WEFT_NO_RESOURCES. */

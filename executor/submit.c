@@ -3,6 +3,7 @@
 
 #include "executor/crew/internal.h"
 #include "executor/monitor/stamp.h"
+#include "executor/pool.h"
 #include "executor/reject.h"
 
 int weft__admit(weft_executor *ex, weft__job *job)
@@ -90,9 +91,19 @@ __attribute__((always_inline)) static inline int submit(weft_executor *ex, const
     return error;
 }
 
-int weft_execute(weft_executor *ex, weft_fn fn, void *arg)
+__attribute__((noinline)) static int execute_anywhere(weft_executor *ex, weft_fn fn, void *arg)
 {
     return submit(ex, &(weft_task){.fn = fn, .arg = arg}, NULL);
+}
+
+/* A pool with a FIFO queue is by far the commonest executor, so its way in is inline here. */
+int weft_execute(weft_executor *ex, weft_fn fn, void *arg)
+{
+    if (weft__unlikely(!ex || !fn || ex->generation != weft__generation ||
+                       ex->kind != &weft__fifo_pool_kind || (weft__flags_of(ex) & WEFT__ADMISSION)))
+        return execute_anywhere(ex, fn, arg);
+    weft__pool *pool = weft__pool_of(ex);
+    return weft__fifo_execute(&pool->fifo, &pool->crew, fn, arg);
 }
 
 int weft_submit(weft_executor *ex, weft_fn fn, void *arg, weft_future **future)

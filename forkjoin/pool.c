@@ -264,7 +264,7 @@ static int resize(weft_executor *ex, size_t capacity)
 static void read_counts(weft_executor *ex, weft__reading *reading)
 {
     pool *self = pool_of(ex);
-    reading->accepted = weft__load(&self->outside.accepted, relaxed);
+    reading->accepted = weft__load(&self->outside.pushed.tasks, relaxed);
     reading->capacity = self->outside.capacity;
     if (!self->team) /* it is still being made */
         return;

@@ -76,12 +76,12 @@ static void run_express_locked(pass *it)
 {
     weft__scheduler *scheduler = it->scheduler;
     weft__fifo *express = &scheduler->express;
-    uint64_t end = weft__load(&express->pushed, acquire);
-    if (weft__load(&express->removed, relaxed) >= end)
+    uint64_t end = weft__fifo_total(&express->pushed);
+    if (weft__fifo_total(&express->removed) >= end)
         return;
     weft__unlock(&scheduler->lock);
     weft__job job;
-    while (!it->yields && weft__load(&express->removed, relaxed) < end &&
+    while (!it->yields && weft__fifo_total(&express->removed) < end &&
            !(weft__flags_of(&scheduler->crew.executor) & WEFT__STOPPED) &&
            weft__fifo_pop(express, &job))
         run_job(it, &job);

@@ -34,9 +34,9 @@ static int admit_locked(weft__scheduler *scheduler, const weft__job *job)
         return 0;
     weft__fifo *express = &scheduler->express; /* may have tasks from before there was a bound */
     weft__lock_pass(&express->front.lock);
-    uint64_t vacated = weft__load(&express->vacated, acquire);
-    uint64_t held =
-        weft__load(&express->accepted, relaxed) - vacated + scheduler->count - scheduler->chores;
+    uint64_t vacated = weft__load(&express->removed.tasks, acquire);
+    uint64_t held = weft__load(&express->pushed.tasks, relaxed) - vacated + scheduler->count -
+                    scheduler->chores;
     return held < weft__load(&scheduler->capacity, relaxed) ? 0 : WEFT_REJECTED;
 }
 
@@ -314,7 +314,7 @@ void weft__scheduler_read(weft_executor *ex, weft__reading *reading)
     weft__lock(&scheduler->lock);
     weft__clear_litter_locked(scheduler);
     weft__publish_locked(scheduler);
-    reading->accepted = scheduler->accepted + weft__load(&scheduler->express.accepted, relaxed);
+    reading->accepted = scheduler->accepted + weft__load(&scheduler->express.pushed.tasks, relaxed);
     reading->completed = scheduler->completed;
     reading->dropped = scheduler->dropped;
     reading->capacity = weft__load(&scheduler->capacity, relaxed);

@@ -127,8 +127,9 @@ weft__worker *weft__this_worker(void);
 static inline bool weft__may_need_worker(weft__crew *crew)
 {
     uint64_t census = weft__load(&crew->census, seq_cst);
-    if (weft__sleeping(census) == 0)
-        return weft__searching(census) == 0 && (weft__flags_of(&crew->executor) & WEFT__BELOW_CORE);
+    if (weft__likely(weft__sleeping(census) == 0))
+        return weft__unlikely(weft__flags_of(&crew->executor) & WEFT__BELOW_CORE) &&
+               weft__searching(census) == 0;
     return weft__searching(census) == 0 || weft__busy(census) == 0;
 }
 

@@ -1,6 +1,6 @@
 /* A worker's life: it starts, runs jobs until it may retire, and leaves. */
 #include "executor/crew/internal.h"
-#include "executor/run.h"
+#include "executor/crew/work.h"
 
 static WEFT__THREAD_LOCAL weft__worker *this_worker;
 
@@ -130,24 +130,15 @@ static bool take_slowly(weft__worker *worker, bool fresh)
     }
 }
 
-/* Flags that a worker must attend to before it takes a job. */
-#define ATTENTION (WEFT__STOPPED | WEFT__SURPLUS | WEFT__GROW_FIRST)
-
-static void serve(weft__worker *worker, bool has_job, bool fresh)
+/* Out of line, since a compiler keeps nothing in registers where a cleanup handler is set. */
+__attribute__((noinline)) static void serve(weft__worker *worker, bool has_job, bool fresh)
 {
-    weft_executor *ex = &worker->crew->executor;
-    bool (*take)(weft__worker *, weft__job *) = ex->kind->take;
-    if (!has_job && !take_slowly(worker, fresh))
-        return;
-    for (;;) {
-        uint32_t flags = weft__flags_of(ex);
-        if (weft__unlikely(flags & WEFT__ROOM_WANTED))
-            weft__wake_submitter(ex);
-        weft__run_frame(&worker->runner, &worker->frame, flags);
-
-        bool taken = !(weft__flags_of(ex) & ATTENTION) && take(worker, &worker->frame.job);
-        if (!taken && !take_slowly(worker, false))
-            return;
+    const weft__kind *kind = worker->crew->executor.kind;
+    for (; has_job || take_slowly(worker, fresh); has_job = fresh = false) {
+        if (kind->work)
+            kind->work(worker);
+        else
+            weft__work(worker, kind->take);
     }
 }
 

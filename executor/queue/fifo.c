@@ -4,9 +4,13 @@ enum {
     FIRST_SLOTS = 4,   /* segments double from here, so a short queue is a small one */
     FULL_SLOTS = 1023, /* with its header, just under 24 KiB */
     USUAL_SPARES = 2,  /* enough that a flowing queue does not call the allocator */
+    BURST_SPARES = 32, /* nor one whose consumer is away for the time of a few wake-ups */
     MOST_UP_FRONT = 1 << 26,
-    MOST_HOLES = (1 << 30) - 1,
+    MOST_HOLES = (1 << 29) - 1,
 };
+
+/* How long the memory of one burst is kept for the next. */
+#define LULL (2 * WEFT_MILLISECOND)
 
 void weft__fifo_lock_both(weft__fifo *fifo)
 {
@@ -56,11 +60,11 @@ static void free_chain(weft__segment *segment)
 /* With the front locked: keeps a used segment as a spare, or frees it. */
 static void recycle_locked(weft__fifo *fifo, weft__segment *segment)
 {
-    size_t most = fifo->reserve > USUAL_SPARES ? fifo->reserve : USUAL_SPARES;
+    size_t most = fifo->reserve ? fifo->reserve : fifo->tended ? BURST_SPARES : USUAL_SPARES;
     weft__segment *top = weft__load(&fifo->spares, acquire);
     do {
+        fifo->had_burst |= top && top->depth >= USUAL_SPARES;
         if (segment->size < FULL_SLOTS || (top && top->depth >= most)) {
-            fifo->shrunk |= segment->size == FULL_SLOTS;
             weft__free(segment);
             return;
         }
@@ -81,8 +85,18 @@ static void recycle_chain_locked(weft__fifo *fifo, weft__segment *segment)
 static void move_end(weft__fifo_end *end, weft__segment *segment, uint32_t index)
 {
     end->segment = segment;
-    end->index = (uint16_t)index;
-    end->size = segment ? (uint16_t)segment->size : 0;
+    end->index = end->limit = (uint16_t)index;
+}
+
+static uint32_t slots_left(const weft__fifo_end *end)
+{
+    return end->segment ? end->segment->size - end->index : 0;
+}
+
+/* Lets the end use its next `count` slots with no more ado, as far as its segment has them. */
+static void allow(weft__fifo_end *end, uint64_t count)
+{
+    end->limit = (uint16_t)(end->index + (count < slots_left(end) ? count : slots_left(end)));
 }
 
 static bool extend_locked(weft__fifo *fifo)
@@ -102,7 +116,7 @@ static bool extend_locked(weft__fifo *fifo)
     if (last)
         last->next = segment;
     else
-        move_end(&fifo->front, segment, 0); /* no consumer looks at it while the queue is empty */
+        fifo->front.segment = segment; /* no consumer looks at that while the queue is empty */
     move_end(&fifo->back, segment, 0);
     return true;
 }
@@ -117,17 +131,24 @@ void weft__fifo_trim_locked(weft__fifo *fifo)
     fifo->holes = 0;
 }
 
-void weft__fifo_trim_after_burst(weft__fifo *fifo)
+weft_ns weft__fifo_tend(weft__fifo *fifo, weft_ns *trim_at)
 {
     weft__lock(&fifo->front.lock);
-    if (fifo->shrunk && fifo->reserve == 0) {
+    if (fifo->had_burst && fifo->reserve == 0)
+        *trim_at = weft__deadline(LULL);
+    fifo->had_burst = false;
+    weft_ns next = *trim_at;
+    if (weft__has_passed(next)) {
+        next = WEFT_FOREVER; /* if there is a job, a worker will be here again after it */
         weft__lock(&fifo->back.lock);
-        fifo->shrunk = !weft__fifo_seems_empty(fifo);
-        if (!fifo->shrunk)
+        if (weft__fifo_seems_empty(fifo)) {
             weft__fifo_trim_locked(fifo);
+            *trim_at = WEFT_FOREVER;
+        }
         weft__unlock(&fifo->back.lock);
     }
     weft__unlock(&fifo->front.lock);
+    return next;
 }
 
 void weft__fifo_destroy(weft__fifo *fifo)
@@ -137,22 +158,29 @@ void weft__fifo_destroy(weft__fifo *fifo)
 
 /* ---- Adding. */
 
+static uint64_t known_room_locked(weft__fifo *fifo)
+{
+    if (fifo->capacity == 0)
+        return UINT64_MAX;
+    uint64_t held = weft__load(&fifo->pushed.tasks, relaxed) - fifo->known_vacated;
+    return held < fifo->capacity ? fifo->capacity - held : 0;
+}
+
 static bool is_full_locked(weft__fifo *fifo)
 {
-    uint64_t accepted = weft__load(&fifo->accepted, relaxed);
-    if (fifo->capacity == 0 || accepted - fifo->known_vacated < fifo->capacity)
-        return false;
-    fifo->known_vacated = weft__load(&fifo->vacated, acquire);
-    return accepted - fifo->known_vacated >= fifo->capacity;
+    if (known_room_locked(fifo) == 0)
+        fifo->known_vacated = weft__load(&fifo->removed.tasks, acquire);
+    return known_room_locked(fifo) == 0;
 }
 
 int weft__fifo_push_locked(weft__fifo *fifo, const weft__job *job)
 {
     if (!weft__is_chore(job) && is_full_locked(fifo))
         return WEFT_REJECTED;
-    if (fifo->back.index == fifo->back.size && !extend_locked(fifo))
+    if (slots_left(&fifo->back) == 0 && !extend_locked(fifo))
         return weft__refuse_memory("the queue");
-    weft__fifo_put_locked(fifo, job);
+    weft__fifo_put_locked(fifo, weft__read_job(job));
+    allow(&fifo->back, known_room_locked(fifo));
     return 0;
 }
 
@@ -195,7 +223,7 @@ static void seek_locked(weft__fifo *fifo)
 {
     weft__fifo_end *front = &fifo->front;
     for (;; front->index++, fifo->holes--) {
-        if (front->index == front->size) {
+        if (slots_left(front) == 0) {
             weft__segment *used = front->segment;
             move_end(front, used->next, 0);
             prefetch_slots(front->segment->jobs, weft__fifo_batch(fifo), false);
@@ -210,7 +238,7 @@ static void seek_locked(weft__fifo *fifo)
 static void prefetch_batch_locked(weft__fifo *fifo, uint64_t batch)
 {
     const weft__job *slots = &fifo->front.segment->jobs[fifo->front.index];
-    uint64_t left = fifo->front.size - fifo->front.index, count = batch < left ? batch : left;
+    uint64_t left = slots_left(&fifo->front), count = batch < left ? batch : left;
     prefetch_slots(slots, count, false);
     for (uint64_t i = 0; i < count && i < WEFT__FUTURES_AHEAD; i++)
         if (weft__future_of(&slots[i]))
@@ -220,8 +248,8 @@ static void prefetch_batch_locked(weft__fifo *fifo, uint64_t batch)
 /* Learns of the jobs that have been pushed since the last look. False if there are none. */
 static bool look_locked(weft__fifo *fifo)
 {
-    uint64_t pushed = weft__load(&fifo->pushed, acquire);
-    uint64_t batch = pushed - weft__load(&fifo->removed, relaxed);
+    uint64_t pushed = weft__fifo_total(&fifo->pushed);
+    uint64_t batch = pushed - weft__fifo_total(&fifo->removed);
     weft__store(&fifo->known_pushed, pushed, relaxed);
     weft__store(&fifo->next_look, weft__time_of_next_look(batch), relaxed);
     if (batch > 1)
@@ -234,6 +262,7 @@ static bool pop_locked(weft__fifo *fifo, weft__job *job)
     if (weft__fifo_batch(fifo) == 0 && !look_locked(fifo))
         return false;
     seek_locked(fifo);
+    allow(&fifo->front, fifo->holes || fifo->sealed ? 0 : weft__fifo_batch(fifo));
     weft__fifo_get_locked(fifo, job);
     return true;
 }
@@ -250,6 +279,7 @@ bool weft__fifo_drain(weft__fifo *fifo, weft__job *job)
 {
     weft__lock(&fifo->front.lock);
     fifo->sealed = true;
+    allow(&fifo->front, 0);
     bool found = pop_locked(fifo, job);
     weft__unlock(&fifo->front.lock);
     return found;
@@ -271,7 +301,7 @@ static weft__job *next_slot(cursor *at)
 
 static uint64_t length_locked(weft__fifo *fifo)
 {
-    return weft__load(&fifo->pushed, relaxed) - weft__load(&fifo->removed, relaxed);
+    return weft__fifo_total(&fifo->pushed) - weft__fifo_total(&fifo->removed);
 }
 
 static void squeeze_locked(weft__fifo *fifo)
@@ -296,10 +326,11 @@ static void squeeze_locked(weft__fifo *fifo)
 /* Counts out a job whose slot has become a hole. */
 static void note_hole_locked(weft__fifo *fifo, const weft__job *job)
 {
-    weft__store(&fifo->known_pushed, weft__load(&fifo->pushed, relaxed), relaxed);
+    weft__store(&fifo->known_pushed, weft__fifo_total(&fifo->pushed), relaxed);
+    allow(&fifo->front, 0);
     if (weft__future_of(job))
         job->future->place = NULL;
-    weft__fifo_forget_locked(fifo, job);
+    weft__fifo_count_locked(&fifo->removed, job);
     if (++fifo->holes > length_locked(fifo) || fifo->holes == MOST_HOLES)
         squeeze_locked(fifo);
 }
@@ -322,7 +353,8 @@ bool weft__fifo_withdraw(weft__fifo *fifo, weft_future *future, weft__job *job)
 bool weft__fifo_evict(weft__fifo *fifo, weft__job *job)
 {
     weft__fifo_lock_both(fifo);
-    bool found = weft__load(&fifo->accepted, relaxed) != weft__load(&fifo->vacated, relaxed);
+    bool found =
+        weft__load(&fifo->pushed.tasks, relaxed) != weft__load(&fifo->removed.tasks, relaxed);
     if (found) {
         /* Chores ahead of the victim each move back a slot, which leaves the hole at the front. */
         seek_locked(fifo);
@@ -362,6 +394,7 @@ int weft__fifo_resize(weft__fifo *fifo, size_t capacity, bool up_front)
 
     weft__fifo_lock_both(fifo);
     fifo->capacity = capacity;
+    allow(&fifo->back, 0);
     fifo->reserve = reserve;
     recycle_chain_locked(fifo, weft__exchange(&fifo->spares, NULL, acq_rel));
     recycle_chain_locked(fifo, added);

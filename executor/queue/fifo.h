@@ -23,20 +23,27 @@ typedef struct weft__segment {
 
 typedef struct {
     weft__mutex lock;
-    uint16_t index; /* of the next slot; may equal `size` */
-    uint16_t size;  /* of the segment; 0 while there is none */
-    weft__segment *segment;
+    uint16_t index; /* of the next slot; may equal the segment's size */
+    /* The slots from `index` up to this one can be used with no more ado. It may always be lowered
+     * to `index`: the slow way then works it out again. */
+    uint16_t limit;
+    weft__segment *segment; /* may be NULL while the queue is empty */
 } weft__fifo_end;
+
+/* How many jobs have passed an end. Each job adds to just one of the two. */
+typedef struct {
+    _Atomic uint64_t tasks, chores;
+} weft__fifo_count;
 
 typedef struct {
     /* Under front.lock. The atomics are also read without it. */
     weft__fifo_end front;
-    _Atomic uint64_t removed;
-    _Atomic uint64_t vacated;      /* as `removed`, without chores */
+    weft__fifo_count removed;
     _Atomic uint64_t known_pushed; /* the end of the batch: the jobs that the front knows of */
-    uint32_t holes : 30;
-    bool shrunk : 1;            /* it has had more segments to spare than it keeps */
-    bool sealed : 1;            /* weft__fifo_drain has begun, so weft__fifo_pop finds nothing */
+    uint32_t holes : 29;
+    bool tended : 1;    /* its owner calls weft__fifo_tend, so it may keep more segments to spare */
+    bool had_burst : 1; /* a backlog of several segments has drained since that was last called */
+    bool sealed : 1;    /* weft__fifo_drain has begun, so weft__fifo_pop finds nothing */
     _Atomic uint32_t next_look; /* the clock's low bits, for weft__fifo_pace; 0 is at once */
 
     /* Keeps the ends apart at any alignment. The owner may put here what it seldom writes. */
@@ -47,10 +54,9 @@ typedef struct {
     size_t reserve;  /* segments that are kept however empty it is; changes under both locks */
     /* A stack that the front pushes on and the back pops from. One of each at a time: no ABA. */
     _Atomic(weft__segment *) spares;
-    uint64_t known_vacated;
+    uint64_t known_vacated; /* its copy of removed.tasks */
     weft__fifo_end back;
-    _Atomic uint64_t pushed;   /* publishes the slots, and the first segment */
-    _Atomic uint64_t accepted; /* as `pushed`, without chores */
+    weft__fifo_count pushed; /* publishes the slots, and the first segment */
 } weft__fifo;
 
 /* How many slots ahead each end asks for memory: enough to cover the slowest cache miss. */
@@ -60,26 +66,43 @@ enum { WEFT__SLOTS_AHEAD = 40, WEFT__FUTURES_AHEAD = 14 };
  * address of a future that was queued a little later, which its joiner is likely to want soon. */
 #define WEFT__NOT_QUEUED UINT64_C(1)
 
-/* ---- Adding. The inline functions here and below make no call that they return from, which keeps
- * them short: with a locked instruction on either side, every other one counts. */
+/* ---- Either end. The inline functions from here on make no call that they return from, and have
+ * few stores: a locked instruction waits for all of those that came before it. */
 
-/* With the back locked: whether a job can be put in with no more ado. A capacity of 0 wraps. */
-static inline bool weft__fifo_has_slot_locked(const weft__fifo *fifo)
+/* Without the end's lock: a number that it has had during the call. */
+static inline uint64_t weft__fifo_total(const weft__fifo_count *count)
 {
-    return fifo->back.index < fifo->back.size &&
-           weft__load(&fifo->accepted, relaxed) - fifo->known_vacated <= fifo->capacity - 1;
+    return weft__load(&count->tasks, acquire) + weft__load(&count->chores, acquire);
 }
 
-static inline void weft__fifo_put_locked(weft__fifo *fifo, const weft__job *job)
+static inline void weft__fifo_count_locked(weft__fifo_count *count, const weft__job *job)
 {
-    weft__job copy, *slot = &fifo->back.segment->jobs[fifo->back.index++];
-    weft__copy_job(&copy, job);
+    if (weft__unlikely(weft__is_chore(job)))
+        weft__bump(&count->chores, 1, release);
+    else
+        weft__bump(&count->tasks, 1, release);
+}
+
+static inline bool weft__fifo_is_ready_locked(const weft__fifo_end *end)
+{
+    return end->index < end->limit;
+}
+
+static inline weft__job *weft__fifo_advance_locked(weft__fifo_end *end)
+{
+    return end->segment->jobs + end->index++;
+}
+
+/* ---- Adding. */
+
+static inline void weft__fifo_put_locked(weft__fifo *fifo, weft__job job)
+{
+    weft__job *slot = weft__fifo_advance_locked(&fifo->back);
     weft__prefetch_to_write(slot, WEFT__SLOTS_AHEAD * sizeof *slot);
-    *slot = copy;
-    if (weft__type_of(&copy) == WEFT__JOB_FUTURE)
-        copy.future->place = slot;
-    weft__bump(&fifo->accepted, !weft__is_chore(&copy), relaxed);
-    weft__bump(&fifo->pushed, 1, release);
+    *slot = job;
+    if (weft__type_of(&job) == WEFT__JOB_FUTURE)
+        job.future->place = slot;
+    weft__fifo_count_locked(&fifo->pushed, &job);
 }
 
 /* With the back locked. Gives 0, WEFT_REJECTED or WEFT_NO_RESOURCES. */
@@ -90,18 +113,37 @@ int weft__fifo_push_locked(weft__fifo *fifo, const weft__job *job);
  * lock and later reads the flag. So one of them sees the other. */
 bool weft__fifo_has_room_after_all(weft__fifo *fifo, const weft_executor *ex);
 
+/* The rest of the two functions below. `locked`: the back is. */
 int weft__fifo_offer_slowly(weft__fifo *fifo, weft__crew *crew, const weft__job *job, bool locked);
+int weft__fifo_execute_slowly(weft__crew *crew, weft_fn fn, void *arg, bool locked,
+                              weft__fifo *fifo);
+
+/* Tries the back's lock. True: it is held, and a job can be put in with no more ado. */
+static inline bool weft__fifo_try_open(weft__fifo *fifo, const weft__crew *crew, bool *locked)
+{
+    weft__self.offered_to = fifo;
+    *locked = weft__try_lock(&fifo->back.lock);
+    return *locked && !(weft__flags_of(&crew->executor) & (WEFT__STATE | WEFT__UNSTAFFED)) &&
+           weft__fifo_is_ready_locked(&fifo->back);
+}
 
 /* The `offer` of a crew's work source. */
 static inline int weft__fifo_offer(weft__fifo *fifo, weft__crew *crew, const weft__job *job)
 {
-    weft__self.offered_to = fifo;
-    if (weft__unlikely(!weft__try_lock(&fifo->back.lock)))
-        return weft__fifo_offer_slowly(fifo, crew, job, false);
-    if (weft__unlikely((weft__flags_of(&crew->executor) & (WEFT__STATE | WEFT__UNSTAFFED)) ||
-                       !weft__fifo_has_slot_locked(fifo)))
-        return weft__fifo_offer_slowly(fifo, crew, job, true);
-    weft__fifo_put_locked(fifo, job);
+    bool locked;
+    if (weft__unlikely(!weft__fifo_try_open(fifo, crew, &locked)))
+        return weft__fifo_offer_slowly(fifo, crew, job, locked);
+    weft__fifo_put_locked(fifo, weft__read_job(job));
+    return weft__unlock_and_summon(crew, &fifo->back.lock, WEFT__NOW);
+}
+
+/* All of weft__submit, for a call, once no flag of WEFT__ADMISSION has been seen. */
+static inline int weft__fifo_execute(weft__fifo *fifo, weft__crew *crew, weft_fn fn, void *arg)
+{
+    bool locked;
+    if (weft__unlikely(!weft__fifo_try_open(fifo, crew, &locked)))
+        return weft__fifo_execute_slowly(crew, fn, arg, locked, fifo);
+    weft__fifo_put_locked(fifo, weft__call_job(fn, arg));
     return weft__unlock_and_summon(crew, &fifo->back.lock, WEFT__NOW);
 }
 
@@ -110,40 +152,28 @@ static inline int weft__fifo_offer(weft__fifo *fifo, weft__crew *crew, const wef
 /* How many jobs the front knows of. Without its lock, this may be out of date. */
 static inline uint64_t weft__fifo_batch(weft__fifo *fifo)
 {
-    uint64_t removed = weft__load(&fifo->removed, acquire);
+    uint64_t removed = weft__fifo_total(&fifo->removed);
     return weft__load(&fifo->known_pushed, relaxed) - removed;
-}
-
-/* With the front locked: whether its slot holds a job that may be taken with no more ado. */
-static inline bool weft__fifo_has_job_locked(weft__fifo *fifo)
-{
-    return weft__fifo_batch(fifo) > 0 && fifo->holes == 0 && !fifo->sealed &&
-           fifo->front.index < fifo->front.size;
-}
-
-static inline void weft__fifo_forget_locked(weft__fifo *fifo, const weft__job *job)
-{
-    weft__bump(&fifo->removed, 1, release);
-    weft__bump(&fifo->vacated, !weft__is_chore(job), release);
 }
 
 /* Takes the job in the front's slot, and asks for what those behind it will need. */
 static inline void weft__fifo_get_locked(weft__fifo *fifo, weft__job *job)
 {
-    uint64_t batch = weft__fifo_batch(fifo);
-    const weft__job *slot = &fifo->front.segment->jobs[fifo->front.index++];
-    if (batch > WEFT__SLOTS_AHEAD)
+    size_t index = fifo->front.index, limit = fifo->front.limit;
+    const weft__job *slot = weft__fifo_advance_locked(&fifo->front);
+    if (weft__likely(index + WEFT__SLOTS_AHEAD < limit))
         weft__prefetch(slot, WEFT__SLOTS_AHEAD * sizeof *slot);
-    if (weft__type_of(slot) == WEFT__JOB_FUTURE) {
-        bool known = batch > WEFT__FUTURES_AHEAD &&
-                     fifo->front.index + WEFT__FUTURES_AHEAD <= fifo->front.size;
-        const weft_future *later = known ? weft__future_of(slot + WEFT__FUTURES_AHEAD) : NULL;
+    weft__job copy = weft__read_job(slot);
+    if (weft__unlikely(weft__type_of(&copy) == WEFT__JOB_FUTURE)) {
+        const weft_future *later = index + WEFT__FUTURES_AHEAD < limit
+                                       ? weft__future_of(slot + WEFT__FUTURES_AHEAD)
+                                       : NULL;
         if (later)
             weft__prefetch_to_write(later, 0);
-        slot->future->mark = (uintptr_t)later | WEFT__NOT_QUEUED;
+        copy.future->mark = (uintptr_t)later | WEFT__NOT_QUEUED;
     }
-    weft__copy_job(job, slot);
-    weft__fifo_forget_locked(fifo, slot);
+    weft__fifo_count_locked(&fifo->removed, &copy);
+    *job = copy;
 }
 
 bool weft__fifo_pop_and_unlock(weft__fifo *fifo, weft__job *job);
@@ -151,7 +181,7 @@ bool weft__fifo_pop_and_unlock(weft__fifo *fifo, weft__job *job);
 static inline bool weft__fifo_pop(weft__fifo *fifo, weft__job *job)
 {
     weft__lock(&fifo->front.lock);
-    if (weft__unlikely(!weft__fifo_has_job_locked(fifo)))
+    if (weft__unlikely(!weft__fifo_is_ready_locked(&fifo->front)))
         return weft__fifo_pop_and_unlock(fifo, job);
     weft__fifo_get_locked(fifo, job);
     weft__unlock(&fifo->front.lock);
@@ -175,7 +205,7 @@ static inline bool weft__fifo_take(weft__fifo *fifo, weft__worker *worker, weft_
 {
     if (weft__unlikely(worker->outpaced || !weft__try_lock(&fifo->front.lock)))
         return weft__fifo_take_contended(fifo, worker, job);
-    if (weft__unlikely(!weft__fifo_has_job_locked(fifo)))
+    if (weft__unlikely(!weft__fifo_is_ready_locked(&fifo->front)))
         return weft__fifo_take_and_unlock(fifo, worker, job);
     weft__fifo_get_locked(fifo, job);
     weft__unlock(&fifo->front.lock);
@@ -187,9 +217,9 @@ static inline bool weft__fifo_take(weft__fifo *fifo, weft__worker *worker, weft_
 /* As of some moment during the call; with the back locked, exactly so if it says true. */
 static inline bool weft__fifo_seems_empty(weft__fifo *fifo)
 {
-    uint64_t removed = weft__load(&fifo->removed, acquire);
+    uint64_t removed = weft__fifo_total(&fifo->removed);
     return removed == weft__load(&fifo->known_pushed, relaxed) &&
-           removed == weft__load(&fifo->pushed, acquire);
+           removed == weft__fifo_total(&fifo->pushed);
 }
 
 /* The same, but sure to see a push that has taken its lock: what weft__kind.due needs. */
@@ -209,8 +239,9 @@ void weft__fifo_unlock_both(weft__fifo *fifo);
 /* Frees all that an empty queue has allocated. Both ends are locked. */
 void weft__fifo_trim_locked(weft__fifo *fifo);
 
-/* The same, if a backlog of several segments has drained. The one that ended it is the newest, and
- * would keep a heap such as glibc's from shrinking at all. */
-void weft__fifo_trim_after_burst(weft__fifo *fifo);
+/* For a consumer that is about to sleep: does the same once a lull has followed a burst. Even one
+ * segment, being the newest, would keep a heap such as glibc's from shrinking at all. Returns when
+ * to call again. `*trim_at` starts as WEFT_FOREVER, and is under the front's lock. */
+weft_ns weft__fifo_tend(weft__fifo *fifo, weft_ns *trim_at);
 
 #endif

@@ -4,12 +4,12 @@
 
 /* Whether another thread is advancing the count faster than its cache line can change cores. The
  * look is cheap enough for every collision. */
-static bool is_racing(const _Atomic uint64_t *count)
+static bool is_racing(const weft__fifo_count *count)
 {
     enum { GLANCE = 100, LEAST_IN_GLANCE = 3 };
-    uint64_t before = weft__load(count, relaxed);
+    uint64_t before = weft__fifo_total(count);
     weft__linger(GLANCE);
-    return weft__load(count, relaxed) - before >= LEAST_IN_GLANCE;
+    return weft__fifo_total(count) - before >= LEAST_IN_GLANCE;
 }
 
 int weft__fifo_offer_slowly(weft__fifo *fifo, weft__crew *crew, const weft__job *job, bool locked)
@@ -29,6 +29,14 @@ int weft__fifo_offer_slowly(weft__fifo *fifo, weft__crew *crew, const weft__job 
         if (error != WEFT_REJECTED || !weft__fifo_has_room_after_all(fifo, &crew->executor))
             return error;
     }
+}
+
+int weft__fifo_execute_slowly(weft__crew *crew, weft_fn fn, void *arg, bool locked,
+                              weft__fifo *fifo)
+{
+    weft__job job = weft__call_job(fn, arg);
+    return weft__follow_offer(&crew->executor, &job,
+                              weft__fifo_offer_slowly(fifo, crew, &job, locked));
 }
 
 /* ---- Keeping behind the producer. Times are in nanoseconds. */
@@ -100,7 +108,7 @@ enum {
 /* Whether others have been taking jobs that fast since the worker last asked. */
 static bool is_outpaced(weft__fifo *fifo, weft__worker *worker)
 {
-    uint64_t removed = weft__load(&fifo->removed, relaxed);
+    uint64_t removed = weft__fifo_total(&fifo->removed);
     weft_ns now = weft__clock();
     uint64_t jobs = removed - worker->rival.taken, time = (uint64_t)(now - worker->rival.time);
     worker->rival.taken = removed;
