@@ -42,7 +42,7 @@ static size_t submitted(batch *self)
 }
 
 /* Submits the next member. `fire`, if not NULL, listens to it from before it can start. */
-static int submit_next(batch *self, weft_task task, weft__link *(*fire)(weft__listener *))
+static int submit_next(batch *self, weft_task task, weft__link *(*fire)(weft__listener *, bool))
 {
     if (weft_interrupted())
         return weft__refuse(WEFT_INTERRUPTED);
@@ -54,14 +54,14 @@ static int submit_next(batch *self, weft_task task, weft__link *(*fire)(weft__li
     if (!next->future)
         return WEFT_NO_RESOURCES;
     if (fire)
-        weft__listen(next->future, &next->listener);
+        weft__listen(next->future, &next->listener, 0);
 
     weft__job job = weft__future_job(next->future);
     int error = self->deadline == WEFT_FOREVER
                     ? weft__submit(self->ex, &job)
                     : weft__submit_by(self->ex, &job, false, self->deadline);
     if (error)
-        weft__free(next->future);
+        weft__future_free(next->future, weft__word_of(next->future));
     else if (fire) /* either a winner sees this member and cancels it, or run_own sees the winner */
         weft__fetch_add(&self->submitted, 1, seq_cst);
     else
@@ -185,8 +185,9 @@ int weft_invoke_all(weft_executor *ex, const weft_task *tasks, size_t count, wef
 
 /* ---- Any. */
 
-static weft__link *note_result(weft__listener *listener)
+static weft__link *note_result(weft__listener *listener, bool is_last)
 {
+    (void)is_last;
     member *settled = weft__container(listener, member, listener), *nobody = NULL;
     batch *self = settled->owner;
     /* The winner cancels the rest, since the caller may be busy running one of them. */

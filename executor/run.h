@@ -72,7 +72,7 @@ static inline void weft__run_frame(weft__runner *runner, weft__frame *frame, uin
         weft__frame_enter_prepared(frame);
         job->chore->run(job->arg);
         weft__frame_leave(frame);
-    } else if (job->started || weft__future_start(job->future)) {
+    } else if (job->started || weft__future_start_pinned(job->future)) {
         weft__run_task(runner, frame, job->future, flags);
     } else {
         weft__future_let_go(job->future, WEFT__PIN);

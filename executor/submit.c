@@ -51,13 +51,15 @@ weft_future *weft__future_new(weft_executor *ex, const weft_task *task, bool hel
     uint64_t counts = WEFT__PIN + (held ? WEFT__HOLD : 0);
     bool bare = weft__is_bare(task);
     void *block =
-        bare ? weft__take_block(sizeof(weft_future)) : weft__take_block(sizeof(weft__rich_future));
-    if (!block)
+        bare ? weft__take_block(sizeof(weft_future)) : weft__take_block(WEFT__DETAILED_SIZE);
+    if (!block) {
         weft__refuse_memory("a future");
-    else if (bare)
+    } else if (bare) {
         weft__future_init(block, ex, task->fn, task->arg, counts);
-    else
-        weft__rich_future_init(block, &weft__task_kind, ex, task, counts);
+    } else {
+        weft__detailed_future_init(block, ex, task, counts);
+        weft__rich(block)->task_priority = task->priority;
+    }
     return block;
 }
 
@@ -84,7 +86,7 @@ __attribute__((always_inline)) static inline int submit(weft_executor *ex, const
     weft__job job = weft__future_job(future);
     error = weft__submit(ex, &job);
     if (error) {
-        weft__free(future);
+        weft__future_free(future, weft__word_of(future));
         if (result)
             *result = NULL;
     }

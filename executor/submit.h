@@ -5,7 +5,7 @@
 #include "executor/source.h"
 
 /* A future for a task that is about to be submitted, with the job's pin and perhaps a hold. NULL,
- * with the last error set. After a refusal, weft__free undoes it. */
+ * with the last error set. After a refusal, weft__future_free undoes it. */
 weft_future *weft__future_new(weft_executor *ex, const weft_task *task, bool held);
 
 /* One try: a new worker, the work source, or else a worker beyond the core size. Gives 0,

@@ -46,10 +46,10 @@ static weft_future *top_of(uint64_t litter)
     return (weft_future *)(uintptr_t)((litter & ~(uint64_t)ROOM) >> TOP_SHIFT);
 }
 
-/* A future in the litter has never had a listener, so that field holds the word from before. */
+/* A future in the litter has no listener, so that field holds the word from before. */
 static weft_future *beneath(const weft_future *future)
 {
-    return top_of((uintptr_t)future->listeners);
+    return top_of((uintptr_t)weft__load(&future->listeners, relaxed));
 }
 
 static uint64_t room_locked(const weft__scheduler *scheduler)
@@ -108,7 +108,7 @@ static void clear_up(weft__scheduler *scheduler, weft__bin *bin)
 /* False if the bin's word is no longer `word`. Otherwise the future may be gone. */
 static inline bool push(weft__bin *bin, weft_future *future, uint64_t word, uint64_t room)
 {
-    future->listeners = (weft__link *)(uintptr_t)word;
+    weft__store(&future->listeners, (weft__link *)(uintptr_t)word, relaxed);
     return weft__compare_exchange(&bin->word, &word,
                                   (uint64_t)(uintptr_t)future << TOP_SHIFT | room, acq_rel);
 }

@@ -74,7 +74,6 @@ weft__crew *weft__crew_new(const weft__crew_config *config)
         weft__refuse_memory("an executor");
         return NULL;
     }
-    weft__stock_open();
     if (weft__factory_init(crew, config->threads) ||
         weft__executor_init(&crew->executor, config->kind, config->flags, config->name,
                             config->rejection, config->hooks)) {
@@ -94,7 +93,7 @@ void weft__crew_destroy(weft__crew *crew)
     if (crew->has_leaver)
         weft__thread_detach(crew->leaver);
     weft__free((char *)crew->factory.name);
-    weft__stock_close();
+    weft__clear_racks(); /* so that a program that is done with Weft has nothing on its heap */
 }
 
 void weft__add_spares(weft__crew *crew, int count)

@@ -17,7 +17,7 @@ typedef struct {
     weft__listener listener;
     weft__link link;
     weft_completions *set;
-    weft_future *future; /* held */
+    weft_future *future; /* held; NULL once the listener has been removed */
 } entry;
 
 static entry *entry_of(weft__link *link)
@@ -48,7 +48,7 @@ static void discard_all(weft__link *entries)
 {
     for (weft__link *link = weft__list_shift(&entries); link; link = weft__list_shift(&entries)) {
         weft_future_release(entry_of(link)->future);
-        weft__free(entry_of(link));
+        weft__give_block(entry_of(link), sizeof(entry));
     }
 }
 
@@ -71,8 +71,9 @@ static void move_locked(entry *it)
     weft__list_append(&it->set->settled, &it->link);
 }
 
-static weft__link *fire(weft__listener *listener)
+static weft__link *fire(weft__listener *listener, bool is_last)
 {
+    (void)is_last;
     entry *it = weft__container(listener, entry, listener);
     weft_completions *set = it->set;
     weft__lock(&set->lock);
@@ -94,7 +95,7 @@ int weft_completions_add(weft_completions *set, weft_future *future)
         error = weft__check_future(future, "future");
     if (error)
         return error;
-    entry *it = weft__allocate(sizeof *it);
+    entry *it = weft__take_block(sizeof *it);
     if (!it)
         return weft__refuse_memory("a completion set");
     *it = (entry){.listener.fire = fire, .set = set, .future = future};
@@ -102,8 +103,8 @@ int weft_completions_add(weft_completions *set, weft_future *future)
     weft__list_append(&set->pending, &it->link);
     set->pending_count++;
     weft__unlock(&set->lock);
-    if (!weft__hold_and_listen(future, &it->listener))
-        fire(&it->listener);
+    if (!weft__listen(future, &it->listener, WEFT__HOLD))
+        fire(&it->listener, false);
     return 0;
 }
 
@@ -123,7 +124,7 @@ static weft_future *take_settled(weft_completions *set)
     if (!link)
         return NULL;
     weft_future *future = entry_of(link)->future;
-    weft__free(entry_of(link));
+    weft__give_block(entry_of(link), sizeof(entry));
     return future;
 }
 
@@ -192,8 +193,10 @@ void weft_completions_free(weft_completions *set)
     set->freed = true;
     for (weft__link *link = set->pending, *next; link; link = next) {
         next = weft__list_next(set->pending, link);
-        if (weft__unlisten(entry_of(link)->future, &entry_of(link)->listener))
+        if (weft__unlisten(entry_of(link)->future, &entry_of(link)->listener)) {
+            entry_of(link)->future = NULL;
             move_locked(entry_of(link));
+        }
     }
     unlock_and_dissolve(set);
 }

@@ -3,7 +3,7 @@
 
 #include "executor/run.h"
 
-const weft__future_kind weft__task_kind = {.size = sizeof(weft__rich_future)};
+const weft__future_kind weft__task_kind = {0};
 
 /* A user's callback may settle or release another future, whose callback does the same. Beyond
  * this depth the work is left for an outer call to finish, so the stack stays short. */
@@ -23,10 +23,12 @@ weft_task weft__task_of(const weft__job *job)
     weft_future *future = weft__future_of(job);
     if (!future)
         return (weft_task){.fn = job->fn, .arg = job->arg};
-    if (!(weft__load(&future->word, relaxed) & WEFT__DETAILED))
+    uint64_t word = weft__load(&future->word, relaxed);
+    if (!(word & WEFT__DETAILED))
         return (weft_task){.fn = future->fn, .arg = future->arg};
     const weft__rich_future *rich = weft__rich(future);
-    return (weft_task){future->fn, future->arg, rich->release, rich->name, rich->priority};
+    return (weft_task){future->fn, future->arg, rich->release, rich->name,
+                       word & WEFT__RICH ? rich->priority : rich->task_priority};
 }
 
 uint64_t weft__future_await_unlocked(weft_future *future)
@@ -58,10 +60,12 @@ static void call_release(weft_future *future)
 {
     if (weft__rich(future)->release) /* weft_shutdown_now may have handed the arg back */
         weft__rich(future)->release(future->arg);
-    weft__future_let_go(future, WEFT__PIN);
+    uint64_t word = weft__load(&future->word, relaxed);
+    if (weft__future_unpin_last(future, WEFT__PIN))
+        weft__future_free(future, word);
 }
 
-static void run_release(weft_future *future)
+void weft__run_release(weft_future *future)
 {
     if (nesting.releasing == DEEPEST_NESTING) {
         weft__rich(future)->next_unreleased = nesting.unreleased;
@@ -80,66 +84,68 @@ static void run_release(weft_future *future)
 
 void weft__future_end(weft_future *future, uint64_t before, uint64_t after)
 {
-    if (after < WEFT__PIN) {
-        const weft__future_kind *kind = weft__kind_of(future, after);
-        if (kind->destroy)
-            kind->destroy(future);
-        else
-            weft__give_block(future, after & WEFT__RICH ? kind->size : sizeof *future);
-    } else if ((after & WEFT__RELEASES) && !weft__has_ended(before)) {
-        run_release(future);
-    }
+    if (after < WEFT__PIN)
+        weft__future_free(future, after);
+    else if ((after & WEFT__RELEASES) && !weft__has_ended(before))
+        weft__run_release(future);
 }
 
 /* ---- Listeners. Once the future has settled the list belongs to whoever settled it. */
 
-static bool add_listener(weft_future *future, weft__listener *listener, uint64_t counts)
+weft__link *weft__await_listeners(weft_future *future)
+{
+    for (unsigned round = 0;; round++) {
+        weft__link *listeners = weft__load(&future->listeners, acquire);
+        if (listeners)
+            return listeners;
+        weft__back_off(round);
+    }
+}
+
+bool weft__listen_slowly(weft_future *future, weft__listener *listener, uint64_t counts)
 {
     if (weft__is_settled(future)) {
-        if (counts)
-            weft__future_keep(future, counts);
+        weft__future_keep(future, counts);
         return false;
     }
     uint64_t word = weft__future_lock(future);
     bool added = !(word & WEFT__SETTLED);
-    if (added)
-        weft__list_append(&future->listeners, &listener->link);
-    weft__future_unlock(future, counts + (added ? ~word & WEFT__LISTENED : 0));
+    if (added) {
+        weft__link *listeners = weft__listeners_of(future, word);
+        weft__list_append(&listeners, &listener->link);
+        weft__store(&future->listeners, listeners, relaxed);
+        counts += ~word & WEFT__LISTENED;
+    }
+    weft__future_unlock(future, counts);
     return added;
-}
-
-bool weft__listen(weft_future *future, weft__listener *listener)
-{
-    return add_listener(future, listener, 0);
-}
-
-bool weft__hold_and_listen(weft_future *future, weft__listener *listener)
-{
-    return add_listener(future, listener, WEFT__HOLD);
 }
 
 bool weft__unlisten(weft_future *future, weft__listener *listener)
 {
     if (weft__is_settled(future))
         return false;
-    bool removed = !(weft__future_lock(future) & WEFT__SETTLED);
-    if (removed)
-        weft__list_remove(&future->listeners, &listener->link);
-    weft__future_unlock(future, 0);
-    return removed;
+    uint64_t word = weft__future_lock(future), given_up = 0;
+    if (!(word & WEFT__SETTLED)) {
+        weft__link *listeners = weft__listeners_of(future, word);
+        weft__list_remove(&listeners, &listener->link);
+        weft__store(&future->listeners, listeners, relaxed);
+        given_up = WEFT__HOLD + (listeners ? 0 : WEFT__LISTENED);
+    }
+    weft__future_unlock(future, -given_up);
+    return given_up != 0;
 }
 
-static inline void fire_first(weft__link **agenda)
+static inline void fire_first(weft__link **agenda, bool wants_all)
 {
     weft__listener *listener = weft__container(weft__list_shift(agenda), weft__listener, link);
-    weft__link *more = listener->fire(listener);
+    weft__link *more = listener->fire(listener, wants_all && !*agenda);
     weft__list_splice(agenda, more);
 }
 
 static void work_through(weft__link **agenda)
 {
     while (*agenda)
-        fire_first(agenda);
+        fire_first(agenda, true);
 }
 
 void weft__fire_all(weft__link *listeners)
@@ -172,7 +178,7 @@ bool weft__fire_next(bool is_guess)
     if (!weft__is_firing() || (is_guess && nesting.guessing == DEEPEST_GUESS))
         return false;
     nesting.guessing += is_guess;
-    fire_first(nesting.agenda);
+    fire_first(nesting.agenda, false);
     nesting.guessing -= is_guess;
     return true;
 }
@@ -199,7 +205,7 @@ static void cancel_pending_locked(weft_future *future, const weft__future_kind *
         weft__retain(ex);
         weft__fetch_add(&ex->dropped, 1, release);
     }
-    weft__link *listeners = future->listeners;
+    weft__link *listeners = weft__listeners_of(future, weft__load(&future->word, relaxed));
     /* The hold keeps the release callback back until the future is out of every list. */
     weft__future_unlock(future, WEFT__SETTLED + reason + WEFT__HOLD);
     if (ex) {

@@ -11,18 +11,23 @@
  * runs then, and it is freed when it has no pin either. Nobody takes a hold on an ended future.
  * All of this is one word, so that a step and its consequences are one atomic operation.
  *
+ * Whoever finds that its own count is the only one is alone with the future: nobody else may look
+ * at it or take a count, so plain stores will do.
+ *
  * LOCKED is a spin lock for a few instructions. It guards `listeners`, and keeps the state from
- * changing. It is taken after any other lock, and nothing is taken under it. */
+ * changing. It is taken after any other lock, and nothing is taken under it. A first listener does
+ * without it: it sets LISTENED and then stores itself, and whoever sees the flag awaits the store.
+ */
 #ifndef WEFT_FUTURE_FUTURE_H
 #define WEFT_FUTURE_FUTURE_H
 
 #include <weft/future.h>
 
 #include "executor/error.h"
+#include "executor/future/stock.h"
 #include "executor/job.h"
 #include "executor/os/memory.h"
 #include "executor/os/process.h"
-#include "executor/os/stock.h"
 #include "executor/sync/list.h"
 #include "executor/sync/watch.h"
 
@@ -31,15 +36,17 @@
 #define WEFT__SETTLED (UINT64_C(1) << 1)
 #define WEFT__LOCKED (UINT64_C(1) << 2)
 #define WEFT__INTERRUPTED (UINT64_C(1) << 3)
-#define WEFT__LISTENED                                                                             \
-    (UINT64_C(1) << 4) /* has had a listener, or is a timer that has had a waiter */
+#define WEFT__LISTENED (UINT64_C(1) << 4) /* `listeners` is not empty, or is about not to be */
 #define WEFT__POSTED (UINT64_C(1) << 5)   /* follow-on work that has gone to its executor */
-#define WEFT__RICH (UINT64_C(1) << 6)     /* is a weft__rich_future */
+#define WEFT__RICH (UINT64_C(1) << 6)     /* is a weft__rich_future with a kind */
 #define WEFT__RELEASES (UINT64_C(1) << 7) /* has a release callback, and a pin until it has run */
 #define WEFT__REASON_SHIFT 8              /* the error that cancelled it, less WEFT_INVALID; or 0 */
 #define WEFT__REASON (UINT64_C(15) << WEFT__REASON_SHIFT)
-#define WEFT__DETAILED (UINT64_C(1) << 12) /* is rich, and does not stop short at `release` */
-#define WEFT__PIN (UINT64_C(1) << 13)
+#define WEFT__DETAILED                                                                             \
+    (UINT64_C(1) << 12)                   /* is a weft__rich_future with a `release` and a `name` */
+#define WEFT__AWAITED (UINT64_C(1) << 13) /* is a timer that has had a waiter */
+#define WEFT__OWN_FLAG(n) (UINT64_C(1) << (14 + (n))) /* two, for the kind's own use */
+#define WEFT__PIN (UINT64_C(1) << 16)
 #define WEFT__HOLD (UINT64_C(1) << 32)
 
 struct weft_future {
@@ -57,7 +64,7 @@ struct weft_future {
     /* Where it is queued and counted; NULL if it is no task. While the future is unsettled that
      * executor cannot terminate, so it may be retained under LOCKED. */
     weft_executor *executor;
-    weft__link *listeners;
+    _Atomic(weft__link *) listeners; /* NULL unless LISTENED */
     union { /* for the work source to find it by, under that source's lock */
         void *place;
         uint64_t mark;
@@ -77,43 +84,64 @@ typedef struct {
     int (*help)(weft_future *future, weft_ns *retry_at);
     /* Called under LOCKED while it is pending: an unsettled future that it waits for, or NULL. */
     weft_future *(*blocker)(weft_future *future);
-    void (*destroy)(weft_future *future); /* frees it; without this it came from the stock... */
-    size_t size;                          /* ...for this size */
+    void (*destroy)(weft_future *future); /* frees it; without this it is a block from the stock */
     bool settled_by_hand;                 /* cancelling fixes its outcome, but does not settle it */
     bool timed;                           /* no rejection policy may run it early */
     bool periodic;                        /* every failure is reported */
 } weft__future_kind;
 
+/* A future has only as much of this as it needs. */
 typedef struct {
     weft_future future;
-    const weft__future_kind *kind; /* never NULL */
+    union {
+        const weft__future_kind *kind; /* if RICH */
+        int task_priority;             /* otherwise it is an ordinary task */
+    };
     void (*release)(void *arg);
     union {
         const char *name;
         weft_future *next_unreleased; /* once it has ended, if its release is put off */
     };
-    int priority;
+    int priority;   /* of a timer */
     uint32_t extra; /* for the kind's own use */
 } weft__rich_future;
+
+enum {
+    WEFT__SHORT_SIZE = offsetof(weft__rich_future, release),
+    WEFT__DETAILED_SIZE = offsetof(weft__rich_future, priority),
+};
 
 /* ---- Making one. `counts` is so many WEFT__HOLD plus so many WEFT__PIN. */
 
 static inline void weft__future_init(weft_future *future, weft_executor *executor, weft_fn fn,
                                      void *arg, uint64_t counts)
 {
-    *future = (weft_future){
-        .word = counts, .generation = weft__generation, .fn = fn, .arg = arg, .executor = executor};
+    atomic_init(&future->word, counts);
+    future->outcome = 0;
+    future->generation = weft__generation;
+    future->fn = fn;
+    future->arg = arg;
+    future->executor = executor;
+    atomic_init(&future->listeners, NULL);
+    future->place = NULL;
+}
+
+/* Writes WEFT__DETAILED_SIZE bytes, but for `kind`. */
+static inline void weft__detailed_future_init(weft__rich_future *rich, weft_executor *executor,
+                                              const weft_task *task, uint64_t counts)
+{
+    counts += WEFT__DETAILED + (task->release ? WEFT__RELEASES + WEFT__PIN : 0);
+    rich->release = task->release;
+    rich->name = task->name;
+    weft__future_init(&rich->future, executor, task->fn, task->arg, counts);
 }
 
 static inline void weft__rich_future_init(weft__rich_future *rich, const weft__future_kind *kind,
                                           weft_executor *executor, const weft_task *task,
                                           uint64_t counts)
 {
-    counts += WEFT__RICH + WEFT__DETAILED + (task->release ? WEFT__RELEASES + WEFT__PIN : 0);
-    weft__future_init(&rich->future, executor, task->fn, task->arg, counts);
+    weft__detailed_future_init(rich, executor, task, counts + WEFT__RICH);
     rich->kind = kind;
-    rich->release = task->release;
-    rich->name = task->name;
     rich->priority = task->priority;
     rich->extra = 0;
 }
@@ -134,6 +162,17 @@ static inline void weft__short_future_init(weft__rich_future *rich, const weft__
     } else {
         weft__rich_future_init(rich, kind, executor, task, counts);
     }
+}
+
+/* For one that is no task. It has WEFT__DETAILED_SIZE if it has a release, or else the short. */
+static inline void weft__derived_future_init(weft__rich_future *rich, const weft__future_kind *kind,
+                                             const weft_task *task, uint64_t counts)
+{
+    if (task->release)
+        weft__detailed_future_init(rich, NULL, task, counts + WEFT__RICH);
+    else
+        weft__future_init(&rich->future, NULL, task->fn, task->arg, counts + WEFT__RICH);
+    rich->kind = kind;
 }
 
 extern WEFT__HIDDEN const weft__future_kind weft__task_kind; /* nothing is special */
@@ -194,6 +233,37 @@ static inline bool weft__has_ended(uint64_t word)
     return (word & WEFT__SETTLED) && word < WEFT__HOLD;
 }
 
+/* Whether an unended future has no count but the caller's one hold or pin. */
+static inline bool weft__is_alone_with(uint64_t word, uint64_t count)
+{
+    return word - count - (word & WEFT__RELEASES) * (WEFT__PIN / WEFT__RELEASES) < WEFT__PIN;
+}
+
+/* Frees a future that has no count left, or that was refused before anyone else had seen it. */
+static inline void weft__future_free(weft_future *future, uint64_t word)
+{
+    if ((word & WEFT__RICH) && weft__rich(future)->kind->destroy)
+        weft__rich(future)->kind->destroy(future);
+    else if (word & WEFT__DETAILED)
+        weft__give_block(future, WEFT__DETAILED_SIZE);
+    else
+        weft__give_block(future, word & WEFT__RICH ? WEFT__SHORT_SIZE : sizeof *future);
+}
+
+/* Runs the release callback of a future that has just ended, and gives up its pin. */
+void weft__run_release(weft_future *future);
+
+/* Ends a future that the caller is alone with. `after` is its word, without the caller's count. */
+static inline void weft__future_end_alone(weft_future *future, uint64_t after)
+{
+    if (after & WEFT__RELEASES) {
+        weft__store(&future->word, after, relaxed);
+        weft__run_release(future);
+    } else {
+        weft__future_free(future, after);
+    }
+}
+
 /* Releases or frees a future whose word has just gone from `before` to an ended `after`. */
 void weft__future_end(weft_future *future, uint64_t before, uint64_t after);
 
@@ -221,13 +291,11 @@ static inline bool weft__future_unpin_last(weft_future *future, uint64_t pins)
 /* The same for a hold that is likely to be the last, when nobody is left to see the word change. */
 static inline void weft__future_release(weft_future *future)
 {
-    uint64_t word = weft__load(&future->word, acquire), after = word - WEFT__HOLD;
-    if (!(word & WEFT__SETTLED) || after >= WEFT__PIN)
-        weft__future_let_go(future, WEFT__HOLD);
-    else if (word & WEFT__RICH)
-        weft__future_end(future, word, after);
+    uint64_t word = weft__load(&future->word, acquire);
+    if ((word & WEFT__SETTLED) && weft__is_alone_with(word, WEFT__HOLD))
+        weft__future_end_alone(future, word - WEFT__HOLD);
     else
-        weft__give_block(future, sizeof *future);
+        weft__future_let_go(future, WEFT__HOLD);
 }
 
 /* ---- Changing state. The caller has a hold or a pin, unless it started the future. */
@@ -259,7 +327,7 @@ static inline uint64_t weft__future_unlock(weft_future *future, uint64_t change)
 /* False: it has been cancelled, or someone else has started it. */
 static inline bool weft__future_start(weft_future *future)
 {
-    uint64_t word = weft__load(&future->word, acquire);
+    uint64_t word = weft__word_of(future);
     do {
         word = weft__unlocked_word(future, word);
         if (word & (WEFT__STARTED | WEFT__SETTLED))
@@ -268,26 +336,50 @@ static inline bool weft__future_start(weft_future *future)
     return true;
 }
 
+/* The same, for a caller that shares its pin with no other thread. */
+static inline bool weft__future_start_pinned(weft_future *future)
+{
+    uint64_t word = weft__load(&future->word, acquire);
+    if (!weft__is_alone_with(word, WEFT__PIN) || (word & (WEFT__STARTED | WEFT__SETTLED)))
+        return weft__future_start(future);
+    weft__store(&future->word, word | WEFT__STARTED, relaxed);
+    return true;
+}
+
 /* Makes a started future pending again. False: it has been cancelled, so settle it. */
 bool weft__future_rewind(weft_future *future);
+
+/* Waits for a first listener that has set LISTENED to store itself. */
+weft__link *weft__await_listeners(weft_future *future);
+
+/* For whoever has just locked or settled the future, and found that word. */
+static inline weft__link *weft__listeners_of(weft_future *future, uint64_t word)
+{
+    if (!(word & WEFT__LISTENED))
+        return NULL;
+    weft__link *listeners = weft__load(&future->listeners, acquire);
+    return weft__likely(listeners) ? listeners : weft__await_listeners(future);
+}
 
 /* Settles a started future and gives up one pin, which may free it. Returns its listeners, for
  * the caller to fire. */
 static inline weft__link *weft__future_settle(weft_future *future, int outcome)
 {
+    uint64_t before = weft__load(&future->word, acquire), after;
     future->outcome = outcome;
-    uint64_t before = weft__load(&future->word, relaxed), after;
+    if (weft__is_alone_with(before, WEFT__PIN)) {
+        weft__future_end_alone(future, (before | WEFT__SETTLED) - WEFT__PIN);
+        return NULL;
+    }
     do {
         before = weft__unlocked_word(future, before);
-        after = (before | WEFT__SETTLED) - (before & WEFT__LISTENED ? 0 : WEFT__PIN);
+        after = (before | WEFT__SETTLED) - WEFT__PIN;
     } while (!weft__compare_exchange(&future->word, &before, after, seq_cst));
     weft__announce(future);
 
-    weft__link *listeners = before & WEFT__LISTENED ? future->listeners : NULL;
+    weft__link *listeners = weft__listeners_of(future, before); /* which keep it, if any */
     if (weft__has_ended(after))
         weft__future_end(future, before, after);
-    if (before & WEFT__LISTENED)
-        weft__future_let_go(future, WEFT__PIN);
     return listeners;
 }
 
@@ -300,12 +392,12 @@ typedef enum {
 /* weft_future_cancel, with any of Weft's errors but WEFT_INVALID as the outcome. */
 bool weft__future_cancel(weft_future *future, int reason, weft__cancel_mode mode);
 
-/* Cancels and pins a held future if it is pending and not LISTENED; otherwise gives false. It is
- * for the caller to withdraw and count it. */
+/* Cancels and pins a held future if it is pending and neither LISTENED nor AWAITED; otherwise gives
+ * false. It is for the caller to withdraw and count it. */
 static inline bool weft__future_cancel_unheard(weft_future *future, uint64_t word)
 {
     const uint64_t cancelled = (uint64_t)(WEFT_CANCELLED - WEFT_INVALID) << WEFT__REASON_SHIFT;
-    if (word & (WEFT__STARTED | WEFT__SETTLED | WEFT__LOCKED | WEFT__LISTENED))
+    if (word & (WEFT__STARTED | WEFT__SETTLED | WEFT__LOCKED | WEFT__LISTENED | WEFT__AWAITED))
         return false;
     return weft__compare_exchange(&future->word, &word,
                                   word + WEFT__SETTLED + cancelled + WEFT__PIN, seq_cst);
@@ -316,18 +408,36 @@ static inline bool weft__future_cancel_unheard(weft_future *future, uint64_t wor
 typedef struct weft__listener {
     weft__link link;
     /* Called once, with no lock held. If it settles a future it returns that one's listeners,
-     * which is how a chain of any length settles without recursion. */
-    weft__link *(*fire)(struct weft__listener *listener);
+     * which is how a chain of any length settles without recursion. `is_last`: nothing else is
+     * waiting for this thread, so it may as well go on to those itself. */
+    weft__link *(*fire)(struct weft__listener *listener, bool is_last);
 } weft__listener;
 
-/* The caller keeps the future pinned or held until the listener has fired or been removed.
- * False: it has settled, and the listener was not added. */
-bool weft__listen(weft_future *future, weft__listener *listener);
+bool weft__listen_slowly(weft_future *future, weft__listener *listener, uint64_t counts);
 
-/* The same, and either way takes a hold. */
-bool weft__hold_and_listen(weft_future *future, weft__listener *listener);
+/* False, having done nothing, unless the future is unsettled and has no listener yet. */
+static inline bool weft__listen_first(weft_future *future, weft__listener *listener,
+                                      uint64_t counts)
+{
+    uint64_t word = weft__load(&future->word, relaxed);
+    listener->link.next = listener->link.previous = &listener->link;
+    if ((word & (WEFT__SETTLED | WEFT__LOCKED | WEFT__LISTENED)) ||
+        !weft__compare_exchange(&future->word, &word, word + WEFT__LISTENED + counts, acquire))
+        return false;
+    weft__store(&future->listeners, &listener->link, release);
+    return true;
+}
 
-/* False: it has settled, so the listener has fired or is about to. */
+/* Takes `counts` on a future that the caller holds. These or others have to last until the listener
+ * has fired or been removed. False: it has settled, and the listener was not added. */
+static inline bool weft__listen(weft_future *future, weft__listener *listener, uint64_t counts)
+{
+    return weft__listen_first(future, listener, counts) ||
+           weft__listen_slowly(future, listener, counts);
+}
+
+/* Removes a listener and gives up its hold. False: the future has settled, so the listener has
+ * fired or is about to, and the hold is still there. */
 bool weft__unlisten(weft_future *future, weft__listener *listener);
 
 void weft__fire_all(weft__link *listeners);

@@ -1,7 +1,9 @@
 /* weft_future_all and weft_future_any: a future that listens to many.
  *
- * It is decided by the last input to settle, or the first, or by a cancel. It is wound up, which
- * lets go of the inputs and settles it, once it has been both decided and fully set up. */
+ * Whoever moves it out of pending decides it: the last input to settle, or the first, or a cancel.
+ * The decider removes the listeners that are left. Its users are the decider to be, each listener
+ * that may yet fire and, for an `all`, its maker. Together they have one pin on it and a hold on
+ * each input, which the last of them gives up. */
 #include <weft/compose.h>
 
 #include "executor/future/wait.h"
@@ -10,17 +12,13 @@ typedef struct gather gather;
 
 typedef struct {
     weft__listener listener;
-    weft_future *future; /* held until the gather is wound up */
+    weft_future *future; /* held; NULL once the decider has let go of it */
     gather *owner;
 } input;
 
 struct gather {
     weft__rich_future rich;
-    bool any;
-    _Atomic int steps_to_wind_up; /* being decided is one, and being set up the other */
-    /* The listeners that may yet fire, plus one until it is wound up. Together they have a pin. */
     _Atomic size_t users;
-    _Atomic size_t unsettled;
     size_t next_to_run, next_to_await; /* how far waiters have got; under the future's lock */
     _Atomic weft_ns awaited_since;
     size_t count;
@@ -32,10 +30,45 @@ static gather *gather_of(weft_future *future)
     return weft__container(future, gather, rich.future);
 }
 
+static void let_go_of_inputs(gather *self)
+{
+    for (size_t i = 0; i < self->count; i++)
+        if (self->inputs[i].future)
+            weft__future_release(self->inputs[i].future);
+}
+
 static void done_with(gather *self, size_t users)
 {
-    if (weft__fetch_sub(&self->users, users, acq_rel) == users)
-        weft__future_let_go(&self->rich.future, WEFT__PIN);
+    if (weft__fetch_sub(&self->users, users, acq_rel) != users)
+        return;
+    let_go_of_inputs(self);
+    weft__future_let_go(&self->rich.future, WEFT__PIN);
+}
+
+/* ---- Deciding. `users` is how many of them the caller stands for, the decider among them. */
+
+/* Returns how many listeners it has removed. */
+static size_t stop_listening(gather *self)
+{
+    size_t removed = 0;
+    for (input *each = self->inputs; each < self->inputs + self->count; each++) {
+        if (each->future && weft__unlisten(each->future, &each->listener)) {
+            each->future = NULL;
+            removed++;
+        }
+    }
+    return removed;
+}
+
+static weft__link *settle(gather *self, size_t users, int outcome)
+{
+    if (weft__load(&self->users, acquire) == users) {
+        let_go_of_inputs(self);
+    } else {
+        weft__future_keep(&self->rich.future, WEFT__PIN);
+        done_with(self, users);
+    }
+    return weft__future_settle(&self->rich.future, outcome);
 }
 
 static int first_failure(const gather *self)
@@ -46,60 +79,57 @@ static int first_failure(const gather *self)
     return 0;
 }
 
-/* Of a started gather. An `any` is cancelled if its winner was. */
-static int decide_outcome(gather *self)
+/* Counts out users of an `all`. The last stays one until it has tried to be the decider. */
+static weft__link *arrive(gather *self, size_t users)
 {
-    if (!self->any)
-        return first_failure(self);
-    weft_future *winner = self->rich.future.arg;
+    size_t before = weft__load(&self->users, acquire);
+    while (before > users + 1)
+        if (weft__compare_exchange(&self->users, &before, before - users, acq_rel))
+            return NULL;
+    if (weft__future_start(&self->rich.future))
+        return settle(self, users + 1, first_failure(self));
+    done_with(self, users);
+    return NULL;
+}
+
+static weft__link *fire_for_all(weft__listener *listener, bool is_last)
+{
+    (void)is_last;
+    return arrive(weft__container(listener, input, listener)->owner, 1);
+}
+
+/* A started `any` takes over a hold on its winner, and is cancelled if that was. */
+static weft__link *crown(gather *self, size_t users, weft_future *winner)
+{
+    self->rich.future.arg = winner;
     int reason = weft__reason_in(weft__word_of(winner));
     if (reason)
         weft__future_cancel(&self->rich.future, reason, WEFT__LET_FINISH);
-    return weft__outcome_of(winner);
+    return settle(self, users + stop_listening(self), weft__outcome_of(winner));
 }
 
-/* Takes one of the two steps. Returns the gather's listeners if it has now settled. */
-static weft__link *step(gather *self)
+static weft__link *fire_for_any(weft__listener *listener, bool is_last)
 {
-    if (weft__fetch_sub(&self->steps_to_wind_up, 1, acq_rel) != 1)
-        return NULL;
-    weft_future *future = &self->rich.future;
-    bool cancelled = weft__is_settled(future);
-    int outcome = cancelled ? 0 : decide_outcome(self);
-    size_t removed = 0;
-    for (size_t i = 0; i < self->count; i++) {
-        removed += weft__unlisten(self->inputs[i].future, &self->inputs[i].listener);
-        weft__future_let_go(self->inputs[i].future, WEFT__HOLD);
-    }
-    weft__link *listeners = NULL;
-    if (!cancelled) {
-        weft__future_keep(future, WEFT__PIN);
-        listeners = weft__future_settle(future, outcome);
-    }
-    done_with(self, removed + 1);
-    return listeners;
-}
-
-static weft__link *fire(weft__listener *listener)
-{
+    (void)is_last;
     input *settled = weft__container(listener, input, listener);
     gather *self = settled->owner;
-    weft__link *listeners = NULL;
-    if ((self->any || weft__fetch_sub(&self->unsettled, 1, acq_rel) == 1) &&
-        weft__future_start(&self->rich.future)) {
-        if (self->any)
-            self->rich.future.arg = weft_future_retain(settled->future);
-        listeners = step(self);
+    if (!weft__future_start(&self->rich.future)) {
+        done_with(self, 1);
+        return NULL;
     }
-    done_with(self, 1);
-    return listeners;
+    weft_future *winner = settled->future;
+    settled->future = NULL;
+    return crown(self, 2, winner);
 }
 
 static void cancelled(weft_future *future, bool settled)
 {
+    gather *self = gather_of(future);
     if (settled)
-        step(gather_of(future));
+        done_with(self, 1 + stop_listening(self));
 }
+
+/* ---- Helping a waiter. */
 
 /* Of an `all`: first the inputs that the waiter could run itself, then the others in order. */
 static weft_future *blocker(weft_future *future)
@@ -137,6 +167,8 @@ static int help_any(weft_future *future, weft_ns *retry_at)
     return weft__help_one_of(&(weft__choice){pin_next_input, self, self->count, since}, retry_at);
 }
 
+/* ---- Making one. */
+
 static void destroy(weft_future *future)
 {
     weft__free(gather_of(future));
@@ -171,7 +203,26 @@ static int check(weft_future *const *futures, size_t count, bool any, weft_futur
     return 0;
 }
 
-static int gather_new(weft_future *const *futures, size_t count, bool any, weft_future **result)
+/* An `any` is STARTED while it is being made, so that no listener can decide it. None is missed,
+ * because each side writes and then reads, with seq_cst:
+ *   settler: settle the input -> read STARTED
+ *   maker:   clear STARTED    -> read the inputs */
+static void open_race(gather *self, weft_future *const *futures, size_t unheard)
+{
+    weft_future *future = &self->rich.future;
+    size_t count = self->count, first = 0;
+    if (unheard > 0)
+        done_with(self, unheard);
+    weft__fetch_sub(&future->word, WEFT__STARTED, seq_cst);
+    while (first < count && !weft__is_settled(futures[first]))
+        first++;
+    if (first < count && weft__future_start(future))
+        crown(self, 1, weft_future_retain(futures[first]));
+}
+
+/* Nobody has had the chance to listen to it, so there is nothing to fire if it settles here. */
+static inline int gather_new(weft_future *const *futures, size_t count, bool any,
+                             weft_future **result)
 {
     int error = check(futures, count, any, result);
     if (error)
@@ -179,21 +230,26 @@ static int gather_new(weft_future *const *futures, size_t count, bool any, weft_
     gather *self = weft__allocate(sizeof *self + count * sizeof(input));
     if (!self)
         return weft__refuse_memory("a future");
-    *self = (gather){.any = any,
-                     .steps_to_wind_up = count ? 2 : 1,
-                     .users = count + 1,
-                     .unsettled = count,
-                     .count = count};
-    weft__rich_future_init(&self->rich, any ? &any_kind : &all_kind, NULL,
-                           &(weft_task){.release = any ? release_winner : NULL},
-                           WEFT__HOLD + WEFT__PIN + (count ? 0 : WEFT__STARTED));
+    weft__derived_future_init(&self->rich, any ? &any_kind : &all_kind,
+                              &(weft_task){.release = any ? release_winner : NULL},
+                              WEFT__HOLD + WEFT__PIN + (any ? WEFT__STARTED : 0));
+    atomic_init(&self->users, count + (any ? 1 : 2));
+    atomic_init(&self->awaited_since, 0);
+    self->next_to_run = self->next_to_await = 0;
+    self->count = count;
+
+    size_t unheard = 0;
     for (size_t i = 0; i < count; i++) {
         input *each = &self->inputs[i];
-        *each = (input){{.fire = fire}, futures[i], self};
-        if (!weft__hold_and_listen(each->future, &each->listener))
-            fire(&each->listener);
+        each->listener.fire = any ? fire_for_any : fire_for_all;
+        each->future = futures[i];
+        each->owner = self;
+        unheard += !weft__listen(each->future, &each->listener, WEFT__HOLD);
     }
-    step(self); /* nobody has had the chance to listen to it */
+    if (any)
+        open_race(self, futures, unheard);
+    else
+        arrive(self, unheard + 1);
     *result = &self->rich.future;
     return 0;
 }

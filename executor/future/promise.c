@@ -3,43 +3,41 @@
 
 #include "executor/future/future.h"
 
+/* Its `on_cancel` is the future's `fn`, and the context for that is its `place`. They are under the
+ * future's lock, and whoever calls it clears it. */
 struct weft_promise {
     weft__rich_future rich;
-    /* Under the future's lock; whoever calls it clears it. */
-    void (*on_cancel)(void *ctx);
-    void *ctx;
 };
+
+typedef void (*cancel_fn)(void *ctx);
 
 static void cancelled(weft_future *future, bool settled)
 {
     (void)settled;
-    weft_promise *promise = weft__container(future, weft_promise, rich.future);
     weft__future_lock(future);
-    void (*on_cancel)(void *) = promise->on_cancel;
-    void *ctx = promise->ctx;
-    promise->on_cancel = NULL;
+    cancel_fn on_cancel = (cancel_fn)(void (*)(void))future->fn;
+    void *ctx = future->place;
+    future->fn = NULL;
     weft__future_unlock(future, 0);
     if (on_cancel)
         on_cancel(ctx);
 }
 
-static const weft__future_kind promise_kind = {
-    .cancelled = cancelled, .size = sizeof(weft_promise), .settled_by_hand = true};
+static const weft__future_kind promise_kind = {.cancelled = cancelled, .settled_by_hand = true};
 
 weft_promise *weft_promise_new(void *arg, void (*release)(void *arg), weft_future **future)
 {
-    weft_promise *promise = weft__take_block(sizeof *promise);
+    weft_promise *promise =
+        release ? weft__take_block(WEFT__DETAILED_SIZE) : weft__take_block(WEFT__SHORT_SIZE);
     if (future)
         *future = promise ? &promise->rich.future : NULL;
     if (!promise) {
         weft__refuse_memory("a promise");
         return NULL;
     }
-    weft__rich_future_init(&promise->rich, &promise_kind, NULL,
-                           &(weft_task){.arg = arg, .release = release},
-                           WEFT__PIN + (future ? WEFT__HOLD : 0));
-    promise->on_cancel = NULL;
-    promise->ctx = NULL;
+    weft__derived_future_init(&promise->rich, &promise_kind,
+                              &(weft_task){.arg = arg, .release = release},
+                              WEFT__PIN + (future ? WEFT__HOLD : 0));
     return promise;
 }
 
@@ -55,8 +53,8 @@ void weft_promise_on_cancel(weft_promise *promise, void (*fn)(void *ctx), void *
     weft_future *future = &promise->rich.future;
     bool too_late = weft__future_lock(future) & WEFT__REASON;
     if (!too_late) {
-        promise->on_cancel = fn;
-        promise->ctx = ctx;
+        future->fn = (weft_fn)(void (*)(void))fn;
+        future->place = ctx;
     }
     weft__future_unlock(future, 0);
     if (too_late && fn)

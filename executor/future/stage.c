@@ -10,16 +10,24 @@
 
 typedef int (*stage_fn)(weft_future *source, void *arg);
 
-/* To keep it to two cache lines, its function is the future's `fn` and `run_on` is its `place`. */
+/* Its function is the future's `fn`, and `run_on` is its `place`. */
 typedef struct {
-    weft__rich_future rich;
     weft__listener listener;
     weft_future *source;
-    bool always;
-    _Atomic bool one_is_done;
+    weft__rich_future rich;
 } stage_future;
 
-_Static_assert(sizeof(stage_future) <= 128, "it comes from the stock");
+#define ALWAYS WEFT__OWN_FLAG(0)
+#define ONE_IS_DONE WEFT__OWN_FLAG(1)
+
+enum {
+    SHORT_SIZE = offsetof(stage_future, rich) + WEFT__SHORT_SIZE,
+    DETAILED_SIZE = offsetof(stage_future, rich) + WEFT__DETAILED_SIZE,
+};
+
+_Static_assert((int)DETAILED_SIZE <= WEFT__LARGEST_BLOCK, "it comes from the stock");
+
+static const weft__future_kind stage_kind;
 
 static stage_future *stage_of(weft_future *future)
 {
@@ -31,72 +39,86 @@ static weft_executor *run_on(const stage_future *self)
     return self->rich.future.place;
 }
 
-/* All but the pin. */
-static void let_go_of_inputs(stage_future *self)
+static void destroy(weft_future *future)
 {
-    weft__future_release(self->source);
-    if (run_on(self))
-        weft__release(run_on(self));
+    if (weft__load(&future->word, relaxed) & WEFT__DETAILED)
+        weft__give_block(stage_of(future), DETAILED_SIZE);
+    else
+        weft__give_block(stage_of(future), SHORT_SIZE);
 }
 
-static void let_go_of_all(stage_future *self)
+/* In a chain the source is a stage that nobody else has, and freeing that needs no call. */
+static inline void let_go_of_source(weft_future *source)
 {
-    let_go_of_inputs(self);
+    uint64_t word = weft__load(&source->word, acquire);
+    if (word - WEFT__HOLD < WEFT__PIN && (word & (WEFT__RICH | WEFT__DETAILED)) == WEFT__RICH &&
+        weft__rich(source)->kind == &stage_kind)
+        weft__give_block(stage_of(source), SHORT_SIZE);
+    else
+        weft_future_release(source);
+}
+
+/* The inputs other than the source. */
+static void let_go_of_the_rest(stage_future *self)
+{
+    weft__release(run_on(self));
     weft__future_let_go(&self->rich.future, WEFT__PIN);
 }
 
 static void let_go_if_second(stage_future *self)
 {
-    if (weft__exchange(&self->one_is_done, true, acq_rel))
-        let_go_of_all(self);
+    if (!(weft__fetch_or(&self->rich.future.word, ONE_IS_DONE, acq_rel) & ONE_IS_DONE))
+        return;
+    weft_future_release(self->source);
+    let_go_of_the_rest(self);
 }
 
 /* ---- Running. */
 
 static bool passes_on(const stage_future *self)
 {
-    return !self->always && weft__outcome_of(self->source) != 0;
+    return weft__outcome_of(self->source) != 0 && !(weft__word_of(&self->rich.future) & ALWAYS);
 }
 
-/* The outcome of a started stage. */
-static int evaluate(stage_future *self, weft__frame *frame)
+/* A failure that nobody would see goes to stderr, because hooks are for tasks. */
+static void note_failure(const stage_future *self, int outcome)
 {
-    if (passes_on(self))
+    uint64_t word = weft__word_of(&self->rich.future);
+    if (outcome != weft__outcome_of(self->source) && word < WEFT__HOLD && !(word & WEFT__REASON))
+        weft__report_failure(NULL, &(weft_task){.name = "a stage"}, outcome);
+}
+
+/* The outcome of a started stage. `current` is for weft_current(). */
+static inline int evaluate(stage_future *self, weft__frame *frame, weft_executor *current)
+{
+    if (weft__unlikely(passes_on(self)))
         return weft__outcome_of(self->source);
     weft_future *future = &self->rich.future;
     frame->job = weft__future_job(future);
-    weft__frame_enter(frame, run_on(self) ? run_on(self) : weft_current(), false);
+    weft__frame_enter(frame, current, false);
     int outcome = ((stage_fn)(void (*)(void))future->fn)(self->source, future->arg);
     weft__frame_leave(frame);
-
-    /* Nobody would see this failure. It goes to stderr, because hooks are for tasks. */
-    if (outcome != 0 && outcome != weft__outcome_of(self->source)) {
-        uint64_t word = weft__word_of(future);
-        if (word < WEFT__HOLD && !(word & WEFT__REASON))
-            weft__report_failure(NULL, &(weft_task){.name = "a stage"}, outcome);
-    }
+    if (weft__unlikely(outcome != 0))
+        note_failure(self, outcome);
     return outcome;
 }
 
 /* For whoever has the inputs. False: the other party has the stage. */
-static bool claim(stage_future *self)
+static inline bool claim(stage_future *self)
 {
-    if (weft__future_start(&self->rich.future))
+    if (weft__future_start_pinned(&self->rich.future))
         return true;
     let_go_if_second(self);
     return false;
 }
 
-/* These three take a claimed stage, and return its listeners. */
-static weft__link *finish(stage_future *self, int outcome)
+/* These two take a claimed stage, and return its listeners. */
+static inline weft__link *finish(stage_future *self, int outcome)
 {
-    let_go_of_inputs(self);
+    let_go_of_source(self->source);
+    if (run_on(self))
+        weft__release(run_on(self));
     return weft__future_settle(&self->rich.future, outcome);
-}
-
-static weft__link *run(stage_future *self, weft__frame *frame)
-{
-    return finish(self, evaluate(self, frame));
 }
 
 static weft__link *drop(stage_future *self, int reason)
@@ -105,20 +127,39 @@ static weft__link *drop(stage_future *self, int reason)
     return finish(self, reason);
 }
 
-static weft__link *fire(weft__listener *listener);
+static weft__link *fire(weft__listener *listener, bool is_last);
 
-/* The only listener, if it is a stage that would be the next job on this crew in any case. */
-static stage_future *next_in_line(weft__link *listeners, weft_executor *ex)
+/* Whether a chore that was posted now would be the next job on this crew. */
+static bool would_go_next(weft_executor *ex)
 {
-    if (!listeners || listeners->next != listeners || !weft__has_crew(ex))
+    return weft__has_crew(ex) && !(weft__flags_of(ex) & (WEFT__STATE | WEFT__SURPLUS)) &&
+           !weft__has_passed(ex->kind->due(ex));
+}
+
+/* The only listener, if it is a stage that would run next on this thread in any case. */
+static inline stage_future *next_in_line(weft__link *listeners, weft_executor *ex)
+{
+    if (!listeners || listeners->next != listeners)
         return NULL;
     weft__listener *listener = weft__container(listeners, weft__listener, link);
     if (listener->fire != fire)
         return NULL;
     stage_future *next = weft__container(listener, stage_future, listener);
-    bool goes_next = run_on(next) == ex && !(weft__flags_of(ex) & (WEFT__STATE | WEFT__SURPLUS)) &&
-                     !weft__has_passed(ex->kind->due(ex));
-    return goes_next ? next : NULL;
+    return run_on(next) == ex && (!ex || would_go_next(ex)) ? next : NULL;
+}
+
+/* Runs a stage and perhaps those in line behind it, and returns the listeners that are left. `ex`
+ * is the executor that this is a job of, or NULL. */
+__attribute__((always_inline)) static inline weft__link *
+run_line(stage_future *self, weft__frame *frame, weft_executor *ex, bool goes_on)
+{
+    weft_executor *current = ex ? ex : weft__self.frame ? weft__self.frame->executor : NULL;
+    weft__link *listeners;
+    do {
+        listeners = claim(self) ? finish(self, evaluate(self, frame, current)) : NULL;
+        self = goes_on ? next_in_line(listeners, ex) : NULL;
+    } while (self);
+    return listeners;
 }
 
 /* The cleanup handler for a stage that ends its thread. */
@@ -130,20 +171,17 @@ static void abandon(void *frame)
     weft__fire(finish(stage_of(((weft__frame *)frame)->job.future), WEFT_THREAD_DIED));
 }
 
-static void run_line(stage_future *first, weft__frame *frame)
+/* Apart from run_chore, whose cleanup handler would keep every variable in memory. */
+__attribute__((noinline)) static void run_posted(stage_future *first, weft__frame *frame)
 {
-    weft_executor *ex = run_on(first);
-    weft__link *listeners = NULL;
-    for (stage_future *self = first; self; self = next_in_line(listeners, ex))
-        listeners = claim(self) ? run(self, frame) : NULL;
-    weft__fire(listeners);
+    weft__fire(run_line(first, frame, run_on(first), true));
 }
 
 static void run_chore(void *first)
 {
     weft__frame frame;
     pthread_cleanup_push(abandon, &frame);
-    run_line(first, &frame);
+    run_posted(first, &frame);
     pthread_cleanup_pop(false);
 }
 
@@ -169,13 +207,13 @@ static weft__link *post(stage_future *self)
     return listeners;
 }
 
-static weft__link *fire(weft__listener *listener)
+static weft__link *fire(weft__listener *listener, bool is_last)
 {
     stage_future *self = weft__container(listener, stage_future, listener);
     if (run_on(self) && !passes_on(self))
         return post(self);
     weft__frame frame;
-    return claim(self) ? run(self, &frame) : NULL;
+    return run_line(self, &frame, NULL, is_last);
 }
 
 /* ---- The other party. */
@@ -186,7 +224,7 @@ static void cancelled(weft_future *future, bool settled)
     if (!settled)
         return;
     if (weft__unlisten(self->source, &self->listener))
-        let_go_of_all(self);
+        let_go_of_the_rest(self);
     else
         let_go_if_second(self);
 }
@@ -211,7 +249,7 @@ static int help(weft_future *future, weft_ns *retry_at)
     if (runner && weft__future_start(future)) {
         weft__future_keep(future, WEFT__PIN);
         weft__frame frame;
-        int outcome = evaluate(self, &frame);
+        int outcome = evaluate(self, &frame, ex);
         let_go_if_second(self);
         weft__fire(weft__future_settle(future, outcome));
     }
@@ -220,7 +258,7 @@ static int help(weft_future *future, weft_ns *retry_at)
 }
 
 static const weft__future_kind stage_kind = {
-    .cancelled = cancelled, .blocker = blocker, .help = help, .size = sizeof(stage_future)};
+    .cancelled = cancelled, .blocker = blocker, .help = help, .destroy = destroy};
 
 /* ---- Adding one. */
 
@@ -236,32 +274,57 @@ static int check(const weft_future *source, const weft_stage *stage)
     return stage->run_on ? weft__check_executor(stage->run_on, "stage->run_on") : 0;
 }
 
-int weft_future_then(weft_future *source, const weft_stage *stage, weft_future **next)
+static inline void init(stage_future *self, weft_future *source, const weft_stage *stage,
+                        weft_future **next)
+{
+    weft_stage copy = *stage;
+    weft_task task = {(weft_fn)(void (*)(void))copy.fn, copy.arg, copy.release, NULL, 0};
+    weft__derived_future_init(&self->rich, &stage_kind, &task,
+                              WEFT__PIN + (next ? WEFT__HOLD : 0) + (copy.always ? ALWAYS : 0));
+    self->rich.future.place = copy.run_on;
+    self->listener.fire = fire;
+    self->source = source;
+    if (copy.run_on)
+        weft__retain(copy.run_on);
+    if (next)
+        *next = &self->rich.future;
+}
+
+__attribute__((noinline)) static int attach(stage_future *self)
+{
+    if (!weft__listen(self->source, &self->listener, WEFT__HOLD))
+        weft__fire(fire(&self->listener, false));
+    return 0;
+}
+
+__attribute__((noinline)) static int add_slowly(weft_future *source, const weft_stage *stage,
+                                                weft_future **next)
 {
     if (next)
         *next = NULL;
     int error = check(source, stage);
     if (error)
         return error;
-    stage_future *self = weft__take_block(sizeof *self);
+    stage_future *self =
+        stage->release ? weft__take_block(DETAILED_SIZE) : weft__take_block(SHORT_SIZE);
     if (!self)
         return weft__refuse_memory("a stage");
+    init(self, source, stage, next);
+    return attach(self);
+}
 
-    weft_future *future = &self->rich.future;
-    weft_task task = {(weft_fn)(void (*)(void))stage->fn, stage->arg, stage->release, NULL, 0};
-    weft__rich_future_init(&self->rich, &stage_kind, NULL, &task,
-                           WEFT__PIN + (next ? WEFT__HOLD : 0));
-    future->place = stage->run_on;
-    self->listener.fire = fire;
-    self->source = source;
-    self->always = stage->always;
-    atomic_init(&self->one_is_done, false);
-    if (stage->run_on)
-        weft__retain(stage->run_on);
-    if (next)
-        *next = future;
+static inline bool is_usual(const weft_future *source, const weft_stage *stage)
+{
+    return source && source->generation == weft__generation && stage && stage->fn &&
+           !stage->release && (!stage->run_on || stage->run_on->generation == weft__generation);
+}
 
-    if (!weft__hold_and_listen(source, &self->listener))
-        weft__fire(fire(&self->listener));
-    return 0;
+/* Every call is a tail call, so that no register has to be saved. */
+int weft_future_then(weft_future *source, const weft_stage *stage, weft_future **next)
+{
+    if (weft__unlikely(!is_usual(source, stage) || !weft__has_block_at_hand(SHORT_SIZE)))
+        return add_slowly(source, stage, next);
+    stage_future *self = weft__take_block_at_hand(SHORT_SIZE);
+    init(self, source, stage, next);
+    return weft__listen_first(source, &self->listener, WEFT__HOLD) ? 0 : attach(self);
 }

@@ -16,7 +16,7 @@ executor_sources = files(
 )
 test('executor', executable('executor', executor_sources, dependencies: test_dep), kwargs: test_options)
 
-# What this program tests is private to the library, so it is built with a copy.
+# What these programs test is private to the library, so they are built with a copy.
 cpus = executable(
   'cpus',
   files('cpus.c', '../../executor/os/cgroup.c', '../../executor/os/placement.c'),
@@ -24,3 +24,17 @@ cpus = executable(
   dependencies: test_dep,
 )
 test('cpus', cpus, kwargs: test_options)
+
+blocks = executable(
+  'blocks',
+  files(
+    'blocks.c',
+    '../../executor/future/stock.c',
+    '../../executor/os/futex.c',
+    '../../executor/sync/lock.c',
+  ),
+  include_directories: weft_private_includes,
+  link_args: ['-Wl,--wrap=posix_memalign', '-Wl,--wrap=free'],
+  dependencies: test_dep,
+)
+test('blocks', blocks, kwargs: test_options)

@@ -8,7 +8,8 @@
 enum {
     FUTURES = 6000, /* of each size: more than the stock holds */
     THREADS = 4,
-    SLACK = 8 << 10 /* for the allocator's own caches; one thread's racks hold four times this */
+    SLACK = 8 << 10, /* for the allocator's own caches */
+    RACKS = 32 << 10 /* the most that one thread keeps: two pages of each size */
 };
 
 typedef struct {
@@ -76,12 +77,13 @@ static size_t warm_heap(void)
 {
     on_each_thread(churn);
     assert_ok(churn(loads));
+    weft_close(weft_pool_new(NULL));
     return heap_in_use();
 }
 
 #define assert_back_to(before) assert_eventually((long)(heap_in_use() - (before)) <= SLACK)
 
-TEST(stock_is_bounded_and_goes_with_its_threads_and_the_last_pool)
+TEST(stock_is_bounded_and_goes_with_its_threads_and_their_pools)
 {
     size_t before = warm_heap();
     weft_executor *pool = pool_with(.core_size = 1);
@@ -91,20 +93,17 @@ TEST(stock_is_bounded_and_goes_with_its_threads_and_the_last_pool)
         on_each_thread(churn);
     }
     assert_ok(churn(loads));
-    assert_between((long)(heap_in_use() - before), INT32_MIN, 1 << 20);
+    assert_between((long)(heap_in_use() - before), INT32_MIN, SLACK + RACKS);
     weft_close(pool);
     assert_back_to(before);
 }
 
-TEST(futures_that_outlive_the_last_pool_are_not_stocked)
+TEST(stock_is_bounded_with_no_pool_to_close)
 {
     size_t before = warm_heap();
-    weft_executor *pool = pool_with(.core_size = 1);
-    assert_ok(churn(loads));
     assert_ok(fill(loads));
-    weft_close(pool);
     assert_ok(empty(loads));
-    assert_back_to(before);
+    assert_between((long)(heap_in_use() - before), INT32_MIN, SLACK + RACKS);
 }
 
 static int churn_with_pools(void *a_load)
@@ -120,7 +119,7 @@ static int churn_with_pools(void *a_load)
     return error;
 }
 
-TEST(stock_may_open_and_close_while_it_is_in_use)
+TEST(pools_may_close_while_the_stock_is_in_use)
 {
     size_t before = warm_heap();
     on_each_thread(churn_with_pools);

@@ -14,6 +14,7 @@ foreach name : [
   'pthread_create', 'pthread_join', 'pthread_detach',
   'eventfd', 'timerfd_create', 'epoll_create1',
   'sched_setaffinity', 'pthread_setschedparam', 'setpriority',
+  'weft__is_heap_checked',
 ]
   wrapped += '-Wl,--wrap=' + name
 endforeach

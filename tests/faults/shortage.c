@@ -134,6 +134,12 @@ WRAP(void, free, void *block)
     __real_free(block);
 }
 
+/* So that each future is an allocation of its own, and can be denied. */
+WRAP(bool, weft__is_heap_checked, void)
+{
+    return true;
+}
+
 /* ---- Threads. */
 
 static atomic_int unclaimed;

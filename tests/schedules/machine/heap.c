@@ -132,3 +132,10 @@ void __asan_unpoison_memory_region(const volatile void *addr, size_t size)
 {
     memset(use_of((const void *)addr), true, size / WORD);
 }
+
+/* That this exists tells the library to make each future an allocation of its own. */
+size_t __sanitizer_get_allocated_size(const volatile void *block);
+size_t __sanitizer_get_allocated_size(const volatile void *block)
+{
+    return header_of((void *)block)->size;
+}

@@ -1,0 +1,204 @@
+/* Where the stock's pages are. A free block is in one thread's rack, or else in its page's own set.
+ * A page is in its depot's list exactly while that set is not empty, and is freed by whoever makes
+ * the set whole. So a block that is in use or in a rack keeps its page.
+ *
+ * Nothing is taken under a depot's lock. */
+#include "executor/future/stock.h"
+
+#include <stdalign.h>
+
+#include "executor/os/checker.h"
+#include "executor/os/placement.h"
+#include "executor/sync/list.h"
+#include "executor/sync/lock.h"
+
+enum {
+    DEPOTS = 16,        /* shared out by CPU */
+    RESERVE_PAGES = 64, /* a bit for each in one word */
+    BLOCK_SPACE = WEFT__STOCK_PAGE - WEFT__CACHE_LINE,
+};
+
+typedef struct {
+    alignas(WEFT__CACHE_LINE) weft__mutex lock;
+    weft__link *pages[WEFT__BLOCK_SIZES]; /* under the lock */
+} depot;
+
+/* It is short of WEFT__STOCK_PAGE, which leaves room for an allocator's header between two. */
+typedef struct {
+    char space[BLOCK_SPACE];
+    depot *home;
+    weft__link link; /* these two under its home's lock */
+    uint64_t free_blocks;
+} page;
+
+WEFT__THREAD_LOCAL weft__rack weft__racks[WEFT__BLOCK_SIZES];
+
+static depot depots[DEPOTS];
+
+/* ---- Pages. The first few are static: a steady flow of futures then never calls the allocator,
+ * and yet no empty page has to be kept on the heap. */
+
+static alignas(WEFT__STOCK_PAGE) char reserve[RESERVE_PAGES][WEFT__STOCK_PAGE];
+static _Atomic uint64_t reserve_in_use; /* a page passes from the release of a bit to its acquire */
+
+static page *new_page(depot *home)
+{
+    page *fresh = NULL;
+    uint64_t in_use = weft__load(&reserve_in_use, relaxed);
+    while (!fresh && in_use != UINT64_MAX >> (64 - RESERVE_PAGES)) {
+        if (weft__compare_exchange(&reserve_in_use, &in_use, in_use | (in_use + 1), acquire))
+            fresh = (void *)reserve[__builtin_ctzll(~in_use)];
+    }
+    if (!fresh)
+        fresh = weft__allocate_aligned(WEFT__STOCK_PAGE, sizeof *fresh);
+    if (fresh) {
+        fresh->home = home;
+        fresh->free_blocks = 0;
+    }
+    return fresh;
+}
+
+static void free_page(page *empty)
+{
+    uintptr_t index = ((uintptr_t)empty - (uintptr_t)reserve) / WEFT__STOCK_PAGE;
+    if (index < RESERVE_PAGES)
+        weft__fetch_sub(&reserve_in_use, UINT64_C(1) << index, release);
+    else
+        weft__free(empty);
+}
+
+static uint64_t whole_page(size_t size)
+{
+    return (UINT64_C(1) << BLOCK_SPACE / (uint32_t)weft__block_size(size)) - 1;
+}
+
+/* ---- Depots. */
+
+/* It has no blocks if there is no memory. */
+static weft__handful fetch(size_t size)
+{
+    depot *home = &depots[(unsigned)weft__current_cpu() % DEPOTS];
+    weft__lock(&home->lock);
+    weft__link *link = weft__list_shift(&home->pages[weft__rack_for(size)]);
+    weft__handful hand = {0};
+    if (link) {
+        page *used = weft__container(link, page, link);
+        hand = (weft__handful){used->free_blocks, used->space};
+        used->free_blocks = 0;
+    }
+    weft__unlock(&home->lock);
+    page *fresh = link ? NULL : new_page(home);
+    return fresh ? (weft__handful){whole_page(size), fresh->space} : hand;
+}
+
+/* True: the page is empty now, and in no list. */
+static bool file(page *used, uint64_t blocks, size_t size)
+{
+    depot *home = used->home;
+    weft__link **list = &home->pages[weft__rack_for(size)];
+    weft__lock(&home->lock);
+    if (used->free_blocks == 0)
+        weft__list_append(list, &used->link);
+    used->free_blocks |= blocks;
+    bool is_empty = used->free_blocks == whole_page(size);
+    if (is_empty)
+        weft__list_remove(list, &used->link);
+    weft__unlock(&home->lock);
+    return is_empty;
+}
+
+static void put_away(weft__handful *hand, size_t size)
+{
+    uint64_t blocks = hand->blocks;
+    page *used = (void *)hand->page;
+    *hand = (weft__handful){0};
+    if (blocks == whole_page(size) || (blocks != 0 && file(used, blocks, size)))
+        free_page(used);
+}
+
+/* A list may be half written. Its pages hold only inherited futures, which are never freed. */
+WEFT__AFTER_FORK(forget_busy_depots)
+{
+    for (depot *each = depots; each < depots + DEPOTS; each++) {
+        if (weft__is_locked(&each->lock)) {
+            memset(depots, 0, sizeof depots);
+            memset(weft__racks, 0, sizeof weft__racks);
+        }
+    }
+}
+
+/* ---- A thread's racks. They keep blocks only while something is sure to clear them. */
+
+static WEFT__THREAD_LOCAL enum { UNKNOWN, WILL_BE_CLEARED, ENDING } racks_fate;
+static pthread_key_t exit_key;
+static _Atomic bool has_exit_key; /* publishes it */
+
+void weft__clear_racks(void)
+{
+    for (size_t i = 0; i < WEFT__BLOCK_SIZES; i++) {
+        put_away(&weft__racks[i].to_take, WEFT__LEAST_BLOCK + i * WEFT__BLOCK_STEP);
+        put_away(&weft__racks[i].given, WEFT__LEAST_BLOCK + i * WEFT__BLOCK_STEP);
+    }
+}
+
+static void on_thread_exit(void *unused)
+{
+    (void)unused;
+    racks_fate = ENDING;
+    weft__clear_racks();
+}
+
+__attribute__((constructor)) static void make_exit_key(void)
+{
+    weft__store(&has_exit_key, pthread_key_create(&exit_key, on_thread_exit) == 0, release);
+}
+
+/* At exit, or when a plug-in that has the static library in it is unloaded. */
+__attribute__((destructor)) static void delete_exit_key(void)
+{
+    on_thread_exit(NULL);
+    if (weft__exchange(&has_exit_key, false, acquire))
+        pthread_key_delete(exit_key);
+}
+
+static void see_to_clearing(void)
+{
+    if (racks_fate == UNKNOWN && weft__load(&has_exit_key, acquire) &&
+        pthread_setspecific(exit_key, weft__racks) == 0)
+        racks_fate = WILL_BE_CLEARED;
+    if (racks_fate != WILL_BE_CLEARED)
+        weft__clear_racks();
+}
+
+void *weft__restock(size_t size)
+{
+    weft__rack *rack = &weft__racks[weft__rack_for(size)];
+    if (rack->given.blocks != 0) {
+        rack->to_take = rack->given;
+        rack->given.blocks = 0;
+        return weft__take_block_at_hand(size);
+    }
+    if (weft__is_heap_checked())
+        return weft__allocate(size);
+    rack->to_take = fetch(size);
+    uint64_t first = rack->to_take.blocks;
+    if (first == 0)
+        return NULL;
+    for (int i = 0; first != 0 && i < WEFT__BLOCKS_AHEAD; i++, first &= first - 1)
+        weft__prefetch_block(rack->to_take.page, (size_t)__builtin_ctzll(first), size);
+    void *block = weft__take_block_at_hand(size);
+    see_to_clearing();
+    return block;
+}
+
+void weft__give_elsewhere(void *block, size_t size)
+{
+    if (weft__is_heap_checked()) {
+        weft__free(block);
+        return;
+    }
+    weft__handful *given = &weft__racks[weft__rack_for(size)].given;
+    put_away(given, size);
+    *given = (weft__handful){weft__bit_of_block(block, size), weft__stock_page_of(block)};
+    see_to_clearing();
+}
