@@ -20,13 +20,13 @@ static const weft_custom_queue *queue_of(weft__ranking *ranking)
 static int push(weft__ranking *ranking, const weft__job *job)
 {
     const weft_custom_queue *queue = queue_of(ranking);
-    weft_job *parcel = weft__allocate(sizeof *parcel);
+    weft_job *parcel = weft__take_block(sizeof *parcel);
     if (!parcel)
         return weft__refuse_memory("the queue");
     *parcel = (weft_job){*job, weft__task_of(job)};
     if (queue->push(parcel, &parcel->task, queue->ctx))
         return 0;
-    weft__free(parcel);
+    weft__give_block(parcel, sizeof *parcel);
     return WEFT_REJECTED;
 }
 
@@ -37,7 +37,7 @@ static bool pop(weft__ranking *ranking, weft__job *job)
     if (!parcel)
         return false;
     *job = parcel->job;
-    weft__free(parcel);
+    weft__give_block(parcel, sizeof *parcel);
     return true;
 }
 

@@ -1,203 +1,193 @@
 /* A ranking by priority, with ties in order of arrival.
  *
- * It is a min-max heap, because workers take from one end and DISCARD_OLDEST from the other. An
- * entry on an even level comes before all that are below it, and one on an odd level after.
+ * Most programs have few priorities and many tasks, so what is ranked is runs: jobs of one priority,
+ * in order. Only the latest run of a priority is added to. The heap has two ends because workers
+ * take from one and DISCARD_OLDEST from the other.
  *
  * A withdrawn job stays where it is, as a ghost, until it surfaces or ghosts outnumber jobs. A
  * queued future's `mark` is its job's tag, and a ghost's is 0. */
+#include "executor/queue/heap.h"
 #include "executor/queue/ranking.h"
 
-enum { LEAST_ROOM = 64 };
+enum {
+    SHORTEST_RUN = 2, /* which fits the stock's smallest block; a full run is followed by a longer */
+    LONGEST_RUN = 128,
+    OPEN_RUNS = 256,
+    RUN_AHEAD = 4, /* how many jobs ahead a future is asked for */
+};
 
 typedef struct {
-    weft__job job;
-    uint64_t arrival;
     int priority;
-} entry;
+    uint16_t first, end, room; /* it is never empty */
+    weft__job jobs[];
+} run;
 
 typedef struct {
     weft__ranking ranking;
-    entry *entries;
-    size_t count, room;
-    size_t ghosts;
-    uint64_t arrivals;
-} heap;
+    weft__heap runs;
+    size_t count, ghosts; /* the first includes the second */
+    run *open[OPEN_RUNS]; /* by priority; one that is pushed out of here takes no more jobs */
+} queue;
 
-static heap *heap_of(weft__ranking *ranking)
+static queue *queue_of(weft__ranking *ranking)
 {
-    return weft__container(ranking, heap, ranking);
+    return weft__container(ranking, queue, ranking);
 }
 
-/* Whether `a` belongs above `b`, on a level that is `late` (odd) or not. */
-static bool outranks(const entry *a, const entry *b, bool late)
+/* ---- Runs. */
+
+static run **open_run(queue *self, int priority)
 {
-    bool sooner = a->priority != b->priority ? a->priority > b->priority : a->arrival < b->arrival;
-    return sooner != late;
+    return &self->open[(unsigned)priority % OPEN_RUNS];
 }
 
-static bool is_late_level(size_t index)
+static size_t run_size(size_t room)
 {
-    return (63 - __builtin_clzll(index + 1)) % 2;
+    return sizeof(run) + room * sizeof(weft__job);
 }
 
-static size_t parent(size_t index)
+static void free_run(queue *self, run *spent)
 {
-    return (index - 1) / 2;
+    if (*open_run(self, spent->priority) == spent)
+        *open_run(self, spent->priority) = NULL;
+    if (spent->room == SHORTEST_RUN)
+        weft__give_block(spent, run_size(SHORTEST_RUN));
+    else
+        weft__free(spent);
 }
 
-static void insert(heap *h, entry item)
+/* A run with room for a job, which must then be put in it. NULL if there is no memory. */
+static run *run_for(queue *self, int priority)
 {
-    entry *entries = h->entries;
-    size_t at = h->count++;
-    bool late = is_late_level(at);
-    if (at > 0 && outranks(&item, &entries[parent(at)], !late)) {
-        entries[at] = entries[parent(at)];
-        at = parent(at);
-        late = !late;
+    run *latest = *open_run(self, priority);
+    size_t room = SHORTEST_RUN;
+    if (latest && latest->priority == priority) {
+        if (latest->end < latest->room)
+            return latest;
+        size_t waiting = (size_t)(latest->end - latest->first);
+        room = waiting < LONGEST_RUN / 2 ? 2 * waiting : LONGEST_RUN;
     }
-    for (; at > 2 && outranks(&item, &entries[parent(parent(at))], late); at = parent(parent(at)))
-        entries[at] = entries[parent(parent(at))];
-    entries[at] = item;
-}
-
-/* The child or grandchild of `index` that most belongs in its place. It has a child. */
-static size_t best_below(const heap *h, size_t index, bool late)
-{
-    size_t child = 2 * index + 1, grandchild = 2 * child + 1;
-    /* A child with children of its own is never the one. */
-    size_t best = grandchild < h->count ? grandchild : child;
-    for (size_t i = grandchild + 1; i < grandchild + 4 && i < h->count; i++)
-        if (outranks(&h->entries[i], &h->entries[best], late))
-            best = i;
-    if (child + 1 < h->count && grandchild + 2 >= h->count &&
-        outranks(&h->entries[child + 1], &h->entries[best], late))
-        best = child + 1;
-    return best;
-}
-
-/* `at` is the first or the last in order. */
-static weft__job extract(heap *h, size_t at)
-{
-    entry *entries = h->entries;
-    weft__job job = entries[at].job;
-    entry item = entries[--h->count];
-    bool late = is_late_level(at);
-    while (2 * at + 1 < h->count) {
-        size_t best = best_below(h, at, late);
-        if (!outranks(&entries[best], &item, late))
-            break;
-        entries[at] = entries[best];
-        if (parent(best) != at && outranks(&item, &entries[parent(best)], !late)) {
-            entry displaced = entries[parent(best)];
-            entries[parent(best)] = item;
-            item = displaced;
-        }
-        at = best;
+    run *fresh = room == SHORTEST_RUN ? weft__take_block(run_size(SHORTEST_RUN))
+                                      : weft__allocate(run_size(room));
+    if (!fresh)
+        return NULL;
+    *fresh = (run){.priority = priority, .room = (uint16_t)room};
+    if (!weft__heap_add(&self->runs, fresh, priority)) {
+        free_run(self, fresh);
+        return NULL;
     }
-    entries[at] = item;
+    *open_run(self, priority) = fresh;
+    return fresh;
+}
+
+static weft__job remove_job(queue *self, weft__heap_end end)
+{
+    run *from = weft__heap_peek(&self->runs, end);
+    weft__job job = from->jobs[end == WEFT__FIRST ? from->first++ : --from->end];
+    self->count--;
+    if (from->first + RUN_AHEAD < from->end) {
+        const weft_future *later = weft__future_of(&from->jobs[from->first + RUN_AHEAD]);
+        if (later)
+            weft__prefetch_block(later, sizeof(weft__rich_future));
+    } else if (from->first == from->end) {
+        weft__heap_remove(&self->runs, end);
+        free_run(self, from);
+    }
     return job;
 }
 
-static bool set_room(heap *h, size_t room)
-{
-    entry *entries = weft__reallocate(h->entries, room * sizeof *entries);
-    if (entries) {
-        h->entries = entries;
-        h->room = room;
-    }
-    return entries != NULL;
-}
-
-static void shrink(heap *h)
-{
-    if (h->room > LEAST_ROOM && h->count < h->room / 4)
-        set_room(h, h->room / 2); /* failing that, it stays as it is */
-}
+/* ---- Ghosts. */
 
 /* Lets go of the job if it is a ghost. */
-static bool lay_ghost(heap *h, const weft__job *job)
+static bool lay_ghost(queue *self, const weft__job *job)
 {
-    if (h->ghosts == 0 || !weft__future_of(job) || job->future->mark != 0)
+    if (self->ghosts == 0 || !weft__future_of(job) || job->future->mark != 0)
         return false;
-    h->ghosts--;
+    self->ghosts--;
     weft__future_let_go(job->future, WEFT__PIN);
     return true;
 }
 
-static void lay_all_ghosts(heap *h)
+static bool outlives_its_ghosts(void *item, void *self)
 {
-    size_t count = h->count;
-    h->count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!lay_ghost(h, &h->entries[i].job))
-            insert(h, h->entries[i]);
-    shrink(h);
+    run *haunted = item;
+    uint16_t kept = 0;
+    for (size_t i = haunted->first; i < haunted->end; i++)
+        if (!lay_ghost(self, &haunted->jobs[i]))
+            haunted->jobs[kept++] = haunted->jobs[i];
+    haunted->first = 0;
+    haunted->end = kept;
+    if (kept == 0)
+        free_run(self, haunted);
+    return kept > 0;
 }
+
+static void lay_all_ghosts(queue *self)
+{
+    self->count -= self->ghosts;
+    weft__heap_filter(&self->runs, outlives_its_ghosts, self);
+}
+
+/* ---- The ranking. */
 
 static int push(weft__ranking *ranking, const weft__job *job)
 {
-    heap *h = heap_of(ranking);
-    if (h->count == h->room && !set_room(h, h->room ? 2 * h->room : LEAST_ROOM))
+    queue *self = queue_of(ranking);
+    run *to = run_for(self, weft__task_of(job).priority);
+    if (!to)
         return weft__refuse_memory("the queue");
     if (weft__future_of(job))
         job->future->mark = job->tag;
-    insert(h, (entry){*job, h->arrivals++, weft__task_of(job).priority});
+    weft__copy_job(&to->jobs[to->end++], job);
+    self->count++;
     return 0;
 }
 
-static size_t last_in_order(const heap *h)
-{
-    if (h->count <= 2)
-        return h->count - 1;
-    return outranks(&h->entries[1], &h->entries[2], true) ? 1 : 2;
-}
-
-static bool remove_end(heap *h, bool last, weft__job *job)
+static bool remove_from(queue *self, weft__heap_end end, weft__job *job)
 {
     do
-        *job = extract(h, last ? last_in_order(h) : 0);
-    while (lay_ghost(h, job));
+        *job = remove_job(self, end);
+    while (lay_ghost(self, job));
     if (weft__future_of(job))
         job->future->mark = 0;
-    if (h->ghosts > 0 && h->ghosts == h->count)
-        lay_all_ghosts(h);
-    shrink(h);
+    if (self->ghosts > 0 && self->ghosts == self->count)
+        lay_all_ghosts(self);
     return true;
 }
 
 static bool pop(weft__ranking *ranking, weft__job *job)
 {
-    return remove_end(heap_of(ranking), false, job);
+    return remove_from(queue_of(ranking), WEFT__FIRST, job);
 }
 
 static bool evict(weft__ranking *ranking, weft__job *job)
 {
-    return remove_end(heap_of(ranking), true, job);
+    return remove_from(queue_of(ranking), WEFT__LAST, job);
 }
 
 static bool withdraw(weft__ranking *ranking, weft_future *future, weft__job *job)
 {
-    heap *h = heap_of(ranking);
+    queue *self = queue_of(ranking);
     if (future->mark == 0)
         return false;
     *job = (weft__job){.future = future, .tag = future->mark};
     future->mark = 0;
-    if (++h->ghosts > h->count / 2)
-        lay_all_ghosts(h);
+    if (++self->ghosts > self->count / 2)
+        lay_all_ghosts(self);
     return true;
 }
 
 static void destroy(weft__ranking *ranking)
 {
-    weft__free(heap_of(ranking)->entries);
+    weft__heap_destroy(&queue_of(ranking)->runs);
     weft__free(ranking);
 }
 
 weft__ranking *weft__priority_ranking_new(void)
 {
-    heap *h = weft__allocate(sizeof *h);
-    if (!h)
+    queue *self = weft__allocate(sizeof *self);
+    if (!self)
         return NULL;
-    *h = (heap){.ranking = {push, pop, evict, withdraw, destroy}};
-    return &h->ranking;
+    *self = (queue){.ranking = {push, pop, evict, withdraw, destroy}};
+    return &self->ranking;
 }
