@@ -57,9 +57,8 @@ static int submit_next(batch *self, weft_task task, weft__link *(*fire)(weft__li
         weft__listen(next->future, &next->listener, 0);
 
     weft__job job = weft__future_job(next->future);
-    int error = self->deadline == WEFT_FOREVER
-                    ? weft__submit(self->ex, &job)
-                    : weft__submit_by(self->ex, &job, false, self->deadline);
+    int error = self->deadline == WEFT_FOREVER ? weft__submit(self->ex, &job)
+                                               : weft__submit_by(self->ex, &job, self->deadline);
     if (error)
         weft__future_free(next->future, weft__word_of(next->future));
     else if (fire) /* either a winner sees this member and cancels it, or run_own sees the winner */

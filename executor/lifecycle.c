@@ -79,7 +79,17 @@ void weft__review(weft_executor *ex)
 
 void weft__enter(weft__runner *runner, weft_executor *ex, bool serves)
 {
-    *runner = (weft__runner){.outer = weft__self.runner, .executor = ex, .serves = serves};
+    /* Field by field, since gcc clears a struct of this size with a slow string instruction. */
+    runner->outer = weft__self.runner;
+    runner->executor = ex;
+    runner->serves = serves;
+    runner->thread_name = NULL;
+    atomic_init(&runner->started, 0);
+    atomic_init(&runner->completed, 0);
+    atomic_init(&runner->failed, 0);
+    atomic_init(&runner->task_fn, NULL);
+    atomic_init(&runner->task_name, NULL);
+    atomic_init(&runner->probe, NULL);
     weft__self.runner = runner;
     weft__lock(&ex->lock);
     weft__list_append(&ex->runners, &runner->link);

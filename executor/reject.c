@@ -53,7 +53,7 @@ weft_executor *weft__install_rejection_locked(weft__settings *settings,
     settings->rejection = *rejection;
     if (rejection->fallback)
         weft__retain(rejection->fallback);
-    bool plain = !rejection->choose && rejection->policy <= WEFT_REJECT_DISCARD;
+    bool plain = !rejection->choose && rejection->policy <= WEFT_REJECT_DISCARD_OLDEST;
     weft__store(&settings->plain_policy, plain ? (int)rejection->policy : -1, relaxed);
     return former;
 }
@@ -150,23 +150,38 @@ static bool try_again(void *context)
     return it->result != WEFT_REJECTED;
 }
 
+/* Drops a victim that may have callbacks. Its place is taken before they can run, and perhaps
+ * submit. Returns whether the submission is over. */
+static bool supplant_future(submission *it, const weft__job *victim)
+{
+    weft__runner visit;
+    weft__enter(&visit, it->ex, false);
+    bool over = try_again(it);
+    weft__drop(it->ex, victim, WEFT_REJECTED);
+    weft__leave(&visit);
+    return over;
+}
+
 static int discard_oldest(submission *it)
 {
-    weft_executor *ex = it->ex;
+    weft_executor *ex = it->ex, *retained = NULL;
     bool holds_tasks = ex->kind->evict && !(weft__flags_of(ex) & WEFT__HAND_OFF);
-    weft__job oldest;
-    while (holds_tasks && ex->kind->evict(ex, &oldest)) {
+    bool over = false;
+    for (weft__job oldest; !over && holds_tasks && ex->kind->evict(ex, &oldest);) {
         weft__return_vacancy(ex);
-        /* The place is taken before the victim's callbacks can run, and perhaps submit. */
-        weft__runner visit;
-        weft__enter(&visit, ex, false);
-        bool placed = try_again(it);
-        weft__drop(ex, &oldest, WEFT_REJECTED);
-        weft__leave(&visit);
-        if (placed)
-            return it->result;
+        if (!weft__future_of(&oldest)) {
+            weft__drop(ex, &oldest, WEFT_REJECTED);
+            over = try_again(it);
+            continue;
+        }
+        if (!retained)
+            weft__retain(ex); /* a callback may close it */
+        retained = ex;
+        over = supplant_future(it, &oldest);
     }
-    return try_again(it) ? it->result : discard(it);
+    int error = over || try_again(it) ? it->result : discard(it);
+    weft__release(retained);
+    return error;
 }
 
 /* Blocked submitters stand in line on the room key. Each raises ROOM_WANTED and then tries again;
@@ -268,36 +283,54 @@ static int apply_choice(submission *it, const weft_rejection *rejection)
     return running ? apply(it, rejection, policy) : WEFT_SHUTDOWN;
 }
 
-static int apply_policy(submission *turned_away)
+static int apply_settings(submission *it)
 {
-    weft_executor *ex = turned_away->ex;
-    if (weft__state_in(weft__flags_of(ex)) != WEFT_STATE_RUNNING)
-        return WEFT_SHUTDOWN;
-    /* Overload is no time to be slow: the simplest policies need no lock and no reference. */
-    weft__settings *settings = weft__load(&ex->settings, acquire);
-    int plain = settings ? weft__load(&settings->plain_policy, relaxed) : WEFT_REJECT_ABORT;
-    if (plain == WEFT_REJECT_DISCARD && !weft__future_of(turned_away->job)) {
-        weft__fetch_add(&settings->discarded_calls, 1, relaxed);
-        return 0;
-    }
-    weft__fetch_add(&ex->rejected, 1, relaxed);
-    if (plain == WEFT_REJECT_ABORT)
-        return WEFT_REJECTED;
-    if (plain == WEFT_REJECT_CALLER_RUNS)
-        return run_in_caller(turned_away);
-
+    weft_executor *ex = it->ex;
     weft__retain(ex);
     weft_rejection rejection = copy_rejection(ex);
-    int error = rejection.choose ? apply_choice(turned_away, &rejection)
-                                 : apply(turned_away, &rejection, rejection.policy);
+    int error =
+        rejection.choose ? apply_choice(it, &rejection) : apply(it, &rejection, rejection.policy);
     weft__release(rejection.fallback);
     weft__release(ex);
     return error;
 }
 
-int weft__reject(weft_executor *ex, weft__job *job, weft_ns deadline)
+/* The policy, if it can be applied with no lock; otherwise -1. Overload is no time to be slow. */
+static int plain_policy_of(const weft_executor *ex)
+{
+    const weft__settings *settings = weft__load(&ex->settings, acquire);
+    return settings ? weft__load(&settings->plain_policy, relaxed) : WEFT_REJECT_ABORT;
+}
+
+static int apply_policy(submission *turned_away)
+{
+    weft_executor *ex = turned_away->ex;
+    if (weft__state_in(weft__flags_of(ex)) != WEFT_STATE_RUNNING)
+        return WEFT_SHUTDOWN;
+    weft__fetch_add(&ex->rejected, 1, relaxed);
+    int plain = plain_policy_of(ex);
+    if (plain == WEFT_REJECT_ABORT)
+        return WEFT_REJECTED;
+    if (plain == WEFT_REJECT_CALLER_RUNS)
+        return run_in_caller(turned_away);
+    if (plain == WEFT_REJECT_DISCARD_OLDEST)
+        return discard_oldest(turned_away);
+    return apply_settings(turned_away);
+}
+
+__attribute__((noinline)) static int apply_and_explain(weft_executor *ex, weft__job *job,
+                                                       weft_ns deadline)
 {
     int error = apply_policy(&(submission){ex, job, deadline, false, WEFT_REJECTED});
     bool explained = error == 0 || error == WEFT_INVALID || error == WEFT_NO_RESOURCES;
     return explained ? error : weft__refuse(error);
+}
+
+int weft__reject(weft_executor *ex, weft__job *job, weft_ns deadline)
+{
+    if (plain_policy_of(ex) != WEFT_REJECT_DISCARD || weft__future_of(job) ||
+        weft__state_in(weft__flags_of(ex)) != WEFT_STATE_RUNNING)
+        return apply_and_explain(ex, job, deadline);
+    weft__fetch_add(&weft__load(&ex->settings, relaxed)->discarded_calls, 1, relaxed);
+    return 0;
 }

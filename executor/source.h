@@ -138,16 +138,20 @@ static inline bool weft__admits(const weft_executor *ex, const weft__job *job)
 #define WEFT__ADMISSION                                                                            \
     (WEFT__STATE | WEFT__UNSTAFFED | WEFT__BELOW_CORE | WEFT__GROW_FIRST | WEFT__OBSERVED)
 
-/* The long way in: starts workers, and applies the rejection policy to all but chores. `full`: the
- * source has just said so. A wait for room ends at the deadline. */
-int weft__submit_by(weft_executor *ex, weft__job *job, bool full, weft_ns deadline);
+/* The long way in: starts workers, and applies the rejection policy to all but chores. A wait for
+ * room ends at the deadline. */
+int weft__submit_by(weft_executor *ex, weft__job *job, weft_ns deadline);
+
+/* The same, for a job that the source has just found no room for. */
+int weft__overflow(weft_executor *ex, weft__job *job, weft_ns deadline);
 
 /* The rest of a submission, once `offer` has given that answer. */
 static inline int weft__follow_offer(weft_executor *ex, weft__job *job, int answer)
 {
     if (weft__likely(answer == 0 || answer == WEFT_NO_RESOURCES))
         return answer;
-    return weft__submit_by(ex, job, answer == WEFT_REJECTED, WEFT_FOREVER);
+    return answer == WEFT_REJECTED ? weft__overflow(ex, job, WEFT_FOREVER)
+                                   : weft__submit_by(ex, job, WEFT_FOREVER);
 }
 
 /* Gives a job to an executor, or sets the last error and leaves it the caller's. A future's
@@ -156,7 +160,7 @@ static inline int weft__follow_offer(weft_executor *ex, weft__job *job, int answ
 static inline int weft__submit(weft_executor *ex, weft__job *job)
 {
     if (weft__unlikely(weft__flags_of(ex) & WEFT__ADMISSION))
-        return weft__submit_by(ex, job, false, WEFT_FOREVER);
+        return weft__submit_by(ex, job, WEFT_FOREVER);
     return weft__follow_offer(ex, job, ex->kind->offer(ex, job));
 }
 

@@ -8,34 +8,34 @@
 
 int weft__admit(weft_executor *ex, weft__job *job)
 {
-    if (weft__flags_of(ex) & WEFT__OBSERVED)
+    uint32_t flags = weft__flags_of(ex);
+    if (flags & WEFT__OBSERVED)
         weft__stamp(job, ex);
-    if (weft__has_crew(ex))
-        return weft__crew_admit(weft__crew_of(ex), job);
-    return ex->kind->offer(ex, job);
+    if (!weft__has_crew(ex))
+        return ex->kind->offer(ex, job);
+    if (!(flags & WEFT__ADMISSION & ~(uint32_t)WEFT__OBSERVED)) {
+        int error = ex->kind->offer(ex, job);
+        if (error != WEFT_SHUTDOWN && !(error == WEFT_REJECTED && (flags & WEFT__BELOW_MAX)))
+            return error;
+    }
+    weft__retain(ex); /* the job may close it before this is over */
+    int error = weft__crew_admit(weft__crew_of(ex), job);
+    weft__release(ex);
+    return error;
 }
 
-int weft__submit_by(weft_executor *ex, weft__job *job, bool full, weft_ns deadline)
+int weft__submit_by(weft_executor *ex, weft__job *job, weft_ns deadline)
 {
-    if (!full && (weft__flags_of(ex) & WEFT__ADMISSION) == WEFT__OBSERVED) {
-        weft__stamp(job, ex); /* which is all that it needs */
-        int error = ex->kind->offer(ex, job);
-        if (error == 0 || error == WEFT_NO_RESOURCES)
-            return error;
-        full = error == WEFT_REJECTED;
-    }
-    int error = WEFT_REJECTED;
-    if (!full || (weft__flags_of(ex) & WEFT__BELOW_MAX)) {
-        weft__retain(ex); /* the job may close it before this is over */
-        if (!full)
-            error = weft__admit(ex, job);
-        else if (weft__grow_for(weft__crew_of(ex), job))
-            error = 0;
-        weft__release(ex);
-    }
+    int error = weft__admit(ex, job);
     if (error == WEFT_REJECTED)
         return weft__reject(ex, job, deadline);
     return error == WEFT_SHUTDOWN ? weft__refuse(error) : error;
+}
+
+int weft__overflow(weft_executor *ex, weft__job *job, weft_ns deadline)
+{
+    return weft__flags_of(ex) & WEFT__BELOW_MAX ? weft__submit_by(ex, job, deadline)
+                                                : weft__reject(ex, job, deadline);
 }
 
 int weft__check_task(const weft_task *task)

@@ -9,8 +9,7 @@
 weft_future *weft__future_new(weft_executor *ex, const weft_task *task, bool held);
 
 /* One try: a new worker, the work source, or else a worker beyond the core size. Gives 0,
- * WEFT_SHUTDOWN, WEFT_REJECTED or WEFT_NO_RESOURCES, and sets the last error only for the last.
- * The caller has a reference. */
+ * WEFT_SHUTDOWN, WEFT_REJECTED or WEFT_NO_RESOURCES, and sets the last error only for the last. */
 int weft__admit(weft_executor *ex, weft__job *job);
 
 #endif

@@ -265,7 +265,7 @@ static void read_counts(weft_executor *ex, weft__reading *reading)
 {
     pool *self = pool_of(ex);
     reading->accepted = weft__load(&self->outside.pushed.tasks, relaxed);
-    reading->capacity = self->outside.capacity;
+    reading->capacity = weft__load(&self->outside.capacity, relaxed);
     if (!self->team) /* it is still being made */
         return;
     reading->steals = weft__load(&self->team->steals, relaxed);

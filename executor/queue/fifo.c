@@ -158,29 +158,30 @@ void weft__fifo_destroy(weft__fifo *fifo)
 
 /* ---- Adding. */
 
-static uint64_t known_room_locked(weft__fifo *fifo)
+/* For how many more tasks there is room, at the least. 0 is exact. */
+static inline uint64_t room_locked(weft__fifo *fifo)
 {
-    if (fifo->capacity == 0)
+    size_t capacity = weft__load(&fifo->capacity, relaxed);
+    if (capacity == 0)
         return UINT64_MAX;
-    uint64_t held = weft__load(&fifo->pushed.tasks, relaxed) - fifo->known_vacated;
-    return held < fifo->capacity ? fifo->capacity - held : 0;
-}
-
-static bool is_full_locked(weft__fifo *fifo)
-{
-    if (known_room_locked(fifo) == 0)
+    uint64_t pushed = weft__load(&fifo->pushed.tasks, relaxed);
+    if (pushed - fifo->known_vacated >= capacity)
         fifo->known_vacated = weft__load(&fifo->removed.tasks, acquire);
-    return known_room_locked(fifo) == 0;
+    uint64_t held = pushed - fifo->known_vacated;
+    return held < capacity ? capacity - held : 0;
 }
 
 int weft__fifo_push_locked(weft__fifo *fifo, const weft__job *job)
 {
-    if (!weft__is_chore(job) && is_full_locked(fifo))
-        return WEFT_REJECTED;
-    if (slots_left(&fifo->back) == 0 && !extend_locked(fifo))
-        return weft__refuse_memory("the queue");
+    if (!weft__fifo_is_ready_locked(&fifo->back)) {
+        uint64_t room = room_locked(fifo);
+        if (room == 0 && !weft__is_chore(job))
+            return WEFT_REJECTED;
+        if (slots_left(&fifo->back) == 0 && !extend_locked(fifo))
+            return weft__refuse_memory("the queue");
+        allow(&fifo->back, room);
+    }
     weft__fifo_put_locked(fifo, weft__read_job(job));
-    allow(&fifo->back, known_room_locked(fifo));
     return 0;
 }
 
@@ -190,7 +191,7 @@ bool weft__fifo_has_room_after_all(weft__fifo *fifo, const weft_executor *ex)
         return false;
     weft__lock_pass(&fifo->front.lock);
     weft__lock(&fifo->back.lock);
-    bool has_room = !is_full_locked(fifo);
+    bool has_room = room_locked(fifo) > 0;
     weft__unlock(&fifo->back.lock);
     return has_room;
 }
@@ -257,14 +258,22 @@ static bool look_locked(weft__fifo *fifo)
     return batch > 0;
 }
 
-static bool pop_locked(weft__fifo *fifo, weft__job *job)
+/* Brings the front to the first job. False if there is none. */
+static bool reach_job_locked(weft__fifo *fifo)
 {
     if (weft__fifo_batch(fifo) == 0 && !look_locked(fifo))
         return false;
     seek_locked(fifo);
     allow(&fifo->front, fifo->holes || fifo->sealed ? 0 : weft__fifo_batch(fifo));
-    weft__fifo_get_locked(fifo, job);
     return true;
+}
+
+static bool pop_locked(weft__fifo *fifo, weft__job *job)
+{
+    bool found = reach_job_locked(fifo);
+    if (found)
+        weft__fifo_get_locked(fifo, job);
+    return found;
 }
 
 bool weft__fifo_pop_and_unlock(weft__fifo *fifo, weft__job *job)
@@ -350,8 +359,22 @@ bool weft__fifo_withdraw(weft__fifo *fifo, weft_future *future, weft__job *job)
     return slot != NULL;
 }
 
+/* The oldest job is nearly always a task, which the back need not hear of. */
+static bool evict_front(weft__fifo *fifo, weft__job *job)
+{
+    weft__lock(&fifo->front.lock);
+    bool found = weft__fifo_is_ready_locked(&fifo->front) || reach_job_locked(fifo);
+    found = found && !weft__is_chore(&fifo->front.segment->jobs[fifo->front.index]);
+    if (found)
+        weft__fifo_get_locked(fifo, job);
+    weft__unlock(&fifo->front.lock);
+    return found;
+}
+
 bool weft__fifo_evict(weft__fifo *fifo, weft__job *job)
 {
+    if (evict_front(fifo, job))
+        return true;
     weft__fifo_lock_both(fifo);
     bool found =
         weft__load(&fifo->pushed.tasks, relaxed) != weft__load(&fifo->removed.tasks, relaxed);
@@ -393,7 +416,7 @@ int weft__fifo_resize(weft__fifo *fifo, size_t capacity, bool up_front)
     }
 
     weft__fifo_lock_both(fifo);
-    fifo->capacity = capacity;
+    weft__store(&fifo->capacity, capacity, relaxed);
     allow(&fifo->back, 0);
     fifo->reserve = reserve;
     recycle_chain_locked(fifo, weft__exchange(&fifo->spares, NULL, acq_rel));

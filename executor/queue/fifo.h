@@ -50,8 +50,8 @@ typedef struct {
     uint64_t gap[14];
 
     /* Under back.lock, likewise. */
-    size_t capacity; /* for jobs other than chores; 0 is none */
-    size_t reserve;  /* segments that are kept however empty it is; changes under both locks */
+    _Atomic size_t capacity; /* for jobs other than chores; 0 is none */
+    size_t reserve; /* segments that are kept however empty it is; changes under both locks */
     /* A stack that the front pushes on and the back pops from. One of each at a time: no ABA. */
     _Atomic(weft__segment *) spares;
     uint64_t known_vacated; /* its copy of removed.tasks */
@@ -118,11 +118,12 @@ int weft__fifo_offer_slowly(weft__fifo *fifo, weft__crew *crew, const weft__job 
 int weft__fifo_execute_slowly(weft__crew *crew, weft_fn fn, void *arg, bool locked,
                               weft__fifo *fifo);
 
-/* Tries the back's lock. True: it is held, and a job can be put in with no more ado. */
+/* Tries the back's lock, unless the queue was full last time. True: it is held, and a job can be
+ * put in with no more ado. */
 static inline bool weft__fifo_try_open(weft__fifo *fifo, const weft__crew *crew, bool *locked)
 {
     weft__self.offered_to = fifo;
-    *locked = weft__try_lock(&fifo->back.lock);
+    *locked = weft__self.refused_by != fifo && weft__try_lock(&fifo->back.lock);
     return *locked && !(weft__flags_of(&crew->executor) & (WEFT__STATE | WEFT__UNSTAFFED)) &&
            weft__fifo_is_ready_locked(&fifo->back);
 }

@@ -31,7 +31,7 @@ static bool drain(weft_executor *ex, weft__job *job)
 static void read_counts(weft_executor *ex, weft__reading *reading)
 {
     reading->accepted = weft__load(&weft__pool_of(ex)->fifo.pushed.tasks, relaxed);
-    reading->capacity = weft__pool_of(ex)->fifo.capacity;
+    reading->capacity = weft__load(&weft__pool_of(ex)->fifo.capacity, relaxed);
 }
 
 static bool withdraw(weft_executor *ex, weft_future *future, weft__job *job)

@@ -12,17 +12,34 @@ static bool is_racing(const weft__fifo_count *count)
     return weft__fifo_total(count) - before >= LEAST_IN_GLANCE;
 }
 
+/* Refusing without the lock keeps an overload out of the way of whoever does find room. A blocked
+ * submitter needs more care: see weft__fifo_has_room_after_all. */
+static inline bool is_still_full(const weft__fifo *fifo, const weft_executor *ex)
+{
+    if (weft__self.refused_by != fifo)
+        return false;
+    size_t capacity = weft__load(&fifo->capacity, relaxed);
+    uint64_t pushed = weft__load(&fifo->pushed.tasks, acquire);
+    uint64_t removed = weft__load(&fifo->removed.tasks, relaxed); /* which may have overtaken it */
+    return capacity != 0 && pushed > removed && pushed - removed >= capacity &&
+           !(weft__flags_of(ex) & (WEFT__STATE | WEFT__UNSTAFFED | WEFT__ROOM_WANTED));
+}
+
 int weft__fifo_offer_slowly(weft__fifo *fifo, weft__crew *crew, const weft__job *job, bool locked)
 {
+    if (!locked && !weft__is_chore(job) && is_still_full(fifo, &crew->executor))
+        return WEFT_REJECTED;
     /* A second flood would add nothing to the first, and a worker may need this core. */
     enum { MOST_YIELDS = 4 };
-    for (int i = 0; !locked && i < MOST_YIELDS && is_racing(&fifo->pushed); i++)
+    bool collided = !locked && weft__self.refused_by != fifo;
+    for (int i = 0; collided && i < MOST_YIELDS && is_racing(&fifo->pushed); i++)
         weft__yield();
     for (;; locked = false) {
         if (!locked)
             weft__lock(&fifo->back.lock);
         int error =
             weft__admits(&crew->executor, job) ? weft__fifo_push_locked(fifo, job) : WEFT_SHUTDOWN;
+        weft__self.refused_by = error == WEFT_REJECTED ? fifo : NULL;
         if (!error)
             return weft__unlock_and_summon(crew, &fifo->back.lock, WEFT__NOW);
         weft__unlock(&fifo->back.lock);
@@ -34,9 +51,11 @@ int weft__fifo_offer_slowly(weft__fifo *fifo, weft__crew *crew, const weft__job 
 int weft__fifo_execute_slowly(weft__crew *crew, weft_fn fn, void *arg, bool locked,
                               weft__fifo *fifo)
 {
+    weft_executor *ex = &crew->executor;
     weft__job job = weft__call_job(fn, arg);
-    return weft__follow_offer(&crew->executor, &job,
-                              weft__fifo_offer_slowly(fifo, crew, &job, locked));
+    if (!locked && is_still_full(fifo, ex))
+        return weft__overflow(ex, &job, WEFT_FOREVER);
+    return weft__follow_offer(ex, &job, weft__fifo_offer_slowly(fifo, crew, &job, locked));
 }
 
 /* ---- Keeping behind the producer. Times are in nanoseconds. */

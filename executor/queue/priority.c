@@ -1,8 +1,8 @@
 /* A ranking by priority, with ties in order of arrival.
  *
- * Most programs have few priorities and many tasks, so what is ranked is runs: jobs of one priority,
- * in order. Only the latest run of a priority is added to. The heap has two ends because workers
- * take from one and DISCARD_OLDEST from the other.
+ * Most programs have few priorities and many tasks, so what is ranked is runs: jobs of one
+ * priority, in order. Only the latest run of a priority is added to. The heap has two ends because
+ * workers take from one and DISCARD_OLDEST from the other.
  *
  * A withdrawn job stays where it is, as a ghost, until it surfaces or ghosts outnumber jobs. A
  * queued future's `mark` is its job's tag, and a ghost's is 0. */
@@ -10,7 +10,8 @@
 #include "executor/queue/ranking.h"
 
 enum {
-    SHORTEST_RUN = 2, /* which fits the stock's smallest block; a full run is followed by a longer */
+    SHORTEST_RUN =
+        2, /* which fits the stock's smallest block; a full run is followed by a longer */
     LONGEST_RUN = 128,
     OPEN_RUNS = 256,
     RUN_AHEAD = 4, /* how many jobs ahead a future is asked for */

@@ -7,6 +7,7 @@ executor_sources = files(
   'futures.c',
   'invoke.c',
   'memory.c',
+  'queue_model.c',
   'queues.c',
   'rejection.c',
   'resizing.c',

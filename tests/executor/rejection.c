@@ -178,6 +178,21 @@ TEST(raising_a_limit_lets_every_blocked_submitter_in)
     }
 }
 
+TEST(refused_thread_gets_in_once_the_capacity_is_raised)
+{
+    static const size_t capacities[] = {2, 0, SIZE_MAX};
+    for (size_t i = 0; i < COUNT_OF(capacities); i++) {
+        gate hold = {0};
+        weft_executor *pool = full_pool((weft_rejection){0}, &hold);
+        assert_equal(weft_execute(pool, idle_task, NULL), WEFT_REJECTED);
+        assert_equal(weft_execute(pool, idle_task, NULL), WEFT_REJECTED);
+        set_capacity(pool, capacities[i]);
+        assert_ok(weft_execute(pool, idle_task, NULL));
+        assert_counts(pool, .queued = 2, .active = 1, .rejected = 2);
+        empty(pool, &hold);
+    }
+}
+
 TEST(detach_frees_a_blocked_submitter)
 {
     gate hold = {0};
