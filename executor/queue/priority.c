@@ -88,8 +88,8 @@ static weft__job remove_job(queue *self, weft__heap_end end)
     self->count--;
     if (from->first + RUN_AHEAD < from->end) {
         const weft_future *later = weft__future_of(&from->jobs[from->first + RUN_AHEAD]);
-        if (later)
-            weft__prefetch_block(later, sizeof(weft__rich_future));
+        for (size_t at = 0; later && at < sizeof(weft__rich_future); at += WEFT__CACHE_LINE)
+            weft__prefetch_to_write(later, at);
     } else if (from->first == from->end) {
         weft__heap_remove(&self->runs, end);
         free_run(self, from);
