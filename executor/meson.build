@@ -29,6 +29,7 @@ weft_sources += files(
   'monitor/stats.c',
   'monitor/trace.c',
   'os/alarm.c',
+  'os/ceiling.c',
   'os/cgroup.c',
   'os/checker.c',
   'os/cpus.c',

@@ -98,7 +98,6 @@ void weft__check_wall_clock_locked(weft__scheduler *scheduler)
 {
     if (!weft__alarm_saw_jump(&scheduler->alarm))
         return;
-    weft__clear_litter_locked(scheduler);
     weft__delay *list = weft__delay_queue_extract(&scheduler->queue, waits_for_date, NULL);
     while (list) {
         weft__delay *entry = list;

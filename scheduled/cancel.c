@@ -1,157 +1,108 @@
 /* Cancelling and freeing timers.
  *
- * Most timers are timeouts that get cancelled, long after they have left the cache. A core can wait
- * for several such misses at once only if few instructions lie between them. So the common cancel
- * only settles the timer and drops it in the litter, which needs no lock. The litter is withdrawn
- * from the queue and counted in batches, and before anyone looks at the queue or the counts.
- *
- * The litter lies in bins, which are stacks. A bin's word is its top and, in the low bits, the room
- * that is left: whoever finds none empties the bin there and then. A scheduler that is bounded or
- * shut down allows no room, since somebody may be waiting for a timer to go. */
-#include "executor/os/placement.h"
-#include "scheduled/timer.h"
+ * A core can wait for the cache misses of several calls at once only if few instructions lie
+ * between them. So the ways for a dormant timer end in tail calls, and save no register. */
+#include "scheduled/dormant.h"
 
-enum {
-    ROOM = 63,
-    TOP_SHIFT = 3, /* a future is aligned to 8 bytes */
-    /* About as many misses as a core can overlap. */
-    LARGEST_BATCH = 32,
-    /* The litter stays this small beside the queue, so the last timers go one by one. */
-    ENTRIES_PER_LITTER = 16,
-};
-
-/* True: it was the last, so the scheduler's reference on itself is to be given up. */
-static inline bool free_locked(weft__scheduler *scheduler, weft__delay *entry)
+static void free_timer(weft__timer *timer)
 {
-    unsigned size_class = weft__size_class(entry->flags);
-    weft__slab_free(&scheduler->slabs[size_class], entry, weft__timer_size(size_class));
-    return --scheduler->timers == 0;
-}
-
-void weft__timer_destroy(weft_future *future)
-{
-    weft__timer *timer = weft__timer_of(future);
-    weft__scheduler *scheduler = weft__owner_of(timer);
-    if (timer->entry.flags & WEFT__REMOTE)
-        weft__release(timer->run_on);
+    weft__page *page = weft__page_of(timer);
+    weft__scheduler *scheduler = page->owner;
+    bool was_last = false;
     weft__lock(&scheduler->lock);
-    bool was_last = free_locked(scheduler, &timer->entry);
+    if (weft__slab_free(weft__cell_of(&timer->rich.future))) {
+        weft__dequeue_page_locked(scheduler, page);
+        weft__publish_locked(scheduler);
+        weft__slab_retire(page);
+        was_last = --scheduler->pages == 0;
+    }
     weft__unlock(&scheduler->lock);
     if (was_last)
         weft__release(&scheduler->crew.executor);
 }
 
-static weft_future *top_of(uint64_t litter)
+void weft__timer_destroy(weft_future *future)
 {
-    return (weft_future *)(uintptr_t)((litter & ~(uint64_t)ROOM) >> TOP_SHIFT);
+    weft__timer *timer = weft__timer_of(future);
+    if (timer->entry.flags & WEFT__REMOTE)
+        weft__release(timer->run_on);
+    free_timer(timer);
 }
 
-/* A future in the litter has no listener, so that field holds the word from before. */
-static weft_future *beneath(const weft_future *future)
-{
-    return top_of((uintptr_t)weft__load(&future->listeners, relaxed));
-}
+/* ---- Cancelling. */
 
-static uint64_t room_locked(const weft__scheduler *scheduler)
+/* For a timer that has just been settled and pinned. That pin keeps the scheduler. */
+static void withdraw_and_unlock(weft__scheduler *scheduler, weft__timer *timer)
 {
-    size_t share = scheduler->count / ENTRIES_PER_LITTER;
-    if (weft__is_bounded(scheduler) || (weft__flags_of(&scheduler->crew.executor) & WEFT__STATE))
-        return 0;
-    return share < LARGEST_BATCH ? share : LARGEST_BATCH;
-}
-
-static void empty_bin_locked(weft__scheduler *scheduler, weft__bin *bin, uint64_t room)
-{
-    weft_future *litter = top_of(weft__exchange(&bin->word, room, acquire));
-    for (weft_future *future = litter; future; future = beneath(future)) {
-        weft__delay_prefetch_neighbours(&weft__timer_of(future)->entry);
-        __builtin_prefetch(weft__page_of(future), 1);
-    }
-    while (litter) {
-        weft_future *future = litter;
-        litter = beneath(future);
-        weft__delay *entry = &weft__timer_of(future)->entry;
-        bool was_queued = weft__delay_is_queued(entry);
-        if (was_queued)
-            weft__delay_queue_remove(&scheduler->queue, entry);
-        weft__strike_off_locked(scheduler, entry);
-        scheduler->count -= was_queued;
-        scheduler->dropped++;
-        if (weft__future_unpin_last(future, was_queued ? 2 * WEFT__PIN : WEFT__PIN) &&
-            free_locked(scheduler, entry))
-            weft__release(&scheduler->crew.executor);
-    }
-}
-
-void weft__clear_litter_locked(weft__scheduler *scheduler)
-{
-    uint64_t room = room_locked(scheduler);
-    for (weft__bin *bin = scheduler->litter; bin < scheduler->litter + WEFT__BINS; bin++) {
-        if (weft__load(&bin->word, relaxed) != room)
-            empty_bin_locked(scheduler, bin, room);
-    }
-}
-
-static void clear_up(weft__scheduler *scheduler, weft__bin *bin)
-{
-    weft__lock(&scheduler->lock);
-    if (room_locked(scheduler) == LARGEST_BATCH)
-        empty_bin_locked(scheduler, bin, LARGEST_BATCH);
-    else
-        weft__clear_litter_locked(scheduler);
+    weft_future *future = &timer->rich.future;
+    bool was_queued = weft__delay_is_queued(&timer->entry);
+    if (was_queued)
+        weft__dequeue_locked(scheduler, &timer->entry);
+    scheduler->dropped++;
     weft__publish_locked(scheduler);
     weft__unlock(&scheduler->lock);
-    weft__room_made(&scheduler->crew.executor);
+    weft__announce(future);
     weft__review(&scheduler->crew.executor);
+    weft__future_let_go(future, was_queued ? 2 * WEFT__PIN : WEFT__PIN);
 }
 
-/* False if the bin's word is no longer `word`. Otherwise the future may be gone. */
-static inline bool push(weft__bin *bin, weft_future *future, uint64_t word, uint64_t room)
+__attribute__((noinline)) static bool cancel_awake(weft_future *future, bool interrupt)
 {
-    weft__store(&future->listeners, (weft__link *)(uintptr_t)word, relaxed);
-    return weft__compare_exchange(&bin->word, &word,
-                                  (uint64_t)(uintptr_t)future << TOP_SHIFT | room, acq_rel);
+    if (weft__check_future(future, "future") != 0)
+        return false;
+    weft__timer *timer = weft__timer_of(future);
+    weft__scheduler *scheduler = weft__owner_of(timer);
+    weft__lock(&scheduler->lock);
+    if (weft__future_cancel_unheard(future, weft__word_of(future))) {
+        withdraw_and_unlock(scheduler, timer);
+        return true;
+    }
+    weft__unlock(&scheduler->lock);
+    return weft__future_cancel(future, WEFT_CANCELLED,
+                               interrupt ? WEFT__INTERRUPT : WEFT__LET_FINISH);
 }
 
-/* The bin that this thread used last. Until a core knows the address of a locked instruction it
- * starts no later load, so a bin found by way of the timer would make the next cancel wait for this
- * one's miss. Found here, it costs only a predicted branch. */
-static WEFT__THREAD_LOCAL struct {
-    const weft_executor *owner; /* only ever compared */
-    weft__bin *bin;
-} recent;
-
-/* For when that bin is full or another scheduler's, or another thread has just pushed. */
-__attribute__((noinline)) static bool push_slowly(weft_future *future)
+/* Of the states that a timer can be in, only DORMANT has the low bit. */
+bool weft__timer_cancel(weft_future *future, bool interrupt, weft__keeper *keeper)
 {
-    weft__scheduler *scheduler = weft__owner_of(weft__timer_of(future));
-    weft__bin *bin = &scheduler->litter[(unsigned)weft__current_cpu() % WEFT__BINS];
-    recent.owner = future->executor;
-    recent.bin = bin;
-    uint64_t word, room;
-    weft__retain(&scheduler->crew.executor);
-    do {
-        word = weft__load(&bin->word, relaxed);
-        room = word & ROOM;
-    } while (!push(bin, future, word, room ? room - 1 : 0));
-    if (room == 0)
-        clear_up(scheduler, bin);
-    weft__release(&scheduler->crew.executor);
-    return true;
+    weft__cell cell = weft__cell_kept_by(keeper, future);
+    uint64_t bit = UINT64_C(1) << cell.shift;
+    if (weft__likely(cell.page->generation == weft__generation &&
+                     (weft__fetch_and(cell.word, ~bit, acq_rel) & bit)))
+        return true;
+    return cancel_awake(future, interrupt);
 }
 
-/* Every call is a tail call, so that no register has to be saved. */
-bool weft__timer_cancel(weft_future *future, bool interrupt, uint64_t word)
+/* ---- Releasing. */
+
+__attribute__((noinline)) void weft__timer_release(weft_future *future, weft__keeper *keeper)
 {
-    __builtin_prefetch(&weft__timer_of(future)->entry, 1);
-    if (weft__unlikely(!weft__future_cancel_unheard(future, word)))
-        return weft__future_cancel(future, WEFT_CANCELLED,
-                                   interrupt ? WEFT__INTERRUPT : WEFT__LET_FINISH);
-    if (weft__unlikely(recent.owner != future->executor))
-        return push_slowly(future);
-    uint64_t litter = weft__load(&recent.bin->word, relaxed);
-    uint64_t room = litter & ROOM;
-    if (weft__unlikely(room == 0 || !push(recent.bin, future, litter, room - 1)))
-        return push_slowly(future);
-    return true;
+    if (weft__page_of(keeper)->generation != weft__generation)
+        return;
+    weft__wake_timer(future);
+    weft__future_release(future);
+}
+
+__attribute__((noinline)) static void free_unless_inherited(weft_future *future)
+{
+    weft__timer *timer = weft__timer_of(future);
+    weft__unpoison(timer, WEFT__CELL_SIZE);
+    if (weft__page_of(timer)->generation == weft__generation)
+        free_timer(timer);
+}
+
+/* If it was cancelled while dormant, the caller has its only hold and it need only be freed. */
+void weft__bare_timer_release(weft_future *future, weft__keeper *keeper)
+{
+    weft__cell cell = weft__cell_kept_by(keeper, future);
+    uint64_t states = weft__load(cell.word, relaxed);
+    uint64_t freed = states ^ (uint64_t)(WEFT__CANCELLED_DORMANT ^ WEFT__VACANT) << cell.shift;
+    if (weft__unlikely((states >> cell.shift & 3) != WEFT__CANCELLED_DORMANT)) {
+        weft__timer_release(future, keeper);
+        return;
+    }
+    weft__poison(weft__timer_of(future), WEFT__CELL_SIZE);
+    if (weft__unlikely(freed == WEFT__ALL_VACANT || !weft__load(&cell.page->is_open, relaxed) ||
+                       !weft__compare_exchange(cell.word, &states, freed, acq_rel)))
+        free_unless_inherited(future);
 }

@@ -103,12 +103,10 @@ static inline bool weft__delay_is_queued(const weft__delay *entry)
     return entry->place != WEFT__DELAY_NOWHERE;
 }
 
-/* Starts fetching the neighbours that removing `entry` writes to. */
-static inline void weft__delay_prefetch_neighbours(const weft__delay *entry)
+/* Such an entry may be given a later deadline, and any rank, where it lies. */
+static inline bool weft__delay_is_in_wheel(const weft__delay *entry)
 {
-    __builtin_prefetch(entry->link, 1);
-    if (entry->next)
-        __builtin_prefetch(&entry->next->link, 1);
+    return entry->place < WEFT__DELAY_IN_HEAP;
 }
 
 #endif

@@ -77,9 +77,8 @@ int weft_future_cancel_after(weft_future *future, weft_executor *scheduler, weft
     if (!self)
         return weft__refuse_memory("a timer");
 
-    weft_ns now = weft__scheduler_clock(weft__scheduler_of(scheduler));
     *self = (expiry){
-        .parcel.entry.deadline = weft__after(now, delay),
+        .parcel.entry.deadline = delay, /* until it is queued */
         .listener.fire = on_settled,
         .future = future,
         .scheduler = weft__scheduler_of(scheduler),
@@ -88,7 +87,6 @@ int weft_future_cancel_after(weft_future *future, weft_executor *scheduler, weft
     weft__future_keep(future, WEFT__PIN);
     weft__retain(scheduler);
     weft__job job = weft__chore_job(&weft__expiry_chore, self);
-    weft__set_waiting_since(&job, now);
     error = weft__submit(scheduler, &job);
     if (error)
         finish_sides(self, 2);

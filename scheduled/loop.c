@@ -231,8 +231,7 @@ static weft__scheduler *new_loop(const weft_loop_config *config)
         weft__free(scheduler);
         return NULL;
     }
-    weft__scheduler_init(scheduler);
-    scheduler->is_virtual = config->virtual_time;
+    weft__scheduler_init(scheduler, config->virtual_time);
     scheduler->start_unix = config->start_unix;
     return scheduler;
 }

@@ -231,7 +231,7 @@ static weft__scheduler *new_pool(const weft__kind *kind, const weft_scheduled_co
     if (!crew)
         return NULL;
     weft__scheduler *scheduler = weft__scheduler_of(&crew->executor);
-    weft__scheduler_init(scheduler);
+    weft__scheduler_init(scheduler, false);
     scheduler->has_workers = true;
     atomic_init(&scheduler->capacity, config->queue_capacity);
     scheduler->cancel_delayed_on_shutdown = config->cancel_delayed_on_shutdown;

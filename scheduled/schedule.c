@@ -3,23 +3,24 @@
 
 #include <weft/scheduled.h>
 
-#include "scheduled/timer.h"
+#include "scheduled/dormant.h"
 
-static inline weft__timer *new_timer_locked(weft__scheduler *scheduler, const weft_task *task,
-                                            unsigned flags, bool held)
+static bool refill_locked(weft__scheduler *scheduler, unsigned size_class)
 {
-    unsigned size_class = weft__size_class(flags);
-    weft__timer *timer =
-        weft__slab_allocate(&scheduler->slabs[size_class], weft__timer_size(size_class));
-    if (!timer)
-        return NULL;
-    if (scheduler->timers++ == 0)
-        weft__retain(&scheduler->crew.executor);
-    timer->entry = (weft__delay){.place = WEFT__DELAY_NOWHERE, .flags = (uint16_t)flags};
-    weft__short_future_init(
-        &timer->rich, &weft__timer_kinds[(flags & WEFT__SERIES) != 0][(flags & WEFT__REMOTE) != 0],
-        &scheduler->crew.executor, task, WEFT__PIN + (held ? WEFT__HOLD : 0));
-    return timer;
+    weft__page *page =
+        weft__slab_refill(&scheduler->slabs[size_class], weft__timer_size(size_class));
+    if (page && !page->owner) {
+        page->keeper = (weft__keeper){
+            .cancel = weft__timer_cancel,
+            .release = size_class == 0 ? weft__bare_timer_release : weft__timer_release,
+            .wake = weft__wake_timer,
+        };
+        page->owner = scheduler;
+        page->generation = weft__generation;
+        if (scheduler->pages++ == 0)
+            weft__retain(&scheduler->crew.executor);
+    }
+    return page != NULL;
 }
 
 /* The way that every kind of task takes, when there is a worker to start or a policy to apply. */
@@ -37,20 +38,38 @@ static int submit(weft__timer *timer, weft_ns now, weft_future **result)
     return error;
 }
 
+static inline bool goes_straight_in(const weft__scheduler *scheduler, unsigned flags)
+{
+    uint32_t obstacles = WEFT__ADMISSION & ~(uint32_t)WEFT__OBSERVED;
+    return !(weft__flags_of(&scheduler->crew.executor) & obstacles) &&
+           !weft__is_bounded(scheduler) && !(flags & WEFT__CALENDAR);
+}
+
 /* `cron` is the parsed line, if the flags say that there is one. */
 __attribute__((always_inline)) static inline int arm(weft_executor *ex, const weft_task *task,
                                                      const weft_timing *timing, unsigned flags,
                                                      const weft__cron *cron, weft_future **result)
 {
     weft__scheduler *scheduler = weft__scheduler_of(ex);
-    weft_ns now = weft__scheduler_clock(scheduler);
     weft__lock(&scheduler->lock);
-    weft__timer *timer = new_timer_locked(scheduler, task, flags, result != NULL);
-    if (weft__unlikely(!timer)) {
+    weft_ns deadline = weft__deadline_locked(scheduler, timing->delay);
+    unsigned size_class = weft__size_class(flags);
+    weft__slab *slab = &scheduler->slabs[size_class];
+    if (weft__unlikely(!slab->vacant) && !refill_locked(scheduler, size_class)) {
         weft__unlock(&scheduler->lock);
         return weft__refuse_memory("a timer");
     }
-    timer->entry.deadline = weft__after(now, timing->delay);
+    bool is_direct = goes_straight_in(scheduler, flags);
+    bool is_dormant =
+        is_direct && result && timing->delay >= WEFT__FAR && scheduler->count >= WEFT__CROWD;
+    size_t size = weft__timer_size(size_class);
+    weft__cell cell = weft__slab_allocate(slab, size, is_dormant ? WEFT__DORMANT : WEFT__AWAKE);
+    weft__timer *timer = weft__block_in(cell, size);
+    timer->entry =
+        (weft__delay){.deadline = deadline, .place = WEFT__DELAY_NOWHERE, .flags = (uint16_t)flags};
+    weft__short_future_init(
+        &timer->rich, &weft__timer_kinds[(flags & WEFT__SERIES) != 0][(flags & WEFT__REMOTE) != 0],
+        ex, task, WEFT__PIN + (result ? WEFT__HOLD : 0));
     timer->rich.future.mark = (uint64_t)timing->period;
     if (flags & WEFT__REMOTE) {
         timer->run_on = timing->run_on;
@@ -61,13 +80,18 @@ __attribute__((always_inline)) static inline int arm(weft_executor *ex, const we
     if (result)
         *result = &timer->rich.future;
 
-    if (weft__unlikely((weft__flags_of(ex) & WEFT__ADMISSION & ~(uint32_t)WEFT__OBSERVED) ||
-                       weft__is_bounded(scheduler) || (flags & WEFT__CALENDAR))) {
+    if (weft__unlikely(!is_direct)) {
+        weft_ns now = scheduler->now;
         weft__unlock(&scheduler->lock);
         return submit(timer, now, result);
     }
-    weft__note_time_locked(scheduler, now);
     weft__accept_timer_locked(scheduler, &timer->entry);
+    if (!is_dormant) {
+        weft__enqueue_locked(scheduler, &timer->entry);
+    } else if (!weft__lay_dormant_locked(scheduler, cell, deadline)) {
+        weft__unlock(&scheduler->lock);
+        return 0;
+    }
     weft__unlock_and_alert(scheduler);
     return 0;
 }

@@ -1,7 +1,7 @@
 /* Jobs in and out of a scheduler, and what becomes of them at a shutdown. */
 #include "scheduled/scheduler.h"
 
-#include "scheduled/timer.h"
+#include "scheduled/dormant.h"
 
 /* In the word of a plain task's future, which has no other use for the flag: its `place` is a
  * parcel rather than a slot of the express lane. It is set under the scheduler's lock. */
@@ -12,9 +12,20 @@ static weft__parcel *parcel_of(weft__delay *entry)
     return weft__container(entry, weft__parcel, entry);
 }
 
-void weft__scheduler_init(weft__scheduler *scheduler)
+void weft__scheduler_init(weft__scheduler *scheduler, bool is_virtual)
 {
     atomic_init(&scheduler->due, WEFT_FOREVER);
+    scheduler->is_virtual = is_virtual;
+    if (!is_virtual)
+        weft__ceiling_init(&scheduler->ceiling);
+}
+
+weft_ns weft__deadline_by_clock_locked(weft__scheduler *scheduler, weft_ns delay)
+{
+    if (delay < WEFT__FAR || scheduler->is_virtual)
+        return weft__after(weft__refresh_locked(scheduler), delay);
+    weft__note_time_locked(scheduler, weft__ceiling_renew(&scheduler->ceiling));
+    return weft__after(scheduler->ceiling.time, delay);
 }
 
 int weft__refuse_non_scheduler(const weft_executor *ex, const char *field)
@@ -51,8 +62,8 @@ static int offer_timer(weft__scheduler *scheduler, const weft__job *job)
         weft__unlock(&scheduler->lock);
         return error;
     }
-    weft__note_time_locked(scheduler, weft__waiting_since(job));
     weft__accept_timer_locked(scheduler, entry);
+    weft__enqueue_locked(scheduler, entry);
     if ((entry->flags & WEFT__CALENDAR) && scheduler->has_workers && !scheduler->poller) {
         weft__publish_locked(scheduler);
         weft__unlock_and_summon(&scheduler->crew, &scheduler->lock, WEFT__NOW); /* to poll */
@@ -66,9 +77,10 @@ static void enqueue_parcel_locked(weft__scheduler *scheduler, weft__parcel *parc
 {
     const weft__job *job = &parcel->job;
     bool is_expiry = parcel->entry.flags & WEFT__EXPIRY;
-    /* The time only decides whether a timer goes first, so without timers any will do. */
+    /* An expiry comes with its delay. For the rest, the time only decides whether a timer goes
+     * first, so without timers any will do. */
     if (is_expiry)
-        weft__note_time_locked(scheduler, weft__waiting_since(job));
+        parcel->entry.deadline = weft__deadline_locked(scheduler, parcel->entry.deadline);
     else if (scheduler->count > scheduler->parcels)
         parcel->entry.deadline = weft__refresh_locked(scheduler);
     else
@@ -169,12 +181,22 @@ static weft__job unpack_locked(weft__scheduler *scheduler, weft__delay *entry)
     return job;
 }
 
+static bool is_page(const weft__delay *entry)
+{
+    return entry && (entry->flags & WEFT__PAGE);
+}
+
+/* It attends to one page at most, so that the lock is never held for long. */
 weft__delay *weft__first_due_locked(weft__scheduler *scheduler, weft_ns now)
 {
     if (weft__delay_queue_next(&scheduler->queue) > now)
         return NULL;
-    weft__clear_litter_locked(scheduler);
-    return weft__delay_queue_due(&scheduler->queue, now);
+    weft__delay *entry = weft__delay_queue_due(&scheduler->queue, now);
+    if (!is_page(entry))
+        return entry;
+    weft__attend_page_locked(scheduler, weft__page_of(entry));
+    entry = weft__delay_queue_due(&scheduler->queue, now);
+    return is_page(entry) ? NULL : entry;
 }
 
 bool weft__take_locked(weft__scheduler *scheduler, weft__delay *entry, weft__job *job)
@@ -201,6 +223,7 @@ bool weft__scheduler_drain(weft_executor *ex, weft__job *job)
         return true;
     weft__delay *entry = NULL;
     weft__lock(&scheduler->lock);
+    weft__wake_timers_locked(scheduler);
     while (!entry && scheduler->count > 0)
         entry = weft__first_due_locked(scheduler, WEFT_FOREVER);
     return unlock_with(scheduler, entry, job);
@@ -229,7 +252,7 @@ bool weft__scheduler_evict(weft_executor *ex, weft__job *job)
     if (weft__fifo_evict(&scheduler->express, job))
         return true;
     weft__lock(&scheduler->lock);
-    weft__clear_litter_locked(scheduler);
+    weft__wake_timers_locked(scheduler);
     return unlock_with(scheduler, weft__longest_waiting_locked(scheduler), job);
 }
 
@@ -283,7 +306,7 @@ void weft__scheduler_shut_down(weft_executor *ex, bool closing)
     weft__lock(&scheduler->lock);
     scheduler->closing |= closing;
     weft__refresh_locked(scheduler);
-    weft__clear_litter_locked(scheduler);
+    weft__wake_timers_locked(scheduler);
     weft__delay *leavers = NULL;
     if (scheduler->count > scheduler->parcels)
         leavers = weft__delay_queue_extract(&scheduler->queue, must_leave, scheduler);
@@ -312,11 +335,9 @@ void weft__scheduler_read(weft_executor *ex, weft__reading *reading)
 {
     weft__scheduler *scheduler = weft__scheduler_of(ex);
     weft__lock(&scheduler->lock);
-    weft__clear_litter_locked(scheduler);
-    weft__publish_locked(scheduler);
     reading->accepted = scheduler->accepted + weft__load(&scheduler->express.pushed.tasks, relaxed);
     reading->completed = scheduler->completed;
-    reading->dropped = scheduler->dropped;
+    reading->dropped = scheduler->dropped + weft__count_dormant_cancels_locked(scheduler);
     reading->capacity = weft__load(&scheduler->capacity, relaxed);
     weft__unlock(&scheduler->lock);
 }
@@ -334,7 +355,8 @@ int weft__scheduler_resize(weft_executor *ex, size_t capacity)
     weft__scheduler *scheduler = weft__scheduler_of(ex);
     weft__lock(&scheduler->lock);
     weft__store(&scheduler->capacity, capacity, relaxed);
-    weft__clear_litter_locked(scheduler);
+    if (capacity > 0)
+        weft__wake_timers_locked(scheduler);
     weft__publish_locked(scheduler);
     weft__unlock(&scheduler->lock);
     return 0;

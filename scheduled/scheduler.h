@@ -1,7 +1,8 @@
 /* A scheduler: the work source of the scheduled executor and of every loop.
  *
- * Its delay queue holds two sorts of entry. A timer (timer.h) is a future with an entry built in.
- * A parcel carries any other job, and is due when it is submitted unless it is an expiry.
+ * Its delay queue holds three sorts of entry. A timer (timer.h) is a future with an entry built in.
+ * A parcel carries any other job, and is due when it is submitted unless it is an expiry. A page
+ * stands for the dormant timers in it (dormant.h), and never comes out as a job.
  *
  * But a job that comes while no entry is due needs no sorting: it goes before them all. So it takes
  * the express lane, a plain FIFO that is always served first, unless the scheduler is bounded.
@@ -12,6 +13,7 @@
 #define WEFT_SCHEDULED_SCHEDULER_H
 
 #include "executor/os/alarm.h"
+#include "executor/os/ceiling.h"
 #include "executor/queue/fifo.h"
 #include "executor/source.h"
 #include "scheduled/delay_queue.h"
@@ -36,6 +38,7 @@ enum {
     WEFT__RESET = 1 << 11,   /* has been reset during this run */
     WEFT__BY_DATE = 1 << 12, /* its deadline stands for a time on the wall clock */
     WEFT__ON_ROLL = 1 << 13, /* see eviction.c */
+    WEFT__PAGE = 1 << 14,
 };
 
 /* A parcel that was due when it came. */
@@ -57,14 +60,11 @@ static inline bool weft__holds_chore(const weft__delay *entry)
 
 typedef struct weft__roll weft__roll;
 
-enum {
-    WEFT__TIMER_SIZES = 3,
-    WEFT__BINS = 8, /* so that threads which cancel at the same time seldom share one */
-};
+enum { WEFT__TIMER_SIZES = 3 };
 
-typedef struct {
-    alignas(WEFT__CACHE_LINE) _Atomic uint64_t word;
-} weft__bin;
+/* A delay this long counts from the ceiling, whose margin is then at most a ten-thousandth of it.
+ */
+#define WEFT__FAR (100 * WEFT_MILLISECOND)
 
 /* A stretch of jobs, after which a host's other events get a look in. It starts zeroed. */
 typedef struct {
@@ -97,12 +97,10 @@ typedef struct {
 
     alignas(WEFT__CACHE_LINE) weft__fifo express;
 
-    /* Timers that are cancelled and pinned, but neither withdrawn nor counted: see cancel.c. */
-    weft__bin litter[WEFT__BINS];
-
     alignas(WEFT__CACHE_LINE) weft__mutex lock;
     uint32_t rank;                 /* for the next entry */
     weft_ns now;                   /* the latest reading of its clock */
+    weft__ceiling ceiling;         /* on virtual time it never holds */
     size_t count, parcels, chores; /* entries, and of those parcels, and of those chores */
     uint64_t accepted;
     uint64_t taken;              /* entries, by workers */
@@ -121,8 +119,11 @@ typedef struct {
     weft__roll *roll; /* may be NULL */
     weft__turn turn;  /* the worker's own, between those of its host */
 
-    size_t timers; /* that have not been freed; while there are any it has a reference on itself */
+    size_t pages; /* that are not empty; while there are any it has a reference on itself */
     weft__slab slabs[WEFT__TIMER_SIZES];
+    weft__link *dormitories; /* the pages that are queued */
+    size_t dormitory_count;
+    uint64_t unwoken; /* timers that are dormant, or were so when they were cancelled */
 
     weft__delay_queue queue;
 } weft__scheduler;
@@ -155,7 +156,7 @@ void weft__scheduler_destroy(weft_executor *ex);
     .evict = weft__scheduler_evict, .resize = weft__scheduler_resize,                              \
     .shut_down = weft__scheduler_shut_down, .destroy = weft__scheduler_destroy
 
-void weft__scheduler_init(weft__scheduler *scheduler);
+void weft__scheduler_init(weft__scheduler *scheduler, bool is_virtual);
 
 int weft__refuse_non_scheduler(const weft_executor *ex, const char *field);
 
@@ -191,6 +192,23 @@ static inline weft_ns weft__refresh_locked(weft__scheduler *scheduler)
 {
     weft__note_time_locked(scheduler, weft__scheduler_clock(scheduler));
     return scheduler->now;
+}
+
+weft_ns weft__deadline_by_clock_locked(weft__scheduler *scheduler, weft_ns delay);
+
+/* Whether the deadline for `delay` is simply that much after the ceiling. */
+static inline bool weft__counts_from_ceiling_locked(const weft__scheduler *scheduler, weft_ns delay)
+{
+    return delay >= WEFT__FAR && delay < WEFT_FOREVER / 2 &&
+           weft__ceiling_holds(&scheduler->ceiling);
+}
+
+/* When a delay that starts now ends. Equal delays end in the order that they started in. */
+static inline weft_ns weft__deadline_locked(weft__scheduler *scheduler, weft_ns delay)
+{
+    return weft__counts_from_ceiling_locked(scheduler, delay)
+               ? weft__ceiling_take(&scheduler->ceiling) + delay
+               : weft__deadline_by_clock_locked(scheduler, delay);
 }
 
 static inline void weft__enqueue_locked(weft__scheduler *scheduler, weft__delay *entry)

@@ -1,26 +1,84 @@
 #include "scheduled/slab.h"
 
-/* Leaves room for an allocator's own header, so that aligned pages can lie side by side. */
-enum { PAGE_BYTES = WEFT__PAGE_SIZE - 16 };
+enum {
+    HEAD_BYTES = WEFT__HEAD_CELLS * WEFT__CELL_SIZE,
+    ALL_BYTES = WEFT__CELLS * WEFT__CELL_SIZE,
+};
 
-bool weft__slab_grow(weft__slab *slab, size_t size)
+_Static_assert(sizeof(weft__page) <= HEAD_BYTES, "a page's head needs more cells");
+
+static void lay_out(weft__slab *slab, size_t size)
 {
-    weft__page *page = weft__allocate_aligned(WEFT__PAGE_SIZE, PAGE_BYTES);
+    slab->size = size;
+    for (size_t offset = HEAD_BYTES; offset + size <= ALL_BYTES; offset += size) {
+        size_t cell = (offset + WEFT__FUTURE_OFFSET) / WEFT__CELL_SIZE;
+        slab->starts[cell / WEFT__CELLS_IN_WORD] |= (uint64_t)WEFT__VACANT
+                                                    << cell % WEFT__CELLS_IN_WORD * 2;
+    }
+}
+
+static void open_page(weft__page *page)
+{
+    weft__store(&page->is_open, true, relaxed);
+    weft__list_append(&page->slab->open, &page->link);
+}
+
+static bool grow(weft__slab *slab)
+{
+    weft__page *page = weft__allocate_aligned(WEFT__PAGE_SIZE, WEFT__PAGE_BYTES);
     if (!page)
         return false;
-    size_t space = PAGE_BYTES - sizeof *page;
-    *page = (weft__page){.room = (uint16_t)(space / size), .untouched = sizeof *page};
-    weft__poison(page + 1, space);
-    weft__list_append(&slab->open, &page->link);
+    page->owner = NULL;
+    page->slab = slab;
+    page->entry = (weft__delay){.place = WEFT__DELAY_NOWHERE};
+    for (size_t word = 0; word < WEFT__STATE_WORDS; word++)
+        atomic_init(&page->states[word], WEFT__ALL_VACANT);
+    weft__poison((char *)page + HEAD_BYTES, ALL_BYTES - HEAD_BYTES);
+    open_page(page);
     return true;
 }
 
-/* The page has just stopped being full, or has become empty. */
-void weft__slab_reconsider(weft__slab *slab, weft__page *page)
+weft__page *weft__slab_refill(weft__slab *slab, size_t size)
 {
-    if (page->used > 0) {
-        weft__list_append(&slab->open, &page->link);
-    } else if (page->link.next != &page->link) {
+    if (slab->size == 0)
+        lay_out(slab, size);
+    while (slab->open || grow(slab)) {
+        weft__page *page = slab->page = weft__container(slab->open, weft__page, link);
+        for (slab->word = 0; slab->word < WEFT__STATE_WORDS; slab->word++) {
+            uint64_t states = weft__load(&page->states[slab->word], acquire);
+            slab->vacant = states & ~(states >> 1) & slab->starts[slab->word];
+            if (slab->vacant)
+                return page;
+        }
+        /* A block that is being freed without the lock may be missed, until the next one is. */
+        weft__store(&page->is_open, false, relaxed);
+        weft__list_shift(&slab->open);
+    }
+    return NULL;
+}
+
+bool weft__slab_free(weft__cell cell)
+{
+    weft__page *page = cell.page;
+    weft__poison(weft__block_in(cell, page->slab->size), page->slab->size);
+    weft__move_state(cell, weft__state_of(cell), WEFT__VACANT);
+    if (!weft__load(&page->is_open, relaxed))
+        open_page(page);
+    if (weft__load(cell.word, relaxed) != WEFT__ALL_VACANT)
+        return false;
+    uint64_t in_use = 0;
+    for (size_t word = 0; word < WEFT__STATE_WORDS; word++)
+        in_use |= weft__load(&page->states[word], acquire) ^ WEFT__ALL_VACANT;
+    return !in_use;
+}
+
+void weft__slab_retire(weft__page *page)
+{
+    weft__slab *slab = page->slab;
+    page->owner = NULL;
+    if (slab->page == page)
+        slab->vacant = 0;
+    if (page->link.next != &page->link) {
         weft__list_remove(&slab->open, &page->link);
         weft__free(page);
     }

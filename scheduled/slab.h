@@ -1,70 +1,156 @@
-/* A slab: blocks of one size, cut from pages. Timers are made and freed by the million, in
- * scattered order and under a lock that is held anyway, so this is several times cheaper than
- * malloc. A page goes back as soon as it is empty, unless it is the only one with room. The caller
- * locks. */
+/* A slab: timers of one size, cut from pages. They are made and freed by the million and in
+ * scattered order, so this is several times cheaper than malloc. A page goes back as soon as it is
+ * empty, unless it is the only one with room.
+ *
+ * A page is a row of cells, each the size of the smallest timer, and the first few hold its head.
+ * The head has two bits for each cell: the state of the timer whose future starts in it. So a timer
+ * is freed without being touched. All is under the scheduler's lock, but for two moves that
+ * dormant.h describes. */
 #ifndef WEFT_SCHEDULED_SLAB_H
 #define WEFT_SCHEDULED_SLAB_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "executor/future/future.h"
+#include "executor/os/cache.h"
+#include "scheduled/delay_queue.h"
 
-#include "executor/os/memory.h"
-#include "executor/sync/list.h"
+/* A block's size and address are multiples of this. */
+#define WEFT__GRAIN 16
+#define WEFT__IN_GRAINS(size) (((size) + WEFT__GRAIN - 1) / WEFT__GRAIN * WEFT__GRAIN)
 
-enum { WEFT__PAGE_SIZE = 32 * 1024 };
+enum {
+    /* Leaves room for an allocator's own header, so that aligned pages can lie side by side, and
+     * keeps size plus alignment below the 128 KiB from which glibc maps each block afresh. */
+    WEFT__PAGE_BYTES = WEFT__PAGE_SIZE - 96,
+    WEFT__FUTURE_OFFSET = sizeof(weft__delay), /* in a block */
+    WEFT__CELL_SIZE = WEFT__IN_GRAINS(WEFT__FUTURE_OFFSET + offsetof(weft__rich_future, release)),
+    WEFT__CELLS = WEFT__PAGE_BYTES / WEFT__CELL_SIZE,
+    WEFT__CELLS_IN_WORD = 32,
+    WEFT__STATE_WORDS = (WEFT__CELLS + WEFT__CELLS_IN_WORD - 1) / WEFT__CELLS_IN_WORD,
+    /* Two cells for the head's fixed fields, and so many for its states and deadlines. */
+    WEFT__HEAD_CELLS = 2 + (WEFT__STATE_WORDS + WEFT__CELLS) * 8 / (WEFT__CELL_SIZE + 8),
+};
+
+/* The state of a cell. One in which no future starts is always vacant. */
+enum { WEFT__AWAKE, WEFT__VACANT, WEFT__CANCELLED_DORMANT, WEFT__DORMANT };
+#define WEFT__ALL_VACANT UINT64_C(0x5555555555555555)
+
+typedef struct weft__slab weft__slab;
 
 /* The head of a page, which is aligned to WEFT__PAGE_SIZE. */
 typedef struct {
-    weft__link link; /* while it has room */
-    void *returned;  /* free blocks, each pointing to the next */
-    uint16_t used, room;
-    uint32_t untouched; /* the offset of the first block that has never been used */
+    weft__keeper keeper;
+    void *owner; /* NULL while it is empty */
+    uint32_t generation;
+    _Atomic bool is_open;
+    weft_ns earliest; /* none of its dormant timers is due before this */
+    _Atomic uint64_t states[WEFT__STATE_WORDS];
+    weft__slab *slab;
+    weft__link link; /* while it is open */
+
+    /* For its dormant timers: */
+    weft__delay entry;    /* stands for them in the delay queue */
+    weft__link dormitory; /* in its scheduler's, while that entry is queued */
+    weft_ns deadlines[WEFT__CELLS - WEFT__HEAD_CELLS];
 } weft__page;
 
 /* All zeros is an empty slab. */
-typedef struct {
-    weft__link *open; /* the pages with room */
-} weft__slab;
+struct weft__slab {
+    weft__page *page;                   /* where the next blocks come from: */
+    size_t word;                        /* that word of its states... */
+    uint64_t vacant;                    /* ...has these cells to give, as WEFT__VACANT each */
+    weft__link *open;                   /* the pages that may have room */
+    size_t size;                        /* of a block */
+    uint64_t starts[WEFT__STATE_WORDS]; /* the cells in which a future starts, in the same form */
+};
 
-bool weft__slab_grow(weft__slab *slab, size_t size);
-void weft__slab_reconsider(weft__slab *slab, weft__page *page);
+/* A timer's place in its page. */
+typedef struct {
+    weft__page *page;
+    size_t index;
+    _Atomic uint64_t *word; /* that has its state... */
+    unsigned shift;         /* ...in these two bits */
+} weft__cell;
+
+/* For when `vacant` is 0. `size` is the same in every call on a slab. Returns the page, or NULL if
+ * there is no memory. If its `owner` is NULL, the caller sets the first three fields. */
+weft__page *weft__slab_refill(weft__slab *slab, size_t size);
+
+/* True: the page is empty, and the caller must retire it. */
+bool weft__slab_free(weft__cell cell);
+
+void weft__slab_retire(weft__page *page);
 
 /* Every block has been freed. */
 void weft__slab_destroy(weft__slab *slab);
 
-static inline weft__page *weft__page_of(void *block)
+static inline weft__page *weft__page_of(const void *within)
 {
-    return (void *)((char *)block - (uintptr_t)block % WEFT__PAGE_SIZE);
+    return weft__container(weft__keeper_of(within), weft__page, keeper);
 }
 
-/* `size` is a multiple of 8, and the same in every call on a slab. NULL if there is no memory. */
-static inline void *weft__slab_allocate(weft__slab *slab, size_t size)
+static inline weft__cell weft__cell_in(weft__page *page, size_t index)
 {
-    if (weft__unlikely(!slab->open) && !weft__slab_grow(slab, size))
-        return NULL;
-    weft__page *page = weft__container(slab->open, weft__page, link);
-    void *block = page->returned ? page->returned : (char *)page + page->untouched;
+    return (weft__cell){page, index, &page->states[index / WEFT__CELLS_IN_WORD],
+                        (unsigned)(index % WEFT__CELLS_IN_WORD * 2)};
+}
+
+/* For a caller that knows the page already. */
+static inline weft__cell weft__cell_kept_by(weft__keeper *keeper, const weft_future *future)
+{
+    /* A division, which is exact for so small a number, and shorter than the compiler's. */
+    const size_t reciprocal = (1 << 26) / WEFT__CELL_SIZE + 1;
+    return weft__cell_in(weft__container(keeper, weft__page, keeper),
+                         (uintptr_t)future % WEFT__PAGE_SIZE * reciprocal >> 26);
+}
+
+static inline weft__cell weft__cell_of(const weft_future *future)
+{
+    return weft__cell_kept_by(weft__keeper_of(future), future);
+}
+
+/* The first of `cells`, which are low bits of that word of states. */
+static inline weft__cell weft__first_cell(weft__page *page, size_t word, uint64_t cells)
+{
+    unsigned shift = (unsigned)__builtin_ctzll(cells);
+    return (weft__cell){page, word * WEFT__CELLS_IN_WORD + shift / 2, &page->states[word], shift};
+}
+
+static inline void *weft__block_in(weft__cell cell, size_t size)
+{
+    size_t head = (size_t)WEFT__HEAD_CELLS * WEFT__CELL_SIZE, offset = cell.index * WEFT__CELL_SIZE;
+    if (size != WEFT__CELL_SIZE)
+        offset = head + (offset - head + size - 1 - WEFT__FUTURE_OFFSET) / size * size;
+    return (char *)cell.page + offset;
+}
+
+/* In use unless the timer is awake. */
+static inline weft_ns *weft__deadline_in(weft__cell cell)
+{
+    return &cell.page->deadlines[cell.index - WEFT__HEAD_CELLS];
+}
+
+static inline unsigned weft__state_of(weft__cell cell)
+{
+    return weft__load(cell.word, acquire) >> cell.shift & 3;
+}
+
+/* For a move that nobody else can make or forestall. */
+static inline void weft__move_state(weft__cell cell, unsigned from, unsigned to)
+{
+    weft__fetch_add(cell.word, ((uint64_t)to - from) << cell.shift, release);
+}
+
+/* `vacant` is not 0. */
+static inline weft__cell weft__slab_allocate(weft__slab *slab, size_t size, unsigned state)
+{
+    weft__cell cell = weft__first_cell(slab->page, slab->word, slab->vacant);
+    slab->vacant &= slab->vacant - 1;
+    weft__move_state(cell, WEFT__VACANT, state);
+    void *block = weft__block_in(cell, size);
     weft__unpoison(block, size);
-    if (page->returned)
-        page->returned = *(void **)block;
-    else
-        page->untouched += (uint32_t)size;
-    __builtin_prefetch((char *)block + 3 * size, 1); /* or the caller would wait for it to unlock */
-    page->used++;
-    if (--page->room == 0)
-        weft__list_remove(&slab->open, &page->link);
-    return block;
-}
-
-static inline void weft__slab_free(weft__slab *slab, void *block, size_t size)
-{
-    weft__page *page = weft__page_of(block);
-    *(void **)block = page->returned;
-    page->returned = block;
-    weft__poison(block, size);
-    page->used--;
-    if (weft__unlikely(++page->room == 1 || page->used == 0))
-        weft__slab_reconsider(slab, page);
+    weft__prefetch_to_write(block, 8 * size); /* or the next lock would wait for the stores */
+    weft__prefetch_to_write(block, 8 * size + WEFT__CACHE_LINE);
+    return cell;
 }
 
 #endif

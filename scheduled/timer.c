@@ -1,4 +1,4 @@
-/* A timer's life once it is set: firing, running again and resetting. */
+/* A timer's life once it is set: firing, running again and being waited for. */
 #include "scheduled/timer.h"
 
 #include <weft/scheduled.h>
@@ -13,12 +13,6 @@ static weft_ns period_of(const weft__timer *timer)
     return (weft_ns)timer->rich.future.mark;
 }
 
-/* When the run that is waiting or in progress is due; after a reset, the next. */
-static weft_ns *deadline_of(weft__timer *timer)
-{
-    return weft__is_placeholder(timer->entry.flags) ? &timer->deadline : &timer->entry.deadline;
-}
-
 /* ---- Running. */
 
 bool weft__start_locked(weft__scheduler *scheduler, weft__timer *timer, weft__job *job)
@@ -26,7 +20,7 @@ bool weft__start_locked(weft__scheduler *scheduler, weft__timer *timer, weft__jo
     weft_future *future = &timer->rich.future;
     if (!weft__future_start(future))
         return false;
-    weft_ns *deadline = deadline_of(timer);
+    weft_ns *deadline = weft__deadline_of(timer);
     *job = weft__started_job(future);
     weft__set_waiting_since(job, *deadline);
     if (timer->entry.flags & WEFT__SKIP_MISSED) {
@@ -57,11 +51,11 @@ static weft_ns next_deadline_locked(weft__scheduler *scheduler, weft__timer *tim
 {
     unsigned flags = timer->entry.flags;
     if (flags & WEFT__RESET)
-        return *deadline_of(timer);
+        return *weft__deadline_of(timer);
     if (flags & WEFT__CALENDAR)
         return weft__next_date_locked(scheduler, timer);
     weft_ns from =
-        flags & WEFT__FIXED_DELAY ? weft__refresh_locked(scheduler) : *deadline_of(timer);
+        flags & WEFT__FIXED_DELAY ? weft__refresh_locked(scheduler) : *weft__deadline_of(timer);
     return weft__after(from, period_of(timer));
 }
 
@@ -203,74 +197,7 @@ static int help(weft_future *future, weft_ns *retry_at)
 
 #define TIMER .run_again = run_again, .help = help, .destroy = weft__timer_destroy, .timed = true
 
-/* Freeing a timer that has a run_on may free that too, which the litter's sweeper cannot do. */
 const weft__future_kind weft__timer_kinds[2][2] = {
-    {{TIMER, .cancel = weft__timer_cancel}, {TIMER}},
-    {{TIMER, .periodic = true, .cancel = weft__timer_cancel}, {TIMER, .periodic = true}},
+    {{TIMER}, {TIMER}},
+    {{TIMER, .periodic = true}, {TIMER, .periodic = true}},
 };
-
-/* ---- Resetting. */
-
-static bool check_timer(const weft_future *future)
-{
-    if (weft__check_future(future, "timer") != 0)
-        return false;
-    if (weft__likely(weft__is_timer((weft_future *)future)))
-        return true;
-    weft_set_error(WEFT_INVALID, "timer is a future that no scheduling call has made");
-    return false;
-}
-
-bool weft_timer_reset(weft_future *timer, weft_ns delay)
-{
-    /* The clock takes about as long to read as the timer does to reach the cache. */
-    if (timer) {
-        __builtin_prefetch(timer, 1);
-        __builtin_prefetch(&weft__timer_of(timer)->entry.deadline, 1);
-        __builtin_prefetch(&weft__rich(timer)->kind);
-    }
-    weft_ns now = weft__clock();
-    if (!check_timer(timer))
-        return false;
-    weft__timer *self = weft__timer_of(timer);
-    weft__delay *entry = &self->entry;
-    weft__scheduler *scheduler = weft__owner_of(self);
-    if (scheduler->is_virtual)
-        now = weft__scheduler_clock(scheduler);
-    weft_ns deadline = weft__after(now, delay);
-
-    weft__lock(&scheduler->lock);
-    weft__note_time_locked(scheduler, now);
-    unsigned flags = entry->flags;
-    bool is_live = !(weft__word_of(timer) & (WEFT__SETTLED | WEFT__REASON));
-    bool is_running = is_live && (flags & WEFT__RUNNING);
-    if (is_running) {
-        *deadline_of(self) = deadline;
-        entry->flags = (uint16_t)((flags & ~(unsigned)WEFT__BY_DATE) | WEFT__RESET);
-    } else if (is_live && weft__delay_is_queued(entry) &&
-               weft__may_wait_locked(scheduler, flags, deadline)) {
-        weft__strike_off_locked(scheduler, entry);
-        entry->flags &= (uint16_t) ~(WEFT__BY_DATE | WEFT__AWAY);
-        weft__delay_queue_move(&scheduler->queue, entry, deadline, scheduler->rank++,
-                               scheduler->now);
-        weft__unlock_and_alert(scheduler);
-        return true;
-    }
-    weft__unlock(&scheduler->lock);
-    /* Its scheduler, which is ending, would have cancelled it had the reset come first. */
-    if (is_live && !is_running)
-        weft__future_cancel(timer, WEFT_CANCELLED, WEFT__SPARE_STARTED);
-    return is_running;
-}
-
-weft_ns weft_timer_remaining(const weft_future *timer)
-{
-    if (!check_timer(timer))
-        return 0;
-    weft__timer *self = weft__timer_of(timer);
-    weft__scheduler *scheduler = weft__owner_of(self);
-    weft__lock(&scheduler->lock);
-    weft_ns remaining = *deadline_of(self) - weft__scheduler_clock(scheduler);
-    weft__unlock(&scheduler->lock);
-    return remaining > 0 && weft__is_settled(timer) ? 0 : remaining;
-}

@@ -8,6 +8,8 @@
  * to its run_on takes a second pin along and stays queued for ever, as a placeholder: that keeps
  * it in reach of a shutdown, and keeps a worker waiting for its return.
  *
+ * A far timer may be dormant before it is queued: see dormant.h.
+ *
  * Until it is freed, a timer keeps the memory of its scheduler and of its run_on. */
 #ifndef WEFT_SCHEDULED_TIMER_H
 #define WEFT_SCHEDULED_TIMER_H
@@ -28,12 +30,16 @@ typedef struct {
     int64_t date, last_date; /* of its next run and its latest, in seconds since 1970 */
 } weft__timer;
 
+_Static_assert(offsetof(weft__timer, rich.future) == WEFT__FUTURE_OFFSET &&
+                   WEFT__FUTURE_OFFSET % WEFT__GRAIN == WEFT__KEPT_ADDRESS,
+               "a timer is known by its address");
+
 /* By whether it is a series, and whether it has a run_on. */
 extern WEFT__HIDDEN const weft__future_kind weft__timer_kinds[2][2];
 
-static inline bool weft__is_timer(weft_future *future)
+static inline bool weft__is_timer(const weft_future *future)
 {
-    return weft__kind_of(future, weft__load(&future->word, relaxed))->timed;
+    return weft__is_kept(future);
 }
 
 static inline weft__timer *weft__timer_of(const weft_future *future)
@@ -48,12 +54,18 @@ static inline weft_future *weft__future_at(weft__delay *entry)
 
 static inline weft__scheduler *weft__owner_of(const weft__timer *timer)
 {
-    return weft__scheduler_of(timer->rich.future.executor);
+    return weft__page_of(timer)->owner;
 }
 
 static inline bool weft__is_placeholder(unsigned flags)
 {
     return (flags & WEFT__REMOTE) && (flags & (WEFT__AWAY | WEFT__RUNNING));
+}
+
+/* When the run that is waiting or in progress is due; after a reset, the next. */
+static inline weft_ns *weft__deadline_of(weft__timer *timer)
+{
+    return weft__is_placeholder(timer->entry.flags) ? &timer->deadline : &timer->entry.deadline;
 }
 
 /* Which of the scheduler's slabs a timer with these flags is from. */
@@ -66,23 +78,22 @@ static inline size_t weft__timer_size(unsigned size_class)
 {
     const size_t sizes[WEFT__TIMER_SIZES] = {offsetof(weft__timer, rich.release),
                                              offsetof(weft__timer, run_on), sizeof(weft__timer)};
-    return sizes[size_class];
+    return WEFT__IN_GRAINS(sizes[size_class]);
 }
 
 static inline void weft__accept_timer_locked(weft__scheduler *scheduler, weft__delay *entry)
 {
     entry->rank = scheduler->rank++;
     scheduler->accepted++;
-    weft__enqueue_locked(scheduler, entry);
 }
 
 /* ---- cancel.c */
 
-bool weft__timer_cancel(weft_future *future, bool interrupt, uint64_t word);
+bool weft__timer_cancel(weft_future *future, bool interrupt, weft__keeper *keeper);
+void weft__timer_release(weft_future *future, weft__keeper *keeper);
+void weft__bare_timer_release(weft_future *future,
+                              weft__keeper *keeper); /* for the smallest size */
 void weft__timer_destroy(weft_future *future);
-
-/* Withdraws and counts the litter. The caller keeps the scheduler alive. */
-void weft__clear_litter_locked(weft__scheduler *scheduler);
 
 /* ---- timer.c */
 

@@ -260,11 +260,10 @@ __attribute__((noinline, cold)) static bool refuse_cancel(const weft_future *fut
 
 bool weft_future_cancel(weft_future *future, bool interrupt)
 {
+    if (weft__is_kept(future))
+        return weft__keeper_of(future)->cancel(future, interrupt, weft__keeper_of(future));
     if (weft__unlikely(!future || future->generation != weft__generation))
         return refuse_cancel(future);
-    uint64_t word = weft__load(&future->word, relaxed);
-    if ((word & WEFT__RICH) && weft__rich(future)->kind->cancel)
-        return weft__rich(future)->kind->cancel(future, interrupt, word);
     return weft__future_cancel(future, WEFT_CANCELLED,
                                interrupt ? WEFT__INTERRUPT : WEFT__LET_FINISH);
 }
@@ -291,13 +290,17 @@ void *weft_future_arg(const weft_future *future)
 
 weft_future *weft_future_retain(weft_future *future)
 {
-    if (future && future->generation == weft__generation)
-        weft__future_keep(future, WEFT__HOLD);
+    if (!future || future->generation != weft__generation)
+        return future;
+    weft__wake_if_kept(future);
+    weft__future_keep(future, WEFT__HOLD);
     return future;
 }
 
 void weft_future_release(weft_future *future)
 {
-    if (future && future->generation == weft__generation)
+    if (weft__is_kept(future))
+        weft__keeper_of(future)->release(future, weft__keeper_of(future));
+    else if (future && future->generation == weft__generation)
         weft__future_release(future);
 }

@@ -24,6 +24,7 @@
 #include <weft/future.h>
 
 #include "executor/error.h"
+#include "executor/future/keeper.h"
 #include "executor/future/stock.h"
 #include "executor/job.h"
 #include "executor/os/memory.h"
@@ -43,8 +44,7 @@
 #define WEFT__REASON_SHIFT 8              /* the error that cancelled it, less WEFT_INVALID; or 0 */
 #define WEFT__REASON (UINT64_C(15) << WEFT__REASON_SHIFT)
 #define WEFT__DETAILED                                                                             \
-    (UINT64_C(1) << 12)                   /* is a weft__rich_future with a `release` and a `name` */
-#define WEFT__AWAITED (UINT64_C(1) << 13) /* is a timer that has had a waiter */
+    (UINT64_C(1) << 12) /* is a weft__rich_future with a `release` and a `name` */
 #define WEFT__OWN_FLAG(n) (UINT64_C(1) << (14 + (n))) /* two, for the kind's own use */
 #define WEFT__PIN (UINT64_C(1) << 16)
 #define WEFT__HOLD (UINT64_C(1) << 32)
@@ -76,8 +76,6 @@ typedef struct {
     /* A cancel has succeeded; the future is pinned. `settled`: it had not started, and its
      * listeners are about to fire. */
     void (*cancelled)(weft_future *future, bool settled);
-    /* Stands in for weft_future_cancel, given the word; may use weft__future_cancel. */
-    bool (*cancel)(weft_future *future, bool interrupt, uint64_t word);
     /* Its task has run. True: the kind has rewound it, and keeps the job's pin. */
     bool (*run_again)(weft_future *future, int outcome);
     /* Stands in for running it out of turn, for a thread that waits without limit. */
@@ -213,14 +211,17 @@ static inline int weft__outcome_of(const weft_future *future)
     return reason ? reason : future->outcome;
 }
 
-/* 0, or the refusal for a NULL or inherited handle. */
+/* 0, or the refusal for a NULL or inherited handle. Until then its word may be out of date. */
 static inline int weft__check_future(const weft_future *future, const char *field)
 {
     if (weft__unlikely(!future)) {
         weft__refuse_null(field);
         return WEFT_INVALID;
     }
-    return weft__unlikely(future->generation != weft__generation) ? weft__refuse(WEFT_FORKED) : 0;
+    if (weft__unlikely(future->generation != weft__generation))
+        return weft__refuse(WEFT_FORKED);
+    weft__wake_if_kept(future);
+    return 0;
 }
 
 /* The task of a call or of a future, as its user gave it. */
@@ -392,12 +393,12 @@ typedef enum {
 /* weft_future_cancel, with any of Weft's errors but WEFT_INVALID as the outcome. */
 bool weft__future_cancel(weft_future *future, int reason, weft__cancel_mode mode);
 
-/* Cancels and pins a held future if it is pending and neither LISTENED nor AWAITED; otherwise gives
- * false. It is for the caller to withdraw and count it. */
+/* Cancels and pins a held future if it is pending and not LISTENED; otherwise gives false. It is
+ * for the caller to withdraw, count and announce it. */
 static inline bool weft__future_cancel_unheard(weft_future *future, uint64_t word)
 {
     const uint64_t cancelled = (uint64_t)(WEFT_CANCELLED - WEFT_INVALID) << WEFT__REASON_SHIFT;
-    if (word & (WEFT__STARTED | WEFT__SETTLED | WEFT__LOCKED | WEFT__LISTENED | WEFT__AWAITED))
+    if (word & (WEFT__STARTED | WEFT__SETTLED | WEFT__LOCKED | WEFT__LISTENED))
         return false;
     return weft__compare_exchange(&future->word, &word,
                                   word + WEFT__SETTLED + cancelled + WEFT__PIN, seq_cst);

@@ -315,8 +315,9 @@ __attribute__((noinline)) static int add_slowly(weft_future *source, const weft_
 
 static inline bool is_usual(const weft_future *source, const weft_stage *stage)
 {
-    return source && source->generation == weft__generation && stage && stage->fn &&
-           !stage->release && (!stage->run_on || stage->run_on->generation == weft__generation);
+    return source && !weft__is_kept(source) && source->generation == weft__generation && stage &&
+           stage->fn && !stage->release &&
+           (!stage->run_on || stage->run_on->generation == weft__generation);
 }
 
 /* Every call is a tail call, so that no register has to be saved. */

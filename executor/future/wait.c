@@ -336,8 +336,6 @@ int weft__future_await(weft_future *future, weft_ns deadline, weft__wait_mode mo
     if (weft__is_settled(future))
         return 0;
     weft__hurry(future->executor);
-    if (deadline > 0 && weft__kind_of(future, weft__word_of(future))->cancel)
-        weft__fetch_or(&future->word, WEFT__AWAITED, seq_cst);
     if (deadline == WEFT_FOREVER) {
         weft__fire_postponed();
         if (weft__self.runner || weft__self.frame || weft__self.has_driven || weft__self.guest ||

@@ -8,6 +8,7 @@ test(
       '../../examples/heartbeat/heartbeat.c',
       '../../scheduled/delay_queue.c',
       'test_cron.c',
+      'test_crowds.c',
       'test_delay_queue.c',
       'test_heartbeat.c',
       'test_loop.c',

@@ -225,7 +225,7 @@ static void join_and_release(void *future)
     weft_future_release(future);
 }
 
-/* Cancels that take no lock, against each other and whoever may be waiting for a timer to go. */
+/* Quick cancels, against each other and whoever may be waiting for a timer to go. */
 SCENARIO(quick_cancels_against_waiters)
 {
     weft_executor *ex = new_scheduler(1);
@@ -249,6 +249,57 @@ SCENARIO(quick_cancels_against_waiters)
         require(weft_await_termination(ex, WEFT_FOREVER) == 0);
     }
     join(waiter);
+    join(first);
+    join(second);
+    require_counted(ex);
+    weft_close(ex);
+}
+
+static void cancel_and_release(void *task)
+{
+    cancel(task, false);
+    weft_future_release(((probe *)task)->future);
+}
+
+static void use_dormant(void *a_task)
+{
+    probe *task = a_task;
+    int use = pick(5);
+    if (use == 0)
+        weft_future_poll(task->future);
+    else if (use == 1)
+        weft_timer_reset(task->future, task->not_before - virtual_now() + MOMENT);
+    else if (use == 2)
+        weft_timer_remaining(task->future);
+    else if (use == 3)
+        weft_future_join(task->future);
+}
+
+/* Cancels and releases that take no lock, against all that wakes a timer or reuses its block. */
+SCENARIO(dormant_timers_against_waking)
+{
+    const weft_ns delay = 200 * WEFT_MILLISECOND;
+    weft_executor *ex = new_scheduler(1);
+    probe *far = schedule_far(ex), *timers[3];
+    for (int i = 0; i < 3; i++) {
+        timers[i] = schedule_after(ex, delay);
+        timers[i]->may_be_dropped = true;
+    }
+    if (pick(2))
+        sleep_for(delay - pick(2) * MOMENT);
+    int first = spawn(cancel_and_release, timers[0]), second = spawn(cancel_and_release, timers[1]);
+    int user = spawn(use_dormant, timers[2]);
+    cancel(timers[2], false);
+    int way = pick(3);
+    if (way == 0)
+        cancel_and_release(schedule_after(ex, FAR));
+    cancel_and_finish(far);
+    if (way == 1) {
+        shut_down_somehow(ex);
+        require(weft_await_termination(ex, WEFT_FOREVER) == 0);
+    }
+    join(user);
+    finish(timers[2]);
     join(first);
     join(second);
     require_counted(ex);

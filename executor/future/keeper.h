@@ -1,0 +1,45 @@
+/* Kept futures: those whose state may be kept somewhere other than in their word.
+ *
+ * A timer is mostly cancelled and released long after it has left the cache, and the miss costs
+ * more than all the rest. So such a future is known by its address alone: it lies at 8 modulo 16,
+ * where every other future lies at 0. Its keeper is at the start of the page that it lies in.
+ *
+ * A public call hands a kept future to the keeper, or has the keeper wake it. From then on its word
+ * tells the truth, so nothing further down needs to know of this. */
+#ifndef WEFT_FUTURE_KEEPER_H
+#define WEFT_FUTURE_KEEPER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <weft/future.h>
+
+#include "executor/os/atomic.h"
+
+enum { WEFT__KEPT_ADDRESS = 8, WEFT__PAGE_SIZE = 64 * 1024 };
+
+/* The first two stand in for the public calls, and so must check the generation. */
+typedef struct weft__keeper {
+    bool (*cancel)(weft_future *future, bool interrupt, struct weft__keeper *keeper);
+    void (*release)(weft_future *future, struct weft__keeper *keeper);
+    void (*wake)(const weft_future *future);
+} weft__keeper;
+
+/* False for NULL. */
+static inline bool weft__is_kept(const weft_future *future)
+{
+    return (uintptr_t)future & WEFT__KEPT_ADDRESS;
+}
+
+static inline weft__keeper *weft__keeper_of(const void *within_page)
+{
+    return (weft__keeper *)((uintptr_t)within_page & ~(uintptr_t)(WEFT__PAGE_SIZE - 1));
+}
+
+/* The future was not inherited. */
+static inline void weft__wake_if_kept(const weft_future *future)
+{
+    if (weft__unlikely(weft__is_kept(future)))
+        weft__keeper_of(future)->wake(future);
+}
+
+#endif

@@ -1,0 +1,135 @@
+#include "scheduled/dormant.h"
+
+/* Time allowed for waking a page: several times what it takes with a cold cache. */
+#define PAGE_ALLOWANCE (128 * WEFT_MICROSECOND)
+
+static weft__page *page_at(weft__link *dormitory)
+{
+    return weft__container(dormitory, weft__page, dormitory);
+}
+
+/* The low bit of each cell of that word that is DORMANT. */
+static uint64_t dormant_in(const weft__page *page, size_t word)
+{
+    uint64_t states = weft__load(&page->states[word], relaxed);
+    return states & states >> 1 & WEFT__ALL_VACANT;
+}
+
+/* ---- Pages in the delay queue. */
+
+/* How far ahead of its first timer a page would like to be woken. It grows with the crowd, so that
+ * pages whose timers are due together take turns. */
+static weft_ns lead_locked(const weft__scheduler *scheduler)
+{
+    return (weft_ns)scheduler->dormitory_count * PAGE_ALLOWANCE;
+}
+
+void weft__queue_page_locked(weft__scheduler *scheduler, weft__page *page, weft_ns deadline)
+{
+    weft_ns wanted = lead_locked(scheduler), possible = (deadline - scheduler->now) / 2;
+    weft_ns wake_at = deadline - 1 - (wanted < possible ? wanted : possible);
+    page->earliest = deadline;
+    if (!weft__delay_is_queued(&page->entry)) {
+        page->entry = (weft__delay){.deadline = wake_at, .flags = WEFT__PAGE};
+        weft__enqueue_locked(scheduler, &page->entry);
+        weft__list_append(&scheduler->dormitories, &page->dormitory);
+        scheduler->dormitory_count++;
+    } else if (wake_at < page->entry.deadline) {
+        weft__delay_queue_move(&scheduler->queue, &page->entry, wake_at, 0, scheduler->now);
+    }
+}
+
+void weft__dequeue_page_locked(weft__scheduler *scheduler, weft__page *page)
+{
+    if (!weft__delay_is_queued(&page->entry))
+        return;
+    weft__dequeue_locked(scheduler, &page->entry);
+    weft__list_remove(&scheduler->dormitories, &page->dormitory);
+    scheduler->dormitory_count--;
+}
+
+/* ---- Waking. */
+
+/* Does nothing unless it is DORMANT, which a cancel may end at any moment. */
+static void wake_dormant_locked(weft__scheduler *scheduler, weft__cell cell)
+{
+    uint64_t states = weft__load(cell.word, relaxed), both = (uint64_t)WEFT__DORMANT << cell.shift;
+    do {
+        if ((states & both) != both)
+            return;
+    } while (!weft__compare_exchange(cell.word, &states, states & ~both, acq_rel));
+    weft__timer *timer = weft__block_in(cell, cell.page->slab->size);
+    timer->entry.deadline = *weft__deadline_in(cell);
+    weft__enqueue_locked(scheduler, &timer->entry);
+    scheduler->unwoken--;
+}
+
+void weft__wake_timer_locked(weft__scheduler *scheduler, weft__timer *timer)
+{
+    weft_future *future = &timer->rich.future;
+    weft__cell cell = weft__cell_of(future);
+    wake_dormant_locked(scheduler, cell);
+    if (weft__state_of(cell) == WEFT__AWAKE)
+        return;
+    timer->entry.deadline = *weft__deadline_in(cell);
+    weft__future_cancel_unheard(future, weft__word_of(future));
+    weft__future_let_go(future, 2 * WEFT__PIN); /* that call's, and the queue's */
+    weft__move_state(cell, WEFT__CANCELLED_DORMANT, WEFT__AWAKE);
+}
+
+/* The timer may fall in a crowded slot, which is to be moved down sooner than its page is due. */
+void weft__wake_timer(const weft_future *future)
+{
+    weft__timer *timer = weft__timer_of(future);
+    if (weft__state_of(weft__cell_of(future)) == WEFT__AWAKE)
+        return;
+    weft__scheduler *scheduler = weft__owner_of(timer);
+    weft__lock(&scheduler->lock);
+    weft__wake_timer_locked(scheduler, timer);
+    weft__unlock_and_alert(scheduler);
+}
+
+static void wake_page_locked(weft__scheduler *scheduler, weft__page *page)
+{
+    for (size_t word = 0; word < WEFT__STATE_WORDS; word++) {
+        for (uint64_t cells = dormant_in(page, word); cells; cells &= cells - 1)
+            wake_dormant_locked(scheduler, weft__first_cell(page, word, cells));
+    }
+    weft__dequeue_page_locked(scheduler, page);
+}
+
+void weft__wake_timers_locked(weft__scheduler *scheduler)
+{
+    while (scheduler->dormitories)
+        wake_page_locked(scheduler, page_at(scheduler->dormitories));
+}
+
+/* If the timer that it was due for has been cancelled or pushed back, the rest may sleep on. */
+void weft__attend_page_locked(weft__scheduler *scheduler, weft__page *page)
+{
+    weft_ns earliest = WEFT_FOREVER;
+    for (size_t word = 0; word < WEFT__STATE_WORDS; word++) {
+        for (uint64_t cells = dormant_in(page, word); cells; cells &= cells - 1) {
+            weft_ns deadline = *weft__deadline_in(weft__first_cell(page, word, cells));
+            earliest = deadline < earliest ? deadline : earliest;
+        }
+    }
+    if (earliest == WEFT_FOREVER ||
+        earliest - scheduler->now < WEFT__FAR + 2 * lead_locked(scheduler)) {
+        wake_page_locked(scheduler, page);
+    } else {
+        weft__dequeue_page_locked(scheduler, page);
+        weft__queue_page_locked(scheduler, page, earliest);
+    }
+}
+
+uint64_t weft__count_dormant_cancels_locked(const weft__scheduler *scheduler)
+{
+    uint64_t cancelled = scheduler->unwoken;
+    for (weft__link *link = scheduler->dormitories; link;
+         link = weft__list_next(scheduler->dormitories, link)) {
+        for (size_t word = 0; word < WEFT__STATE_WORDS; word++)
+            cancelled -= (uint64_t)__builtin_popcountll(dormant_in(page_at(link), word));
+    }
+    return cancelled;
+}

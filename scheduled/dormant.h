@@ -1,0 +1,61 @@
+/* Dormant timers. Most far timers are timeouts, which are pushed back or cancelled long before they
+ * are due and long after they have left the cache. So in a crowd, one that the user holds starts
+ * out dormant: it is not queued, and its state and deadline are in the head of its page. Resetting,
+ * cancelling and releasing it touch only that head, and the heads are few enough to stay cached.
+ *
+ *   DORMANT --cancel--> CANCELLED_DORMANT --release--> VACANT
+ *      \--wake--> AWAKE <--wake--/
+ *
+ * Waking brings the timer's word and entry up to date, and is for good. Any other call on the timer
+ * wakes it. The cancel and the release take no lock: each is one atomic step on a word of states,
+ * and touches nothing afterwards. Every other move is made under the scheduler's lock.
+ *
+ * Invariants:
+ *  - until it is awake, a timer has one hold, and nobody reads or writes its word;
+ *  - a page with DORMANT timers is in the delay queue, and due before any of them. Then it wakes
+ *    them, so they still fire in order. It may stay there after the last is cancelled;
+ *  - a word of states becomes all vacant only under the lock, and so does a page;
+ *  - none is DORMANT in a scheduler that is bounded or has been told of its shutdown, where
+ * somebody may be waiting for one to go. */
+#ifndef WEFT_SCHEDULED_DORMANT_H
+#define WEFT_SCHEDULED_DORMANT_H
+
+#include "scheduled/timer.h"
+
+/* With fewer entries than this the timers are in the cache anyway. */
+enum { WEFT__CROWD = 32 };
+
+/* Queues the page, or brings it forward, for a timer that is due before its others. */
+void weft__queue_page_locked(weft__scheduler *scheduler, weft__page *page, weft_ns deadline);
+
+/* Stands in for weft__enqueue_locked. True: the delay queue has changed. */
+static inline bool weft__lay_dormant_locked(weft__scheduler *scheduler, weft__cell cell,
+                                            weft_ns deadline)
+{
+    weft__page *page = cell.page;
+    *weft__deadline_in(cell) = deadline;
+    scheduler->unwoken++;
+    if (weft__likely(weft__delay_is_queued(&page->entry) && deadline >= page->earliest))
+        return false;
+    weft__queue_page_locked(scheduler, page, deadline);
+    return true;
+}
+
+/* The caller of any of the next four publishes. */
+
+/* For a page that has no DORMANT timer, and may be queued. */
+void weft__dequeue_page_locked(weft__scheduler *scheduler, weft__page *page);
+
+/* For a page that is due. */
+void weft__attend_page_locked(weft__scheduler *scheduler, weft__page *page);
+
+void weft__wake_timers_locked(weft__scheduler *scheduler);
+
+/* The caller of these two has a hold. The timer may be awake already. */
+void weft__wake_timer_locked(weft__scheduler *scheduler, weft__timer *timer);
+void weft__wake_timer(const weft_future *future);
+
+/* How many timers have been cancelled while dormant. It looks at every page that is queued. */
+uint64_t weft__count_dormant_cancels_locked(const weft__scheduler *scheduler);
+
+#endif

@@ -1,0 +1,122 @@
+/* Moving a timer, and asking when it is due. */
+#include <weft/scheduled.h>
+
+#include "scheduled/dormant.h"
+
+/* This leaves a dormant timer so. */
+static bool check_timer(const weft_future *future)
+{
+    if (weft__is_timer(future) && weft__page_of(future)->generation == weft__generation)
+        return true;
+    if (weft__check_future(future, "timer") == 0)
+        weft_set_error(WEFT_INVALID, "timer is a future that no scheduling call has made");
+    return false;
+}
+
+static bool is_live(const weft__timer *timer)
+{
+    return !(weft__word_of(&timer->rich.future) & (WEFT__SETTLED | WEFT__REASON));
+}
+
+/* Gives a later deadline to a timer that is DORMANT, and leaves its rank. */
+static inline bool postpone_dormant_locked(weft__cell cell, weft_ns deadline)
+{
+    if (weft__state_of(cell) != WEFT__DORMANT || deadline < cell.page->earliest)
+        return false;
+    *weft__deadline_in(cell) = deadline;
+    return true;
+}
+
+__attribute__((noinline)) static bool reset_and_unlock(weft_future *future, weft_ns delay,
+                                                       weft__scheduler *scheduler)
+{
+    weft__timer *timer = weft__timer_of(future);
+    weft__delay *entry = &timer->entry;
+    weft__prefetch_to_write(&entry->deadline, 0); /* while the clock is read */
+    weft__prefetch(future, 0);
+    weft_ns deadline = weft__deadline_locked(scheduler, delay);
+    if (postpone_dormant_locked(weft__cell_of(future), deadline)) {
+        entry->rank = scheduler->rank++;
+        weft__unlock(&scheduler->lock);
+        return true;
+    }
+
+    weft__wake_timer_locked(scheduler, timer);
+    unsigned flags = entry->flags;
+    bool was_live = is_live(timer), is_running = was_live && (flags & WEFT__RUNNING);
+    if (is_running) {
+        *weft__deadline_of(timer) = deadline;
+        entry->flags = (uint16_t)((flags & ~(unsigned)WEFT__BY_DATE) | WEFT__RESET);
+    } else if (was_live && weft__delay_is_queued(entry) &&
+               weft__may_wait_locked(scheduler, flags, deadline)) {
+        weft__strike_off_locked(scheduler, entry);
+        entry->flags &= (uint16_t) ~(WEFT__BY_DATE | WEFT__AWAY);
+        weft__delay_queue_move(&scheduler->queue, entry, deadline, scheduler->rank++,
+                               scheduler->now);
+        weft__unlock_and_alert(scheduler);
+        return true;
+    }
+    weft__unlock(&scheduler->lock);
+    /* Its scheduler, which is ending, would have cancelled it had the reset come first. */
+    if (was_live && !is_running)
+        weft__future_cancel(future, WEFT_CANCELLED, WEFT__SPARE_STARTED);
+    return is_running;
+}
+
+/* The scheduler that this thread reset a timer in last. Until a core knows the address of a locked
+ * instruction it starts no later load, so a lock found by way of the timer would make the next call
+ * wait for this one's misses. Found here, it costs only a predicted branch. */
+static WEFT__THREAD_LOCAL struct {
+    const void *owner; /* only ever compared */
+    weft__scheduler *scheduler;
+} recent;
+
+__attribute__((noinline)) static bool lock_and_reset(weft_future *timer, weft_ns delay)
+{
+    if (!check_timer(timer))
+        return false;
+    weft__scheduler *scheduler = weft__owner_of(weft__timer_of(timer));
+    recent.owner = recent.scheduler = scheduler;
+    weft__lock(&scheduler->lock);
+    return reset_and_unlock(timer, delay, scheduler);
+}
+
+/* As in cancel.c, few instructions and only tail calls. A deadline from the ceiling ties with no
+ * other for the same delay, so it needs no new rank, and a dormant timer need not be touched. */
+bool weft_timer_reset(weft_future *timer, weft_ns delay)
+{
+    weft__scheduler *scheduler = recent.scheduler;
+    if (weft__unlikely(!weft__is_timer(timer)))
+        return check_timer(timer);
+    weft__cell cell = weft__cell_of(timer);
+    const weft__page *page = cell.page;
+    weft__prefetch_to_write(weft__deadline_in(cell), 0);
+    if (weft__unlikely(page->owner != recent.owner || page->generation != weft__generation ||
+                       !weft__try_lock(&scheduler->lock)))
+        return lock_and_reset(timer, delay);
+    if (weft__unlikely(
+            !weft__counts_from_ceiling_locked(scheduler, delay) ||
+            !postpone_dormant_locked(cell, weft__ceiling_take(&scheduler->ceiling) + delay)))
+        return reset_and_unlock(timer, delay, scheduler);
+    weft__unlock(&scheduler->lock);
+    return true;
+}
+
+weft_ns weft_timer_remaining(const weft_future *timer)
+{
+    if (!check_timer(timer))
+        return 0;
+    weft__timer *self = weft__timer_of(timer);
+    weft__scheduler *scheduler = weft__owner_of(self);
+    weft__lock(&scheduler->lock);
+    unsigned state = weft__state_of(weft__cell_of(timer));
+    bool is_awake = state == WEFT__AWAKE;
+    weft_ns deadline =
+        is_awake ? *weft__deadline_of(self) : *weft__deadline_in(weft__cell_of(timer));
+    bool is_over = is_awake ? weft__is_settled(timer) : state == WEFT__CANCELLED_DORMANT;
+    weft_ns now = weft__scheduler_clock(scheduler);
+    if (deadline - now >= WEFT__FAR && now < scheduler->ceiling.time)
+        now = scheduler->ceiling.time; /* so that it is never more than the delay */
+    weft__unlock(&scheduler->lock);
+    return deadline > now && is_over ? 0 : deadline - now;
+}
