@@ -63,6 +63,19 @@ __attribute__((tls_model("initial-exec")))
 #endif
 extern __thread weft__fork_hints *weft__hints;
 int weft__join_offering(weft_fn a, void *a_arg, weft_fn b, void *b_arg);
+
+/* A relaxed load. gcc takes its own for a call that may change any memory, and so would reload the
+ * caller's variables at every join. */
+#if defined(__clang__) || defined(__SANITIZE_THREAD__)
+#define WEFT__HINT(field) __atomic_load_n(&weft__hints->field, __ATOMIC_RELAXED)
+#else
+#define WEFT__HINT(field) (((const volatile weft__fork_hints *)weft__hints)->field)
+#endif
+
+/* Always true, but the compiler knows so only straight after weft_should_fork() has said yes. A
+ * join there is never skipped, so it is compiled as one call. That keeps the recursion around it
+ * small enough to be inlined into itself, as a plain one is. */
+#define WEFT__JUST_ASKED ((uintptr_t)weft__hints > 256)
 /** @endcond */
 
 /** Runs `a(a_arg)` and `b(b_arg)`, in parallel if a worker is free, and returns when both have.
@@ -76,8 +89,8 @@ int weft__join_offering(weft_fn a, void *a_arg, weft_fn b, void *b_arg);
  * nothing run, if either is NULL. */
 inline __attribute__((always_inline)) int weft_join(weft_fn a, void *a_arg, weft_fn b, void *b_arg)
 {
-    if (__builtin_expect(!a || !b || __atomic_load_n(&weft__hints->skipped, __ATOMIC_RELAXED) != b,
-                         0))
+    if (__builtin_constant_p(WEFT__JUST_ASKED) ||
+        __builtin_expect(!a || !b || WEFT__HINT(skipped) != b, 0))
         return weft__join_offering(a, a_arg, b, b_arg);
     int a_outcome = a(a_arg);
     int b_outcome = b(b_arg);
@@ -86,9 +99,13 @@ inline __attribute__((always_inline)) int weft_join(weft_fn a, void *a_arg, weft
 
 /** Tells a recursion whether to split. False means that this thread has several parts on offer
  * which no worker has taken yet, so plain calls will do. */
-inline bool weft_should_fork(void)
+inline __attribute__((always_inline)) bool weft_should_fork(void)
 {
-    return !__atomic_load_n(&weft__hints->enough, __ATOMIC_RELAXED);
+    if (__builtin_expect(WEFT__HINT(enough), 1))
+        return false;
+    if (!WEFT__JUST_ASKED)
+        __builtin_unreachable();
+    return true;
 }
 
 /** A group of any number of child tasks, usually kept on the stack of the thread that joins it.
