@@ -2,22 +2,18 @@
  *
  * A comparison of random elements is a coin toss, so its answer selects a pointer and is never
  * branched on. That makes each step wait for the one before; working from the front and the back
- * together gives the processor two such chains to overlap, and halving a long merge gives it four.
+ * together gives the processor two such chains to overlap. That is enough to hide the wait behind
+ * the calls, and more would not fit in the registers that a call leaves alone.
  *
  * Neither end takes more steps than the shorter span has items, so no read leaves a span. With a
  * consistent comparison the ends never take the same item. If they do, no order is the right one,
  * and the merge is replaced by a plain copy. */
 #include "forkjoin/merge.h"
 
-#include <string.h>
-
-/* Inlined into callers whose order has a constant `size` and `indirect`. */
-#define SPECIALISED static inline __attribute__((always_inline))
-
 enum {
-    PREFETCH_DISTANCE = 6, /* items ahead that elements are fetched: about one memory latency */
-    WORTH_HALVING = 2048,  /* items in a merge that repays a binary search */
-    LONG_STREAK = 8,       /* items in a row from one span that are faster found than merged */
+    PREFETCH_DISTANCE = 12, /* items ahead that elements are fetched: about one memory latency */
+    FEW = 8,                /* items that sort_few takes */
+    LONG_STREAK = 8,        /* items in a row from one span that are faster found than merged */
 };
 
 /* ---- Cutting merges up. */
@@ -96,37 +92,10 @@ typedef struct {
     char *out, *out_last;
 } merger;
 
-/* Two fixed-size moves that may overlap are much cheaper than a call to memcpy. */
-SPECIALISED void copy_in_two(char *to, const char *from, size_t size, size_t part)
-{
-    memcpy(to, from, part);
-    memcpy(to + size - part, from + size - part, part);
-}
-
-SPECIALISED void copy_item(char *to, const char *from, size_t size)
-{
-    if (__builtin_constant_p(size) || size < 4)
-        memcpy(to, from, size);
-    else if (size > 16)
-        copy_in_two(to, from, size, 16);
-    else if (size > 8)
-        copy_in_two(to, from, size, 8);
-    else
-        copy_in_two(to, from, size, 4);
-}
-
 /* `a` or `b`, which lie in one array. gcc makes a branch of `first ? a : b`. */
 SPECIALISED const char *choose(size_t first, const char *a, const char *b)
 {
     return b + ((a - b) & -(ptrdiff_t)first);
-}
-
-/* 1 or 0. The compiler is not shown that, or it would turn the arithmetic back into a branch. */
-SPECIALISED size_t is_positive(int sign)
-{
-    size_t positive = sign > 0;
-    __asm__("" : "+r"(positive));
-    return positive;
 }
 
 /* Gives `*b` if `sign` is positive and otherwise `*a`, and moves that pointer on by `stride`. */
@@ -134,11 +103,17 @@ SPECIALISED const char *pick(int sign, const char **a, const char **b, ptrdiff_t
 {
     const char *item = *a;
 #if defined(__x86_64__) /* compilers will not make three conditional moves of one test */
-    __asm__(
-        "test %[sign], %[sign]; cmovg %[b], %[item]; cmovle %[next_a], %[a]; cmovg %[next_b], %[b]"
-        : [item] "+&r"(item), [a] "+&r"(*a), [b] "+&r"(*b)
-        : [sign] "r"(sign), [next_a] "r"(*a + stride), [next_b] "r"(*b + stride)
-        : "cc");
+#define PICK(after_a, after_b, constraint)                                                         \
+    __asm__("test %k[next], %k[next]; cmovg %[b], %[item]; lea " after_a ", %[next];"              \
+            "cmovle %[next], %[a]; lea " after_b ", %[next]; cmovg %[next], %[b]"                  \
+            : [item] "+&r"(item), [a] "+&r"(*a), [b] "+&r"(*b), [next] "=&r"(next)                 \
+            : "[next]"(sign), [stride] constraint(stride)                                          \
+            : "cc")
+    const char *next; /* in the register of the sign */
+    if (__builtin_constant_p(stride))
+        PICK("%c[stride](%[a])", "%c[stride](%[b])", "i");
+    else
+        PICK("(%[a], %[stride])", "(%[b], %[stride])", "r");
 #else
     size_t from_b = is_positive(sign);
     item = choose(from_b, *b, *a);
@@ -148,36 +123,40 @@ SPECIALISED const char *pick(int sign, const char **a, const char **b, ptrdiff_t
     return item;
 }
 
-SPECIALISED void take_first(weft__order order, merger *m)
+/* These two give where the item was. */
+
+SPECIALISED const char *take_first(weft__order order, merger *m)
 {
     int sign = weft__compare(&order, m->left, m->right);
-    copy_item(m->out, pick(sign, &m->left, &m->right, (ptrdiff_t)order.size), order.size);
+    const char *item = pick(sign, &m->left, &m->right, (ptrdiff_t)order.size);
+    copy_item(m->out, item, order.size);
     m->out += order.size;
+    return item;
 }
 
-SPECIALISED void take_last(weft__order order, merger *m)
+SPECIALISED const char *take_last(weft__order order, merger *m)
 {
     int sign = weft__compare(&order, m->left_last, m->right_last);
-    copy_item(m->out_last, pick(sign, &m->right_last, &m->left_last, -(ptrdiff_t)order.size),
-              order.size);
+    const char *item = pick(sign, &m->right_last, &m->left_last, -(ptrdiff_t)order.size);
+    copy_item(m->out_last, item, order.size);
     m->out_last -= order.size;
+    return item;
 }
 
-SPECIALISED void prefetch_elements(const merger *m)
+/* Takes from each end as many bytes as `room`, which neither span has fewer than. */
+SPECIALISED void take_from_both_ends(weft__order order, merger *m, size_t room)
 {
-    __builtin_prefetch(((void *const *)(const void *)m->left)[PREFETCH_DISTANCE]);
-    __builtin_prefetch(((void *const *)(const void *)m->right)[PREFETCH_DISTANCE]);
-    __builtin_prefetch(((void *const *)(const void *)m->left_last)[-PREFETCH_DISTANCE]);
-    __builtin_prefetch(((void *const *)(const void *)m->right_last)[-PREFETCH_DISTANCE]);
-}
-
-/* `room`: bytes that are sure to be left in both spans. */
-SPECIALISED void take_both(weft__order order, merger *m, size_t room)
-{
-    if (order.indirect && room > PREFETCH_DISTANCE * order.size)
-        prefetch_elements(m);
-    take_first(order, m);
-    take_last(order, m);
+    const char *stop = m->out + room;
+    if (order.indirect) {
+        while ((size_t)(stop - m->out) > PREFETCH_DISTANCE * order.size) {
+            prefetch_element(take_first(order, m), PREFETCH_DISTANCE);
+            prefetch_element(take_last(order, m), -PREFETCH_DISTANCE);
+        }
+    }
+    while (m->out != stop) {
+        take_first(order, m);
+        take_last(order, m);
+    }
 }
 
 /* Bytes left in the shorter span; negative if the ends have crossed. */
@@ -202,177 +181,130 @@ static void copy_rest(size_t size, merger m)
     memcpy(m.out + left_bytes, m.right, (size_t)(m.right_last + size - m.right));
 }
 
-SPECIALISED void finish_merge(weft__order order, merger m, const weft__merge *whole)
+SPECIALISED void merge(weft__order order, weft__merge whole)
 {
+    merger m = merger_of(order.size, whole);
     while (shorter_span(order.size, &m) > 0)
-        for (size_t room = (size_t)shorter_span(order.size, &m); room > 0; room -= order.size)
-            take_both(order, &m, room);
-    copy_rest(order.size, shorter_span(order.size, &m) < 0 ? merger_of(order.size, *whole) : m);
+        take_from_both_ends(order, &m, (size_t)shorter_span(order.size, &m));
+    copy_rest(order.size, shorter_span(order.size, &m) < 0 ? merger_of(order.size, whole) : m);
 }
 
-/* A merge of two halves, which differ by at most one item. Its number of steps is known, and its
- * last item needs no comparison. */
-SPECIALISED merger merger_of_halves(size_t size, char *items, size_t count, char *out)
+/* The two halves differ by at most one item. So the number of steps is known, and the last item
+ * needs no comparison. */
+SPECIALISED void merge_halves(weft__order order, char *items, char *out, size_t count)
 {
-    size_t half = count / 2;
-    return merger_of(size, (weft__merge){{items, half}, {items + half * size, count - half}, out});
-}
-
-/* `left`: how many of the `count` items are still to be taken. */
-SPECIALISED void finish_halves(weft__order order, merger m, size_t left, const char *items,
-                               size_t count, char *out)
-{
-    for (; left > 2; left -= 2)
-        take_both(order, &m, left / 2 * order.size);
-    if (left == 2)
+    size_t size = order.size, half = count / 2;
+    merger m =
+        merger_of(size, (weft__merge){{items, half}, {items + half * size, count - half}, out});
+    take_from_both_ends(order, &m, (count - 1) / 2 * size);
+    if (count % 2 == 0)
         take_first(order, &m);
-    if (shorter_span(order.size, &m) < 0)
-        memcpy(out, items, count * order.size);
+    if (__builtin_expect((size_t)(m.left - m.left_last) > size, false))
+        memcpy(out, items, count * size);
     else
-        copy_item(m.out, choose(m.left <= m.left_last, m.left, m.right), order.size);
-}
-
-SPECIALISED void merge(weft__order order, const weft__order *shared, weft__merge last)
-{
-    merger b = merger_of(order.size, last);
-    size_t count = last.left.count + last.right.count;
-    if (count >= WORTH_HALVING) {
-        weft__merge first = weft__cut_merge(shared, &last, count / 2);
-        merger a = merger_of(order.size, first);
-        b = merger_of(order.size, last);
-        ptrdiff_t in_a = shorter_span(order.size, &a), in_b = shorter_span(order.size, &b);
-        for (size_t room = (size_t)(in_a < in_b ? in_a : in_b); room > 0; room -= order.size) {
-            take_both(order, &a, room);
-            take_both(order, &b, room);
-        }
-        finish_merge(order, a, &first);
-    }
-    finish_merge(order, b, &last);
+        copy_item(m.out, choose(m.left == m.left_last, m.left, m.right), size);
 }
 
 /* ---- Sorting a block. Its two copies swap roles at each level, so nothing is copied back. */
 
-typedef void sort_fn(const weft__order *order, char *spare, char *out, size_t count);
+/* Each of the next three has a constant `count`, and becomes code with no loop. */
 
-SPECIALISED void sort_few(weft__order order, char *spare, char *out, size_t count)
+SPECIALISED void sort_up_to_2(weft__order order, char *from, char *to, size_t count)
 {
     if (count < 2)
         return;
-    size_t after = is_positive(weft__compare(&order, spare, spare + order.size));
-    copy_item(out, spare + after * order.size, order.size);
-    copy_item(out + order.size, spare + (after ^ 1) * order.size, order.size);
+    size_t after = is_positive(weft__compare(&order, from, from + order.size));
+    copy_item(to, from + after * order.size, order.size);
+    copy_item(to + order.size, from + (after ^ 1) * order.size, order.size);
 }
 
-SPECIALISED void sort_each_half(weft__order order, const weft__order *shared, sort_fn *recurse,
-                                char *from, char *to, size_t count)
+SPECIALISED void sort_up_to_4(weft__order order, char *from, char *to, size_t count)
 {
-    size_t offset = count / 2 * order.size;
-    if (count > 4) {
-        recurse(shared, from, to, count);
-    } else {
-        sort_few(order, from, to, count / 2);
-        sort_few(order, from + offset, to + offset, count - count / 2);
+    if (count <= 2) {
+        sort_up_to_2(order, from, to, count);
+        return;
+    }
+    size_t half = count / 2, offset = half * order.size;
+    sort_up_to_2(order, to, from, half);
+    sort_up_to_2(order, to + offset, from + offset, count - half);
+    merge_halves(order, from, to, count);
+}
+
+SPECIALISED void sort_up_to_8(weft__order order, char *from, char *to, size_t count)
+{
+    size_t half = count / 2, offset = half * order.size;
+    sort_up_to_4(order, to, from, half);
+    sort_up_to_4(order, to + offset, from + offset, count - half);
+    merge_halves(order, from, to, count);
+}
+
+SPECIALISED void sort_few(weft__order order, char *from, char *to, size_t count)
+{
+    switch (count) {
+    case 2:
+        sort_up_to_2(order, from, to, 2);
+        break;
+    case 3:
+        sort_up_to_4(order, from, to, 3);
+        break;
+    case 4:
+        sort_up_to_4(order, from, to, 4);
+        break;
+    case 5:
+        sort_up_to_8(order, from, to, 5);
+        break;
+    case 6:
+        sort_up_to_8(order, from, to, 6);
+        break;
+    case 7:
+        sort_up_to_8(order, from, to, 7);
+        break;
+    case 8:
+        sort_up_to_8(order, from, to, 8);
+        break;
+    default:
+        break;
     }
 }
 
-/* Sorts each half of at least 5 items. The last merges of the two go side by side. */
-SPECIALISED void sort_halves(weft__order order, const weft__order *shared, sort_fn *recurse,
-                             char *spare, char *out, size_t count)
+typedef void sort_fn(const weft__order *order, char *from, char *to, size_t count);
+
+SPECIALISED void sort_many(weft__order order, const weft__order *shared, sort_fn *few,
+                           sort_fn *many, char *from, char *to, size_t count)
 {
     size_t low = count / 2, high = count - low, offset = low * order.size;
-    sort_each_half(order, shared, recurse, out, spare, low);
-    sort_each_half(order, shared, recurse, out + offset, spare + offset, high);
+    (low <= FEW ? few : many)(shared, to, from, low);
+    (high <= FEW ? few : many)(shared, to + offset, from + offset, high);
+    merge_halves(order, from, to, count);
+}
 
-    merger a = merger_of_halves(order.size, spare, low, out);
-    merger b = merger_of_halves(order.size, spare + offset, high, out + offset);
-    size_t left = low;
-    for (; left > 2; left -= 2) {
-        take_both(order, &a, left / 2 * order.size);
-        take_both(order, &b, left / 2 * order.size);
+/* ---- For each kind of item. */
+
+#define DEFINE_STEPS(kind, size, indirect)                                                         \
+    STEP void sort_few_##kind(const weft__order *order, char *spare, char *out, size_t count)      \
+    {                                                                                              \
+        sort_few(fixed(order, size, indirect), spare, out, count);                                 \
+    }                                                                                              \
+    STEP void sort_many_##kind(const weft__order *order, char *spare, char *out, size_t count)     \
+    {                                                                                              \
+        sort_many(fixed(order, size, indirect), order, sort_few_##kind, sort_many_##kind, spare,   \
+                  out, count);                                                                     \
+    }                                                                                              \
+    STEP void merge_##kind(const weft__order *order, weft__merge whole)                            \
+    {                                                                                              \
+        merge(fixed(order, size, indirect), whole);                                                \
     }
-    finish_halves(order, a, left, spare, low, out);
-    finish_halves(order, b, left + high - low, spare + offset, high, out + offset);
+FOR_EACH_KIND(DEFINE_STEPS)
+
+void weft__merge_sort(const weft__order *order, weft__span span, char *out, char *spare)
+{
+    memcpy(span.items == out ? spare : out, span.items, span.count * order->size);
+    sort_fn *sort =
+        span.count <= FEW ? FOR_ITS_KIND(order, sort_few) : FOR_ITS_KIND(order, sort_many);
+    sort(order, spare, out, span.count);
 }
 
-SPECIALISED void sort(weft__order order, const weft__order *shared, sort_fn *recurse, char *spare,
-                      char *out, size_t count)
+void weft__merge_items(const weft__order *order, weft__merge whole)
 {
-    sort_each_half(order, shared, recurse, out, spare, count);
-    finish_halves(order, merger_of_halves(order.size, spare, count, out), count, spare, count, out);
-}
-
-/* ---- Runs. */
-
-SPECIALISED void mirror(size_t size, weft__span span, size_t begin, size_t end)
-{
-    for (size_t i = begin; i < end; i++) {
-        char *first = span.items + i * size, *last = span.items + (span.count - 1 - i) * size;
-        char held[WEFT__LARGEST_ITEM];
-        copy_item(held, first, size);
-        copy_item(first, last, size);
-        copy_item(last, held, size);
-    }
-}
-
-SPECIALISED weft__ordered_run first_run(weft__order order, weft__span span)
-{
-    const char *item = span.items + order.size, *last = span.items + (span.count - 1) * order.size;
-    bool descends = weft__is_after(&order, span.items, item);
-#pragma GCC unroll 4
-    for (; item != last; item += order.size)
-        if (__builtin_expect(weft__is_after(&order, item, item + order.size) != descends, false))
-            break;
-    return (weft__ordered_run){(size_t)(item - span.items) / order.size + 1, descends};
-}
-
-/* ---- The steps, for each size of item. */
-
-#define DEFINE_STEPS(name, item_size, is_indirect)                                                 \
-    static weft__order order_##name(const weft__order *order)                                      \
-    {                                                                                              \
-        return (weft__order){order->compare, order->arg, (item_size), (is_indirect)};              \
-    }                                                                                              \
-    static void sort_halves_##name(const weft__order *order, char *spare, char *out, size_t count) \
-    {                                                                                              \
-        sort_halves(order_##name(order), order, sort_halves_##name, spare, out, count);            \
-    }                                                                                              \
-    static void sort_##name(const weft__order *order, char *spare, char *out, size_t count)        \
-    {                                                                                              \
-        sort(order_##name(order), order, sort_halves_##name, spare, out, count);                   \
-    }                                                                                              \
-    static void merge_##name(const weft__order *order, weft__merge whole)                          \
-    {                                                                                              \
-        merge(order_##name(order), order, whole);                                                  \
-    }                                                                                              \
-    static void mirror_##name(const weft__order *order, weft__span span, size_t begin, size_t end) \
-    {                                                                                              \
-        mirror(order_##name(order).size, span, begin, end);                                        \
-    }                                                                                              \
-    static weft__ordered_run first_run_##name(const weft__order *order, weft__span span)           \
-    {                                                                                              \
-        return first_run(order_##name(order), span);                                               \
-    }                                                                                              \
-    static const weft__sort_steps steps_##name = {sort_##name, merge_##name, mirror_##name,        \
-                                                  first_run_##name}
-
-DEFINE_STEPS(of_4, 4, false);
-DEFINE_STEPS(of_8, 8, false);
-DEFINE_STEPS(of_16, 16, false);
-DEFINE_STEPS(of_any, order->size, false);
-DEFINE_STEPS(of_pointers, sizeof(void *), true);
-
-const weft__sort_steps *weft__sort_steps_for(const weft__order *order)
-{
-    if (order->indirect)
-        return &steps_of_pointers;
-    switch (order->size) {
-    case 4:
-        return &steps_of_4;
-    case 8:
-        return &steps_of_8;
-    case 16:
-        return &steps_of_16;
-    default:
-        return &steps_of_any;
-    }
+    FOR_ITS_KIND(order, merge)(order, whole);
 }

@@ -7,6 +7,8 @@ weft_sources += files(
   'merge.c',
   'permute.c',
   'pool.c',
+  'quicksort.c',
+  'runs.c',
   'scope.c',
   'seat.c',
   'sort.c',

@@ -9,7 +9,9 @@
 enum {
     SPACING = 64,
     CHAINS_IN_PIECE = 256,
-    CHAINS_AT_ONCE = 8, /* followed in turn, so that their cache misses overlap */
+    MOST_PREFETCHED =
+        4 * WEFT__CACHE_LINE, /* of an element: after that the processor sees the pattern */
+    CHAINS_AT_ONCE = 16,      /* followed in turn, so that their cache misses overlap */
 };
 
 size_t weft__spare_elements(size_t count)
@@ -49,7 +51,8 @@ static step plan_step(const weft__permutation *self, size_t place)
 {
     size_t source = source_of(self, place);
     __builtin_prefetch(&self->sources[source]);
-    __builtin_prefetch(element(self, source));
+    for (size_t at = 0; at < self->size && at < MOST_PREFETCHED; at += WEFT__CACHE_LINE)
+        __builtin_prefetch(element(self, source) + at);
     __builtin_prefetch(element(self, source + 1) - 1);
     return (step){place, source};
 }

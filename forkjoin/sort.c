@@ -2,34 +2,33 @@
  *
  * Both the sorting and the merging are halved by joins. A stretch that is already in order, or in
  * strictly reversed order, is left untouched for as long as its neighbours continue it, so such
- * input costs one comparison an element. Large elements are sorted through pointers, and then each
- * is moved into place. */
+ * input costs one comparison an element. One with many equal items is quicksorted. Large elements
+ * are sorted through pointers, and then each is moved into place. */
 #include <weft/parallel.h>
 
 #include "forkjoin/join.h"
 #include "forkjoin/merge.h"
 #include "forkjoin/permute.h"
-
-#include <string.h>
+#include "forkjoin/quicksort.h"
+#include "forkjoin/runs.h"
 
 enum {
     /* A block is sorted, and a merge is made, with no further join. Larger ones are faster, as long
      * as there are enough of them for every worker. */
-    PIECES_EACH = 8,
+    PIECES_EACH = 4,
     SMALLEST_BLOCK = 32,
     LARGEST_BLOCK = 16384,
     SMALLEST_MERGE = 2048,
     LARGEST_MERGE = 65536,
     LARGEST_MOVE = 16384,    /* items moved with no join */
-    LONG_RUN = 8,            /* items in order that random input hardly ever has */
     LARGEST_WHOLE = 1 << 17, /* items that get a buffer of their own size, not half of it */
     STACK_BUFFER = 1024,     /* bytes */
 };
 
 typedef struct {
     weft__order order;
-    const weft__sort_steps *steps;
     char *array, *buffer;
+    size_t share;        /* items for each worker */
     size_t block, merge; /* the most items in one */
 } sorter;
 
@@ -55,7 +54,7 @@ static int run_merge(void *arg)
         return weft__split(NULL, run_merge, &first, self);
     }
     weft__merge_streaks(&by->order, &self->spans);
-    by->steps->merge(&by->order, self->spans);
+    weft__merge_items(&by->order, self->spans);
     return 0;
 }
 
@@ -89,7 +88,7 @@ static weft__span destination(const stretch *self)
 static int mirror(size_t begin, size_t end, void *arg)
 {
     const stretch *self = arg;
-    self->sorter->steps->mirror(&self->sorter->order, source(self), begin, end);
+    weft__mirror(&self->sorter->order, source(self), begin, end);
     return 0;
 }
 
@@ -111,20 +110,34 @@ static void finish(stretch *self)
         weft__for_each(self->count, LARGEST_MOVE, copy_to_buffer, self);
 }
 
-/* False: it starts with a long run, so its halves may well have order worth keeping. */
-static bool sort_block(stretch *self)
+/* False: it is to be halved, because it is long or has order worth keeping. */
+static bool sort_whole(stretch *self)
 {
     const sorter *by = self->sorter;
-    weft__ordered_run run = by->steps->first_run(&by->order, source(self));
-    if (run.count == self->count) {
-        self->result = run.descends ? DESCENDING : ASCENDING;
-        return true;
-    }
-    if (run.count >= LONG_RUN && self->count > SMALLEST_BLOCK)
+    const weft__order *order = &by->order;
+    weft__span span = source(self);
+    if (span.count > by->share)
         return false;
-    copy_to_buffer(0, self->count, self);
-    char *spare = item(by, self->into_buffer ? by->array : by->buffer, self->begin);
-    by->steps->sort(&by->order, spare, destination(self).items, self->count);
+    if (span.count <= by->block) {
+        weft__ordered_run run = weft__first_run(order, span);
+        if (run.count == span.count) {
+            self->result = run.descends ? DESCENDING : ASCENDING;
+            return true;
+        }
+        if (span.count > SMALLEST_BLOCK && weft__is_long_run(run, span.count))
+            return false;
+    }
+    if (weft__seems_orderly(order, span))
+        return false;
+
+    char *buffer = item(by, by->buffer, self->begin), *out = destination(self).items;
+    char *spare = self->into_buffer ? span.items : buffer;
+    if (weft__seems_repetitive(order, span, buffer))
+        weft__quicksort(order, span, out, spare);
+    else if (span.count <= by->block)
+        weft__merge_sort(order, span, out, spare);
+    else
+        return false;
     self->result = SORTED;
     return true;
 }
@@ -140,7 +153,7 @@ static bool continues(const stretch *low, const stretch *high)
 static int sort_stretch(void *arg)
 {
     stretch *self = arg;
-    if (self->count <= self->sorter->block && sort_block(self))
+    if (sort_whole(self))
         return 0;
     const sorter *by = self->sorter;
     size_t half = self->count / 2;
@@ -199,14 +212,15 @@ static size_t clamp(size_t value, size_t least, size_t most)
 /* Returns whether anything has moved. */
 static bool sort_items(weft__order order, void *array, void *buffer, size_t count)
 {
-    size_t piece = count / PIECES_EACH / weft__load(&weft__my_seat()->team->width, relaxed);
+    size_t workers = weft__load(&weft__my_seat()->team->width, relaxed);
+    size_t share = (buffer_items(count) - 1) / (workers > 2 ? workers : 2) + 1;
     sorter by = {
         .order = order,
-        .steps = weft__sort_steps_for(&order),
         .array = array,
         .buffer = buffer,
-        .block = clamp(piece, SMALLEST_BLOCK, LARGEST_BLOCK),
-        .merge = clamp(piece, SMALLEST_MERGE, LARGEST_MERGE),
+        .share = clamp(share, SMALLEST_BLOCK, count),
+        .block = clamp(share / PIECES_EACH, SMALLEST_BLOCK, LARGEST_BLOCK),
+        .merge = clamp(share / PIECES_EACH, SMALLEST_MERGE, LARGEST_MERGE),
     };
     stretch all = {&by, 0, count, false, SORTED};
     if (buffer_items(count) == count)
@@ -241,15 +255,23 @@ static void sort_directly(const request *self, char *space)
     sort_items(self->order, self->array, buffer, self->count);
 }
 
+static int point_at_elements(size_t begin, size_t end, void *arg)
+{
+    const weft__permutation *identity = arg;
+    for (size_t i = begin; i < end; i++)
+        identity->sources[i] = identity->array + i * identity->size;
+    return 0;
+}
+
 static void sort_through_pointers(const request *self, char **space)
 {
-    size_t count = self->count, size = self->order.size;
-    for (size_t i = 0; i < count; i++)
-        space[i] = self->array + i * size;
+    size_t count = self->count;
+    weft__permutation permutation = {self->array, count, self->order.size, space,
+                                     (char *)(space + count + buffer_items(count))};
+    weft__for_each(count, LARGEST_MOVE, point_at_elements, &permutation);
     weft__order order = {self->order.compare, self->order.arg, sizeof(char *), true};
     if (sort_items(order, space, space + count, count))
-        weft__permute(&(weft__permutation){self->array, count, size, space,
-                                           (char *)(space + count + buffer_items(count))});
+        weft__permute(&permutation);
 }
 
 static int run_request(void *arg)

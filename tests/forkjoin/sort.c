@@ -16,10 +16,13 @@ typedef enum {
     REVERSED,
     REVERSED_WITH_TIES,
     FEW_VALUES,
+    MANY_REPEATS,
+    MOSTLY_EQUAL,
     ALL_EQUAL,
     ORGAN_PIPE,
     SAWTOOTH,
     NEARLY_SORTED,
+    LOCALLY_SHUFFLED,
     GREATEST_FIRST,
     SORTED_THEN_RANDOM,
     PATTERNS
@@ -33,9 +36,12 @@ static uint64_t key_for(pattern shape, size_t i, size_t count, uint64_t random)
         [REVERSED] = count - i,
         [REVERSED_WITH_TIES] = (count - i) / 2,
         [FEW_VALUES] = random % 5,
+        [MANY_REPEATS] = random % (count / 30 + 1),
+        [MOSTLY_EQUAL] = random % 3 ? 1 << 20 : random / 3,
         [ORGAN_PIPE] = i < count / 2 ? i : count - i,
         [SAWTOOTH] = i % 300,
         [NEARLY_SORTED] = random % 200 ? i : random / 200 % count,
+        [LOCALLY_SHUFFLED] = i + random % 50,
         [GREATEST_FIRST] = i == 0 ? count : i,
         [SORTED_THEN_RANDOM] = i <= count / 2 ? i : random % count,
     };
@@ -81,15 +87,21 @@ static unsigned char *sorted_copy(array input, size_t key_size)
     return copy;
 }
 
-static void assert_sorts(weft_executor *ex, array input)
+static void assert_sorts_by(int (*compare)(const void *a, const void *b, void *length),
+                            weft_executor *ex, array input)
 {
     unsigned char *expected = sorted_copy(input, input.key_size);
-    assert_ok(weft_parallel_sort(ex, input.bytes, input.count, input.size, compare_prefix,
-                                 &input.key_size));
+    assert_ok(
+        weft_parallel_sort(ex, input.bytes, input.count, input.size, compare, &input.key_size));
     if (memcmp(input.bytes, expected, input.count * input.size) != 0)
         fail_msg("%zu elements of %zu bytes are out of order", input.count, input.size);
     free(expected);
     free(input.bytes);
+}
+
+static void assert_sorts(weft_executor *ex, array input)
+{
+    assert_sorts_by(compare_prefix, ex, input);
 }
 
 static const size_t sizes[] = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 33, 100, 300};
@@ -153,13 +165,33 @@ static size_t comparisons_for(pattern shape, size_t count)
 TEST(sort_makes_few_comparisons)
 {
     size_t count = 1 << 15;
-    assert_equal(comparisons_for(SORTED, count), count - 1);
-    assert_equal(comparisons_for(REVERSED, LONG_COUNT), LONG_COUNT - 1);
+    assert_between(comparisons_for(SORTED, count), count - 1, count * 101 / 100);
+    assert_between(comparisons_for(REVERSED, LONG_COUNT), LONG_COUNT - 1, LONG_COUNT * 101 / 100);
     assert_between(comparisons_for(GREATEST_FIRST, LONG_COUNT), LONG_COUNT - 1, 3 * LONG_COUNT);
-    assert_equal(comparisons_for(REVERSED, count), count - 1);
-    assert_equal(comparisons_for(ALL_EQUAL, count), count - 1);
+    assert_between(comparisons_for(REVERSED, count), count - 1, count * 101 / 100);
+    assert_between(comparisons_for(ALL_EQUAL, count), count - 1, count * 101 / 100);
     assert_between(comparisons_for(ORGAN_PIPE, count), count, 3 * count);
+    assert_between(comparisons_for(FEW_VALUES, count), count, 4 * count);
     assert_between(comparisons_for(RANDOM, count), count, 15 * count);
+}
+
+static int is_greater(const void *a, const void *b, void *length)
+{
+    return compare_prefix(a, b, length) > 0;
+}
+
+static int never_equal(const void *a, const void *b, void *length)
+{
+    return is_greater(a, b, length) ? 1 : -1;
+}
+
+TEST(sort_needs_only_to_know_which_is_greater)
+{
+    uint64_t seed = 7;
+    for (pattern shape = 0; shape < PATTERNS; shape++) {
+        assert_sorts_by(is_greater, NULL, make_array(5000, 8, shape, &seed));
+        assert_sorts_by(never_equal, NULL, make_array(5000, 8, shape, &seed));
+    }
 }
 
 /* Reads both elements whole, so that ASan sees a stray pointer, and answers at random. */
