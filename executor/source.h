@@ -65,6 +65,11 @@ struct weft__kind {
      * Otherwise the job is thrown away when it is taken. */
     bool (*withdraw)(weft_executor *ex, weft_future *future, weft__job *job);
 
+    /* A short cut for a cancel, called with the pending future LOCKED, so it only tries for locks.
+     * True: it has removed the job and counted it as dropped, and nobody was waiting for room or
+     * for termination. The job's pin is then the caller's, and the executor may be gone. */
+    bool (*try_drop)(weft_executor *ex, weft_future *future);
+
     /* Removes the job that DISCARD_OLDEST drops, never a chore. */
     bool (*evict)(weft_executor *ex, weft__job *job);
 

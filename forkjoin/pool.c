@@ -251,6 +251,11 @@ static bool withdraw(weft_executor *ex, weft_future *future, weft__job *job)
     return true;
 }
 
+static bool try_drop(weft_executor *ex, weft_future *future)
+{
+    return !future->marked && weft__fifo_try_drop(&pool_of(ex)->outside, ex, future);
+}
+
 static bool evict(weft_executor *ex, weft__job *job)
 {
     return weft__fifo_evict(&pool_of(ex)->outside, job);
@@ -310,6 +315,7 @@ static const weft__kind forkjoin_kind = {
     .drain = drain,
     .read = read_counts,
     .withdraw = withdraw,
+    .try_drop = try_drop,
     .evict = evict,
     .resize = resize,
     .worker_start = worker_start,

@@ -223,6 +223,22 @@ static void cancel_pending_locked(weft_future *future, const weft__future_kind *
     }
 }
 
+/* The same for a task that nobody listens to, if its work source can let it go at once. */
+static bool cancel_quietly_locked(weft_future *future, uint64_t word, uint64_t reason)
+{
+    weft_executor *ex = future->executor;
+    if ((word & WEFT__LISTENED) || weft__kind_of(future, word) != &weft__task_kind || !ex ||
+        !ex->kind->try_drop || !ex->kind->try_drop(ex, future))
+        return false;
+    uint64_t change = WEFT__SETTLED + reason - WEFT__PIN;
+    uint64_t before = weft__future_unlock(future, change) - WEFT__LOCKED;
+    weft__announce(future);
+    weft__announce(weft__idle_key(ex));
+    if (weft__has_ended(before + change))
+        weft__future_end(future, before, before + change);
+    return true;
+}
+
 bool weft__future_cancel(weft_future *future, int reason, weft__cancel_mode mode)
 {
     uint64_t too_late =
@@ -235,7 +251,8 @@ bool weft__future_cancel(weft_future *future, int reason, weft__cancel_mode mode
     uint64_t change = (uint64_t)(reason - WEFT_INVALID) << WEFT__REASON_SHIFT;
     const weft__future_kind *kind = weft__kind_of(future, word);
     if (!(word & WEFT__STARTED) && !kind->settled_by_hand) {
-        cancel_pending_locked(future, kind, change);
+        if (mode == WEFT__SPARE_STARTED || !cancel_quietly_locked(future, word, change))
+            cancel_pending_locked(future, kind, change);
         return true;
     }
 

@@ -15,8 +15,9 @@
  * at it or take a count, so plain stores will do.
  *
  * LOCKED is a spin lock for a few instructions. It guards `listeners`, and keeps the state from
- * changing. It is taken after any other lock, and nothing is taken under it. A first listener does
- * without it: it sets LISTENED and then stores itself, and whoever sees the flag awaits the store.
+ * changing. It is taken after any other lock, and none is waited for under it. A first listener
+ * does without it: it sets LISTENED and then stores itself, and whoever sees the flag awaits the
+ * store.
  */
 #ifndef WEFT_FUTURE_FUTURE_H
 #define WEFT_FUTURE_FUTURE_H

@@ -340,23 +340,57 @@ static void note_hole_locked(weft__fifo *fifo, const weft__job *job)
     if (weft__future_of(job))
         job->future->place = NULL;
     weft__fifo_count_locked(&fifo->removed, job);
-    if (++fifo->holes > length_locked(fifo) || fifo->holes == MOST_HOLES)
+    fifo->holes++;
+    uint64_t length = length_locked(fifo);
+    if (length > 0)
+        reach_job_locked(fifo); /* which passes over the holes that lead */
+    if (fifo->holes > length || fifo->holes == MOST_HOLES)
         squeeze_locked(fifo);
+}
+
+static bool withdraw_locked(weft__fifo *fifo, weft_future *future, weft__job *job)
+{
+    weft__job *slot = future->mark & WEFT__NOT_QUEUED ? NULL : future->place;
+    if (!slot)
+        return false;
+    if (weft__fifo_is_ready_locked(&fifo->front) &&
+        slot == &fifo->front.segment->jobs[fifo->front.index]) {
+        weft__fifo_get_locked(fifo, job); /* it is often the oldest that go: they leave no hole */
+        return true;
+    }
+    *job = *slot;
+    slot->tag = WEFT__JOB_NONE;
+    note_hole_locked(fifo, job);
+    return true;
 }
 
 bool weft__fifo_withdraw(weft__fifo *fifo, weft_future *future, weft__job *job)
 {
     weft__fifo_lock_both(fifo);
-    weft__job *slot = future->mark & WEFT__NOT_QUEUED ? NULL : future->place;
-    if (slot) {
-        *job = *slot;
-        slot->tag = WEFT__JOB_NONE;
-        note_hole_locked(fifo, job);
-    }
+    bool found = withdraw_locked(fifo, future, job);
     weft__fifo_unlock_both(fifo);
-    if (slot)
+    if (found)
         weft__future_let_go(future, WEFT__PIN);
-    return slot != NULL;
+    return found;
+}
+
+/* Until the job is out, it keeps the executor from terminating. After that the back's lock does,
+ * since whoever ends a state that was read under it waits for it: see weft__fifo_is_empty. */
+bool weft__fifo_try_drop(weft__fifo *fifo, weft_executor *ex, weft_future *future)
+{
+    const uint32_t calls_for_review = WEFT__STATE | WEFT__ROOM_WANTED | WEFT__GROW_FIRST;
+    if (!weft__try_lock(&fifo->front.lock))
+        return false;
+    bool locked = weft__try_lock(&fifo->back.lock);
+    weft__job job;
+    bool dropped =
+        locked && !(weft__flags_of(ex) & calls_for_review) && withdraw_locked(fifo, future, &job);
+    if (dropped)
+        weft__fetch_add(&ex->dropped, 1, release);
+    weft__unlock(&fifo->front.lock);
+    if (locked)
+        weft__unlock(&fifo->back.lock);
+    return dropped;
 }
 
 /* The oldest job is nearly always a task, which the back need not hear of. */

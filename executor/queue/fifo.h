@@ -229,6 +229,7 @@ bool weft__fifo_is_empty(weft__fifo *fifo);
 /* These do what the operations of a weft__kind with the same names do. */
 bool weft__fifo_drain(weft__fifo *fifo, weft__job *job);
 bool weft__fifo_withdraw(weft__fifo *fifo, weft_future *future, weft__job *job);
+bool weft__fifo_try_drop(weft__fifo *fifo, weft_executor *ex, weft_future *future);
 bool weft__fifo_evict(weft__fifo *fifo, weft__job *job);
 /* `up_front`: allocate all that the capacity needs, now and for good. */
 int weft__fifo_resize(weft__fifo *fifo, size_t capacity, bool up_front);

@@ -39,6 +39,11 @@ static bool withdraw(weft_executor *ex, weft_future *future, weft__job *job)
     return weft__fifo_withdraw(&weft__pool_of(ex)->fifo, future, job);
 }
 
+static bool try_drop(weft_executor *ex, weft_future *future)
+{
+    return weft__fifo_try_drop(&weft__pool_of(ex)->fifo, ex, future);
+}
+
 static bool evict(weft_executor *ex, weft__job *job)
 {
     return weft__fifo_evict(&weft__pool_of(ex)->fifo, job);
@@ -71,6 +76,7 @@ const weft__kind weft__fifo_pool_kind = {
     .read = read_counts,
     .work = work,
     .withdraw = withdraw,
+    .try_drop = try_drop,
     .evict = evict,
     .resize = resize,
     .doze = doze,

@@ -101,5 +101,5 @@ int main(int argc, char **argv)
     }
     for (const scenario *each = scenarios; each < scenarios + wanted; each++)
         printf("%s %" PRIu64 "\n", each->name, each->schedules);
-    return 0;
+    _exit(fflush(stdout) == 0 ? 0 : MISUSED); /* the library's destructors need a schedule */
 }
