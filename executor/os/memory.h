@@ -34,7 +34,7 @@ static inline void *weft__allocate_bulk(size_t size)
 {
     const size_t huge_page = 2 << 20;
     char *block = weft__allocate(size);
-    if (block && size >= 4 * huge_page) {
+    if (block && size >= 2 * huge_page) {
         size_t skipped = -(uintptr_t)block % huge_page;
         madvise(block + skipped, (size - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
     }
