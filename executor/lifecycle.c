@@ -366,6 +366,8 @@ static void give_up(weft_executor *ex, bool wait)
 {
     if (!is_mortal(ex))
         return;
+    if (wait && weft__has_crew(ex))
+        weft__expect_leavers(weft__crew_of(ex));
     shut_down(ex, &(shutdown_order){.state = WEFT_STATE_SHUTDOWN, .closing = true});
     if (ex->kind->close)
         ex->kind->close(ex);

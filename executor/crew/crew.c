@@ -90,8 +90,7 @@ weft__crew *weft__crew_new(const weft__crew_config *config)
 
 void weft__crew_destroy(weft__crew *crew)
 {
-    if (crew->has_leaver)
-        weft__thread_detach(crew->leaver);
+    weft__detach_leavers(crew);
     weft__free((char *)crew->factory.name);
     weft__clear_racks(); /* so that a program that is done with Weft has nothing on its heap */
 }

@@ -53,13 +53,13 @@ typedef struct weft__worker {
         uint64_t taken;
         weft_ns time;
     } rival;       /* for the source: how far the other had got, and when */
-    bool replaces; /* its thread takes over from `predecessor`, which died */
-    pthread_t predecessor;
+    bool replaces; /* its thread takes over from `former`, which died */
+    pthread_t former; /* or, once it has left, its last thread */
 
     /* Under the executor's lock: */
     bool *confirmed;    /* the starter's flag, until the thread is known to exist */
     bool unmatched;     /* is counted in the crew's; its own thread reads it without the lock */
-    weft__link sleeper; /* in the crew's sleepers, or in its reserve */
+    weft__link sleeper; /* in the crew's sleepers, reserve or leavers */
     bool recalled;
     _Atomic uint32_t asleep; /* its futex word; also read without the lock */
 
@@ -92,8 +92,10 @@ struct weft__crew {
     weft__worker *timekeeper;
     weft__worker *deputy; /* the timekeeper before, still asleep until its own later alarm */
     weft_ns deputy_alarm;
-    bool has_leaver; /* each thread that leaves joins the one before; close joins the last */
-    pthread_t leaver;
+    /* Workers whose threads are yet to be joined. Each that leaves joins those before it, unless a
+     * close is waiting to join them all: one after another they would take much longer. */
+    weft__link *leavers;
+    bool awaited;
 
     /* Fixed when it is made: */
     weft_thread_factory factory; /* with its own copy of the name, and no `cpus` */

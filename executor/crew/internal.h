@@ -78,7 +78,9 @@ static inline void weft__return_vacancy(weft_executor *ex)
 
 void weft__count_locked(weft__crew *crew, int change); /* of workers whose threads exist */
 void *weft__worker_main(void *arg);
+void weft__expect_leavers(weft__crew *crew); /* the caller means to join them */
 void weft__join_leavers(weft__crew *crew);
+void weft__detach_leavers(weft__crew *crew); /* as the crew is freed */
 
 /* ---- reserve.c */
 

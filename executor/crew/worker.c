@@ -167,42 +167,62 @@ static void say_goodbye(weft__worker *worker)
         factory->on_exit(worker->number, factory->ctx);
 }
 
-/* Makes `*thread` the latest leaver, or none, and gives back the one before if there is one. */
-static bool swap_leaver(weft__crew *crew, bool has_new, pthread_t *thread)
+static void dispose_of(weft__link *leavers, void (*end_thread)(pthread_t thread))
+{
+    while (leavers) {
+        weft__worker *worker = weft__container(weft__list_shift(&leavers), weft__worker, sleeper);
+        end_thread(worker->former);
+        weft__free(worker);
+    }
+}
+
+void weft__expect_leavers(weft__crew *crew)
 {
     weft__lock(&crew->executor.lock);
-    bool had = crew->has_leaver;
-    pthread_t former = crew->leaver;
-    crew->has_leaver = has_new;
-    crew->leaver = *thread;
+    crew->awaited = true;
     weft__unlock(&crew->executor.lock);
-    *thread = former;
-    return had;
 }
 
 void weft__join_leavers(weft__crew *crew)
 {
-    pthread_t thread = weft__thread_self();
-    if (swap_leaver(crew, false, &thread))
-        weft__thread_join(thread);
+    dispose_of(crew->leavers, weft__thread_join); /* it has terminated, so no more will come */
+    crew->leavers = NULL;
+}
+
+void weft__detach_leavers(weft__crew *crew)
+{
+    dispose_of(crew->leavers, weft__thread_detach);
+}
+
+/* Adds the worker to the leavers, and returns those that it should join. */
+static weft__link *line_up(weft__worker *worker)
+{
+    weft__crew *crew = worker->crew;
+    worker->former = weft__thread_self();
+    weft__lock(&crew->executor.lock);
+    weft__link *earlier = crew->awaited ? NULL : crew->leavers;
+    if (earlier)
+        crew->leavers = NULL;
+    weft__list_append(&crew->leavers, &worker->sleeper);
+    weft__unlock(&crew->executor.lock);
+    return earlier;
 }
 
 static void depart(weft__worker *worker)
 {
-    weft__crew *crew = worker->crew;
+    weft_executor *ex = &worker->crew->executor;
     say_goodbye(worker);
 
-    pthread_t thread = weft__thread_self();
-    bool immortal = weft__flags_of(&crew->executor) & WEFT__IMMORTAL;
-    if (immortal) /* no close will come to join the last leaver */
-        weft__thread_detach(thread);
-    bool follows = !immortal && swap_leaver(crew, true, &thread);
+    bool immortal = weft__flags_of(ex) & WEFT__IMMORTAL; /* no close will come to join the last */
+    weft__link *earlier = immortal ? NULL : line_up(worker);
     weft__leave(&worker->runner);
     this_worker = NULL;
-    weft__free(worker);
-    weft__release(&crew->executor);
-    if (follows)
-        weft__thread_join(thread);
+    if (immortal) {
+        weft__thread_detach(weft__thread_self());
+        weft__free(worker);
+    }
+    weft__release(ex);
+    dispose_of(earlier, weft__thread_join);
 }
 
 static void replace(void *dying);
@@ -232,7 +252,7 @@ static void replace(void *dying)
     weft__name_worker_locked(worker);
     weft__unlock(&crew->executor.lock);
     worker->replaces = true;
-    worker->predecessor = weft__thread_self();
+    worker->former = weft__thread_self();
     weft__self.runner = NULL;
     this_worker = NULL;
     if (weft__thread_start(&crew->traits, &crew->factory, weft__worker_main, worker) != 0)
@@ -243,7 +263,7 @@ void *weft__worker_main(void *arg)
 {
     weft__worker *worker = arg;
     if (worker->replaces) {
-        weft__thread_join(worker->predecessor);
+        weft__thread_join(worker->former);
         work(worker, false, false);
         return NULL;
     }
