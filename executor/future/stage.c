@@ -88,14 +88,21 @@ static void note_failure(const stage_future *self, int outcome)
         weft__report_failure(NULL, &(weft_task){.name = "a stage"}, outcome);
 }
 
-/* The outcome of a started stage. `current` is for weft_current(). */
-static inline int evaluate(stage_future *self, weft__frame *frame, weft_executor *current)
+static inline void prepare(weft__frame *frame, weft_executor *ex)
+{
+    frame->job.started = false;
+    frame->job.tag = WEFT__JOB_FUTURE;
+    weft__frame_prepare(frame, ex ? ex : weft__self.frame ? weft__self.frame->executor : NULL, false);
+}
+
+/* The outcome of a started stage. */
+static inline int evaluate(stage_future *self, weft__frame *frame)
 {
     if (weft__unlikely(passes_on(self)))
         return weft__outcome_of(self->source);
     weft_future *future = &self->rich.future;
-    frame->job = weft__future_job(future);
-    weft__frame_enter(frame, current, false);
+    frame->job.future = future;
+    weft__frame_enter_prepared(frame);
     int outcome = ((stage_fn)(void (*)(void))future->fn)(self->source, future->arg);
     weft__frame_leave(frame);
     if (weft__unlikely(outcome != 0))
@@ -153,10 +160,10 @@ static inline stage_future *next_in_line(weft__link *listeners, weft_executor *e
 __attribute__((always_inline)) static inline weft__link *
 run_line(stage_future *self, weft__frame *frame, weft_executor *ex, bool goes_on)
 {
-    weft_executor *current = ex ? ex : weft__self.frame ? weft__self.frame->executor : NULL;
+    prepare(frame, ex);
     weft__link *listeners;
     do {
-        listeners = claim(self) ? finish(self, evaluate(self, frame, current)) : NULL;
+        listeners = claim(self) ? finish(self, evaluate(self, frame)) : NULL;
         self = goes_on ? next_in_line(listeners, ex) : NULL;
     } while (self);
     return listeners;
@@ -249,7 +256,8 @@ static int help(weft_future *future, weft_ns *retry_at)
     if (runner && weft__future_start(future)) {
         weft__future_keep(future, WEFT__PIN);
         weft__frame frame;
-        int outcome = evaluate(self, &frame, ex);
+        prepare(&frame, ex);
+        int outcome = evaluate(self, &frame);
         let_go_if_second(self);
         weft__fire(weft__future_settle(future, outcome));
     }
