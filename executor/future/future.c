@@ -125,7 +125,7 @@ bool weft__unlisten(weft_future *future, weft__listener *listener)
     if (weft__is_settled(future))
         return false;
     uint64_t word = weft__future_lock(future), given_up = 0;
-    if (!(word & WEFT__SETTLED)) {
+    if (!(word & (WEFT__SETTLED | WEFT__SEALED))) {
         weft__link *listeners = weft__listeners_of(future, word);
         weft__list_remove(&listeners, &listener->link);
         weft__store(&future->listeners, listeners, relaxed);
@@ -318,6 +318,6 @@ void weft_future_release(weft_future *future)
 {
     if (weft__is_kept(future))
         weft__keeper_of(future)->release(future, weft__keeper_of(future));
-    else if (future && future->generation == weft__generation)
+    else if (weft__likely(future) && weft__likely(future->generation == weft__generation))
         weft__future_release(future);
 }

@@ -40,12 +40,12 @@
 #define WEFT__INTERRUPTED (UINT64_C(1) << 3)
 #define WEFT__LISTENED (UINT64_C(1) << 4) /* `listeners` is not empty, or is about not to be */
 #define WEFT__POSTED (UINT64_C(1) << 5)   /* follow-on work that has gone to its executor */
-#define WEFT__RICH (UINT64_C(1) << 6)     /* is a weft__rich_future with a kind */
+#define WEFT__RICH (UINT64_C(1) << 6)     /* is a weft__rich_future with a `kind` */
 #define WEFT__RELEASES (UINT64_C(1) << 7) /* has a release callback, and a pin until it has run */
 #define WEFT__REASON_SHIFT 8              /* the error that cancelled it, less WEFT_INVALID; or 0 */
 #define WEFT__REASON (UINT64_C(15) << WEFT__REASON_SHIFT)
-#define WEFT__DETAILED                                                                             \
-    (UINT64_C(1) << 12) /* is a weft__rich_future with a `release` and a `name` */
+#define WEFT__DETAILED (UINT64_C(1) << 12) /* is a weft__rich_future with `release` and `name` */
+#define WEFT__SEALED (UINT64_C(1) << 13)   /* is started, and its listener cannot be removed */
 #define WEFT__OWN_FLAG(n) (UINT64_C(1) << (14 + (n))) /* two, for the kind's own use */
 #define WEFT__PIN (UINT64_C(1) << 16)
 #define WEFT__HOLD (UINT64_C(1) << 32)
@@ -279,7 +279,7 @@ static inline void weft__future_let_go(weft_future *future, uint64_t counts)
 {
     uint64_t before = weft__fetch_sub(&future->word, counts, seq_cst);
     uint64_t after = before - counts;
-    if ((after < WEFT__PIN || (after & WEFT__RELEASES)) && weft__has_ended(after))
+    if (weft__unlikely(weft__has_ended(after)))
         weft__future_end(future, before, after);
 }
 
@@ -438,8 +438,7 @@ static inline bool weft__listen(weft_future *future, weft__listener *listener, u
            weft__listen_slowly(future, listener, counts);
 }
 
-/* Removes a listener and gives up its hold. False: the future has settled, so the listener has
- * fired or is about to, and the hold is still there. */
+/* Removes a listener and gives up its hold. False: the future is settled or sealed, so the listener has fired or is going to, and the hold is still there. */
 bool weft__unlisten(weft_future *future, weft__listener *listener);
 
 void weft__fire_all(weft__link *listeners);

@@ -27,8 +27,6 @@ enum {
 
 _Static_assert((int)DETAILED_SIZE <= WEFT__LARGEST_BLOCK, "it comes from the stock");
 
-static const weft__future_kind stage_kind;
-
 static stage_future *stage_of(weft_future *future)
 {
     return weft__container(future, stage_future, rich.future);
@@ -45,17 +43,6 @@ static void destroy(weft_future *future)
         weft__give_block(stage_of(future), DETAILED_SIZE);
     else
         weft__give_block(stage_of(future), SHORT_SIZE);
-}
-
-/* In a chain the source is a stage that nobody else has, and freeing that needs no call. */
-static inline void let_go_of_source(weft_future *source)
-{
-    uint64_t word = weft__load(&source->word, acquire);
-    if (word - WEFT__HOLD < WEFT__PIN && (word & (WEFT__RICH | WEFT__DETAILED)) == WEFT__RICH &&
-        weft__rich(source)->kind == &stage_kind)
-        weft__give_block(stage_of(source), SHORT_SIZE);
-    else
-        weft_future_release(source);
 }
 
 /* The inputs other than the source. */
@@ -95,16 +82,22 @@ static inline void prepare(weft__frame *frame, weft_executor *ex)
     weft__frame_prepare(frame, ex ? ex : weft__self.frame ? weft__self.frame->executor : NULL, false);
 }
 
-/* The outcome of a started stage. */
-static inline int evaluate(stage_future *self, weft__frame *frame)
+static inline int call(stage_future *self, weft__frame *frame)
 {
-    if (weft__unlikely(passes_on(self)))
-        return weft__outcome_of(self->source);
     weft_future *future = &self->rich.future;
     frame->job.future = future;
     weft__frame_enter_prepared(frame);
     int outcome = ((stage_fn)(void (*)(void))future->fn)(self->source, future->arg);
     weft__frame_leave(frame);
+    return outcome;
+}
+
+/* The outcome of a started stage. */
+static inline int evaluate(stage_future *self, weft__frame *frame)
+{
+    if (weft__unlikely(passes_on(self)))
+        return weft__outcome_of(self->source);
+    int outcome = call(self, frame);
     if (weft__unlikely(outcome != 0))
         note_failure(self, outcome);
     return outcome;
@@ -119,12 +112,18 @@ static inline bool claim(stage_future *self)
     return false;
 }
 
-/* These two take a claimed stage, and return its listeners. */
-static inline weft__link *finish(stage_future *self, int outcome)
+/* All but the pin. */
+static inline void let_go_of_inputs(stage_future *self)
 {
-    let_go_of_source(self->source);
+    weft__future_release(self->source);
     if (run_on(self))
         weft__release(run_on(self));
+}
+
+/* These two take a claimed stage, and return its listeners. */
+static weft__link *finish(stage_future *self, int outcome)
+{
+    let_go_of_inputs(self);
     return weft__future_settle(&self->rich.future, outcome);
 }
 
@@ -143,28 +142,80 @@ static bool would_go_next(weft_executor *ex)
            !weft__has_passed(ex->kind->due(ex));
 }
 
-/* The only listener, if it is a stage that would run next on this thread in any case. */
-static inline stage_future *next_in_line(weft__link *listeners, weft_executor *ex)
+/* The stage behind a future's only listener, if it would run next on this thread in any case. */
+static inline stage_future *next_in_line(weft__link *only, weft_executor *ex)
 {
-    if (!listeners || listeners->next != listeners)
-        return NULL;
-    weft__listener *listener = weft__container(listeners, weft__listener, link);
-    if (listener->fire != fire)
+    weft__listener *listener = weft__container(only, weft__listener, link);
+    if (weft__unlikely(listener->fire != fire))
         return NULL;
     stage_future *next = weft__container(listener, stage_future, listener);
-    return run_on(next) == ex && (!ex || would_go_next(ex)) ? next : NULL;
+    return weft__likely(run_on(next) == ex && (!ex || would_go_next(ex))) ? next : NULL;
+}
+
+/* A link is a stage that nobody holds but its one listener, as most of a chain are. Nobody can
+ * cancel it, and sealing it as it starts keeps that listener there. This leaves only a helping
+ * waiter to reach it, by way of the next stage and while that is pending. So once the next has
+ * started too, a link with no new pin is settled with a plain store. */
+static inline bool start_if_link(stage_future *self)
+{
+    uint64_t word = weft__load(&self->rich.future.word, relaxed);
+    uint64_t state = WEFT__STARTED | WEFT__SETTLED | WEFT__LOCKED | WEFT__LISTENED;
+    return weft__likely((word & state) == WEFT__LISTENED) && weft__likely(weft__is_alone_with(word, WEFT__HOLD + WEFT__PIN)) &&
+           weft__compare_exchange(&self->rich.future.word, &word,
+                                  word + WEFT__STARTED + WEFT__SEALED, acq_rel);
+}
+
+static inline void settle_link(weft_future *link)
+{
+    uint64_t word = weft__load(&link->word, acquire);
+    if (weft__likely(weft__is_alone_with(word, WEFT__HOLD + WEFT__PIN)))
+        weft__store(&link->word, word + WEFT__SETTLED - WEFT__PIN, relaxed); /* its outcome is 0 */
+    else
+        weft__future_settle(link, 0);
+}
+
+static inline void let_go_of_link(stage_future *link)
+{
+    uint64_t word = weft__load(&link->rich.future.word, acquire);
+    if (weft__likely(word - WEFT__HOLD < WEFT__PIN && !(word & WEFT__DETAILED)))
+        weft__give_block(link, SHORT_SIZE);
+    else
+        weft_future_release(&link->rich.future);
+}
+
+/* Goes on from a link that has succeeded. Returns the last that it ran, which is yet to settle. */
+static inline stage_future *run_links(stage_future *self, weft__frame *frame, weft_executor *ex, int *outcome)
+{
+    do {
+        stage_future *next = next_in_line(weft__load(&self->rich.future.listeners, acquire), ex);
+        if (weft__unlikely(!next || !start_if_link(next)))
+            break;
+        settle_link(&self->rich.future);
+        *outcome = call(next, frame);
+        let_go_of_link(self);
+        if (ex)
+            weft__release(ex);
+        self = next;
+    } while (weft__likely(*outcome == 0));
+    return self;
 }
 
 /* Runs a stage and perhaps those in line behind it, and returns the listeners that are left. `ex`
  * is the executor that this is a job of, or NULL. */
-__attribute__((always_inline)) static inline weft__link *
-run_line(stage_future *self, weft__frame *frame, weft_executor *ex, bool goes_on)
+__attribute__((always_inline)) static inline weft__link *run_line(stage_future *self, weft__frame *frame, weft_executor *ex, bool goes_on)
 {
     prepare(frame, ex);
     weft__link *listeners;
     do {
-        listeners = claim(self) ? finish(self, evaluate(self, frame)) : NULL;
-        self = goes_on ? next_in_line(listeners, ex) : NULL;
+        bool is_link = goes_on && start_if_link(self);
+        if (!is_link && !claim(self))
+            return NULL;
+        int outcome = evaluate(self, frame);
+        let_go_of_inputs(self);
+        if (is_link && outcome == 0)
+            self = run_links(self, frame, ex, &outcome);
+        listeners = weft__future_settle(&self->rich.future, outcome);
+        self = goes_on && listeners && listeners->next == listeners ? next_in_line(listeners, ex) : NULL;
     } while (self);
     return listeners;
 }
@@ -282,20 +333,14 @@ static int check(const weft_future *source, const weft_stage *stage)
     return stage->run_on ? weft__check_executor(stage->run_on, "stage->run_on") : 0;
 }
 
-static inline void init(stage_future *self, weft_future *source, const weft_stage *stage,
-                        weft_future **next)
+static inline void init(stage_future *self, weft_future *source, weft_stage stage, bool held)
 {
-    weft_stage copy = *stage;
-    weft_task task = {(weft_fn)(void (*)(void))copy.fn, copy.arg, copy.release, NULL, 0};
+    weft_task task = {(weft_fn)(void (*)(void))stage.fn, stage.arg, stage.release, NULL, 0};
     weft__derived_future_init(&self->rich, &stage_kind, &task,
-                              WEFT__PIN + (next ? WEFT__HOLD : 0) + (copy.always ? ALWAYS : 0));
-    self->rich.future.place = copy.run_on;
+                              WEFT__PIN + (held ? WEFT__HOLD : 0) + (stage.always ? ALWAYS : 0));
+    self->rich.future.place = stage.run_on;
     self->listener.fire = fire;
     self->source = source;
-    if (copy.run_on)
-        weft__retain(copy.run_on);
-    if (next)
-        *next = &self->rich.future;
 }
 
 __attribute__((noinline)) static int attach(stage_future *self)
@@ -317,23 +362,26 @@ __attribute__((noinline)) static int add_slowly(weft_future *source, const weft_
         stage->release ? weft__take_block(DETAILED_SIZE) : weft__take_block(SHORT_SIZE);
     if (!self)
         return weft__refuse_memory("a stage");
-    init(self, source, stage, next);
+    init(self, source, *stage, next != NULL);
+    if (stage->run_on)
+        weft__retain(stage->run_on);
+    if (next)
+        *next = &self->rich.future;
     return attach(self);
 }
 
-static inline bool is_usual(const weft_future *source, const weft_stage *stage)
-{
-    return source && !weft__is_kept(source) && source->generation == weft__generation && stage &&
-           stage->fn && !stage->release &&
-           (!stage->run_on || stage->run_on->generation == weft__generation);
-}
-
-/* Every call is a tail call, so that no register has to be saved. */
+/* The next link of an inline chain is added here, with no call or taken branch. */
 int weft_future_then(weft_future *source, const weft_stage *stage, weft_future **next)
 {
-    if (weft__unlikely(!is_usual(source, stage) || !weft__has_block_at_hand(SHORT_SIZE)))
+    if (weft__unlikely(!source) || weft__unlikely(!stage) || weft__unlikely(!next))
         return add_slowly(source, stage, next);
+    if (weft__unlikely(weft__is_kept(source)) || weft__unlikely(source->generation != weft__generation) || weft__unlikely(!stage->fn) ||
+        weft__unlikely(stage->release) || weft__unlikely(stage->run_on) ||
+        weft__unlikely(!weft__has_block_at_hand(SHORT_SIZE)))
+        return add_slowly(source, stage, next);
+    weft_stage bare = {.fn = stage->fn, .arg = stage->arg, .always = stage->always};
     stage_future *self = weft__take_block_at_hand(SHORT_SIZE);
-    init(self, source, stage, next);
-    return weft__listen_first(source, &self->listener, WEFT__HOLD) ? 0 : attach(self);
+    *next = &self->rich.future;
+    init(self, source, bare, true);
+    return weft__likely(weft__listen_first(source, &self->listener, WEFT__HOLD)) ? 0 : attach(self);
 }

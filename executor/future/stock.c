@@ -181,11 +181,11 @@ void *weft__restock(size_t size)
     if (weft__is_heap_checked())
         return weft__allocate(size);
     rack->to_take = fetch(size);
-    uint64_t first = rack->to_take.blocks;
-    if (first == 0)
+    if (rack->to_take.blocks == 0)
         return NULL;
-    for (int i = 0; first != 0 && i < WEFT__BLOCKS_AHEAD; i++, first &= first - 1)
-        weft__prefetch_block(rack->to_take.page, (size_t)__builtin_ctzll(first), size);
+    uint64_t first = (UINT64_C(1) << WEFT__BLOCKS_AHEAD) - 1;
+    if ((rack->to_take.blocks & first) == first)
+        weft__prefetch_blocks(rack->to_take.page, WEFT__BLOCKS_AHEAD * weft__block_size(size));
     void *block = weft__take_block_at_hand(size);
     see_to_clearing();
     return block;

@@ -54,10 +54,10 @@ static inline size_t weft__block_size(size_t size)
     return WEFT__LEAST_BLOCK + weft__rack_for(size) * WEFT__BLOCK_STEP;
 }
 
-static inline void weft__prefetch_block(const char *page, size_t index, size_t size)
+static inline void weft__prefetch_blocks(const char *first, size_t bytes)
 {
-    for (size_t offset = 0; offset < size; offset += WEFT__CACHE_LINE)
-        weft__prefetch_to_write(page + index * weft__block_size(size), offset);
+    for (size_t offset = 0; offset < bytes; offset += WEFT__CACHE_LINE)
+        weft__prefetch_to_write(first, offset);
 }
 
 static inline bool weft__has_block_at_hand(size_t size)
@@ -70,12 +70,12 @@ static inline void *weft__take_block_at_hand(size_t size)
 {
     weft__handful *hand = &weft__racks[weft__rack_for(size)].to_take;
     uint64_t blocks = hand->blocks;
-    char *page = hand->page;
-    size_t index = (size_t)__builtin_ctzll(blocks);
+    size_t index = (unsigned)__builtin_ctzll(blocks);
+    char *block = hand->page + index * weft__block_size(size);
     hand->blocks = blocks & (blocks - 1);
-    if (blocks >> index & UINT64_C(1) << WEFT__BLOCKS_AHEAD)
-        weft__prefetch_block(page, index + WEFT__BLOCKS_AHEAD, size);
-    return page + index * weft__block_size(size);
+    if (weft__likely(blocks >> index & UINT64_C(1) << WEFT__BLOCKS_AHEAD))
+        weft__prefetch_blocks(block + WEFT__BLOCKS_AHEAD * weft__block_size(size), size);
+    return block;
 }
 
 /* NULL if there is no memory. */
