@@ -3,21 +3,24 @@
 #include "executor/queue/fifo.h"
 #include "executor/submit.h"
 
+enum { FUTURES_AHEAD = 24 }; /* enough to cover the slowest cache miss */
+
 typedef struct batch batch;
 
+/* A task of weft_invoke_any's. */
 typedef struct {
-    weft_future *future;
-    weft__listener listener; /* for weft_invoke_any */
+    weft__listener listener;
     batch *owner;
-} member;
+} rival;
 
 struct batch {
     weft_executor *ex;
     weft_ns deadline;
-    member *members;
-    _Atomic size_t submitted; /* publishes that many members */
+    weft_future **futures;
+    _Atomic size_t submitted; /* publishes that many futures */
     /* For weft_invoke_any: */
-    _Atomic(member *) winner;
+    rival *rivals; /* one for each future */
+    _Atomic(rival *) winner;
     _Atomic size_t fired;
 };
 
@@ -36,32 +39,37 @@ static int check(const weft_executor *ex, const weft_task *tasks, size_t count)
     return 0;
 }
 
+static int refuse_if(int error)
+{
+    return error ? weft__refuse(error) : 0;
+}
+
 static size_t submitted(batch *self)
 {
     return weft__load(&self->submitted, seq_cst);
 }
 
-/* Submits the next member. `fire`, if not NULL, listens to it from before it can start. */
-static int submit_next(batch *self, weft_task task, weft__link *(*fire)(weft__listener *, bool))
+/* `listener`, if not NULL, listens to the task's future from before it can start. */
+static inline int submit_next(batch *self, const weft_task *task, weft__listener *listener)
 {
-    if (weft_interrupted())
+    if (weft__self.frame && weft_interrupted())
         return weft__refuse(WEFT_INTERRUPTED);
     if (weft__has_passed(self->deadline))
         return weft__refuse(WEFT_TIMEOUT);
-    task.release = NULL;
-    member *next = &self->members[submitted(self)];
-    *next = (member){weft__future_new(self->ex, &task, true), {.fire = fire}, self};
-    if (!next->future)
+    weft_task unreleased = {task->fn, task->arg, NULL, task->name, task->priority};
+    weft_future *future = weft__future_new(self->ex, &unreleased, true);
+    if (!future)
         return WEFT_NO_RESOURCES;
-    if (fire)
-        weft__listen(next->future, &next->listener, 0);
+    self->futures[submitted(self)] = future;
+    if (listener)
+        weft__listen(future, listener, 0);
 
-    weft__job job = weft__future_job(next->future);
+    weft__job job = weft__future_job(future);
     int error = self->deadline == WEFT_FOREVER ? weft__submit(self->ex, &job)
                                                : weft__submit_by(self->ex, &job, self->deadline);
     if (error)
-        weft__future_free(next->future, weft__word_of(next->future));
-    else if (fire) /* either a winner sees this member and cancels it, or run_own sees the winner */
+        weft__future_free(future, weft__word_of(future));
+    else if (listener) /* a winner sees this task and cancels it, or run_own sees the winner */
         weft__fetch_add(&self->submitted, 1, seq_cst);
     else
         weft__bump(&self->submitted, 1, release);
@@ -69,11 +77,11 @@ static int submit_next(batch *self, weft_task task, weft__link *(*fire)(weft__li
 }
 
 /* Newest first, so that a worker that an interrupt sets free finds nothing more to start. */
-static void cancel_all(batch *self)
+static void cancel_from(batch *self, size_t first)
 {
-    for (size_t i = submitted(self); i > 0; i--)
-        if (!weft__is_settled(self->members[i - 1].future))
-            weft__future_cancel(self->members[i - 1].future, WEFT_CANCELLED, WEFT__INTERRUPT);
+    for (size_t i = submitted(self); i > first; i--)
+        if (!weft__is_settled(self->futures[i - 1]))
+            weft__future_cancel(self->futures[i - 1], WEFT_CANCELLED, WEFT__INTERRUPT);
 }
 
 /* Where the wait has no limit, runs those of its tasks that are queued in the caller's own pool. */
@@ -84,53 +92,54 @@ static int run_own(batch *self)
     int error = 0;
     for (size_t i = 0; !error && i < submitted(self) && !weft__load(&self->winner, seq_cst); i++)
         error = weft_interrupted() ? WEFT_INTERRUPTED
-                                   : weft__help(self->members[i].future, WEFT__SHARING_INTERRUPTS);
+                                   : weft__help(self->futures[i], WEFT__SHARING_INTERRUPTS);
     return error;
 }
 
-static void await_stragglers(batch *self)
+/* Lets go of a settled future. Keeps the first failure, and returns the outcome. */
+static int collect(weft_future *future, int *failure)
 {
-    for (size_t i = 0; i < submitted(self); i++)
-        weft__future_await(self->members[i].future, WEFT_FOREVER, WEFT__THROUGH_INTERRUPTS);
-}
-
-/* Lets go of the members. Returns the first failure among them; `outcomes` may be NULL. */
-static int collect(batch *self, int *outcomes)
-{
-    int first = 0;
-    for (size_t i = 0; i < submitted(self); i++) {
-        int outcome = weft__outcome_of(self->members[i].future);
-        first = first ? first : outcome;
-        if (outcomes)
-            outcomes[i] = outcome;
-        weft_future_release(self->members[i].future);
-    }
-    return first;
+    int outcome = weft__outcome_of(future);
+    weft__future_release(future);
+    *failure = *failure ? *failure : outcome;
+    return outcome;
 }
 
 /* ---- All. */
 
-static int await_all(batch *self)
+/* Until the future at `index` has settled. An error cancels those from `uncollected` on. */
+static int await(batch *self, size_t index, size_t uncollected)
 {
-    int error = run_own(self);
-    for (size_t i = 0; !error && i < submitted(self); i++)
-        error =
-            weft__future_await(self->members[i].future, self->deadline, WEFT__SHARING_INTERRUPTS);
-    return error ? weft__refuse(error) : 0;
+    int error = weft__future_await(self->futures[index], self->deadline, WEFT__SHARING_INTERRUPTS);
+    if (error)
+        cancel_from(self, uncollected);
+    return refuse_if(error);
 }
 
 static int invoke_all(batch *self, const weft_task *tasks, size_t count, int *outcomes)
 {
-    int error = 0;
+    int error = 0, failure = 0;
     for (size_t i = 0; !error && i < count; i++)
-        error = submit_next(self, tasks[i], NULL);
+        error = submit_next(self, &tasks[i], NULL);
+    count = submitted(self);
     if (!error)
-        error = await_all(self);
-    if (error) {
-        cancel_all(self);
-        await_stragglers(self);
+        error = refuse_if(run_own(self));
+    if (error)
+        cancel_from(self, 0);
+    else /* the newest first, since a wait for each in turn would fight the workers for every one */
+        error = await(self, count - 1, 0);
+
+    for (size_t i = 0; i < count; i++) {
+        if (i + FUTURES_AHEAD < count)
+            weft__prefetch_to_write(self->futures[i + FUTURES_AHEAD], 0);
+        if (!error && !weft__is_settled(self->futures[i]))
+            error = await(self, i, i);
+        if (error)
+            weft__future_await(self->futures[i], WEFT_FOREVER, WEFT__THROUGH_INTERRUPTS);
+        int outcome = collect(self->futures[i], &failure);
+        if (outcomes)
+            outcomes[i] = outcome;
     }
-    int failure = collect(self, outcomes);
     return error ? error : failure;
 }
 
@@ -142,18 +151,16 @@ int weft_invoke(weft_executor *ex, weft_fn fn, void *arg)
         error = weft__check_task(&task);
     if (error)
         return error;
-    member only;
-    return invoke_all(&(batch){.ex = ex, .deadline = WEFT_FOREVER, .members = &only}, &task, 1,
+    weft_future *only;
+    return invoke_all(&(batch){.ex = ex, .deadline = WEFT_FOREVER, .futures = &only}, &task, 1,
                       NULL);
 }
 
 /* A task may close the executor while others are still being submitted, hence the reference. */
-static int begin(batch *self, weft_executor *ex, size_t count, weft_ns timeout)
+static int begin(batch *self, weft_executor *ex, size_t size, weft_ns timeout)
 {
-    *self = (batch){.ex = ex,
-                    .deadline = weft__deadline(timeout),
-                    .members = weft__allocate(count * sizeof(member))};
-    if (!self->members)
+    *self = (batch){.ex = ex, .deadline = weft__deadline(timeout), .futures = weft__allocate(size)};
+    if (!self->futures)
         return weft__refuse_memory("a batch of tasks");
     weft__retain(ex);
     return 0;
@@ -161,7 +168,7 @@ static int begin(batch *self, weft_executor *ex, size_t count, weft_ns timeout)
 
 static void end(batch *self)
 {
-    weft__free(self->members);
+    weft__free(self->futures);
     weft__release(self->ex);
 }
 
@@ -174,7 +181,7 @@ int weft_invoke_all(weft_executor *ex, const weft_task *tasks, size_t count, wef
     for (size_t i = 0; outcomes && i < count; i++)
         outcomes[i] = WEFT_CANCELLED; /* unless it gets as far as being submitted */
     batch self;
-    error = begin(&self, ex, count, timeout);
+    error = begin(&self, ex, count * sizeof(weft_future *), timeout);
     if (error)
         return error;
     error = invoke_all(&self, tasks, count, outcomes);
@@ -187,12 +194,12 @@ int weft_invoke_all(weft_executor *ex, const weft_task *tasks, size_t count, wef
 static weft__link *note_result(weft__listener *listener, bool is_last)
 {
     (void)is_last;
-    member *settled = weft__container(listener, member, listener), *nobody = NULL;
+    rival *settled = weft__container(listener, rival, listener), *nobody = NULL;
     batch *self = settled->owner;
     /* The winner cancels the rest, since the caller may be busy running one of them. */
-    if (weft__outcome_of(settled->future) == 0 &&
+    if (weft__outcome_of(self->futures[settled - self->rivals]) == 0 &&
         weft__compare_exchange(&self->winner, &nobody, settled, seq_cst))
-        cancel_all(self);
+        cancel_from(self, 0);
     weft__fetch_add(&self->fired, 1, seq_cst); /* after which the caller may return */
     weft__announce(self);
     return NULL;
@@ -223,7 +230,7 @@ static int await_any(batch *self)
                                    .interruptible = true};
         error = weft__await_lending(self->ex, &decided, false);
     }
-    return error ? weft__refuse(error) : 0;
+    return refuse_if(error);
 }
 
 int weft_invoke_any(weft_executor *ex, const weft_task *tasks, size_t count, weft_ns timeout,
@@ -235,23 +242,28 @@ int weft_invoke_any(weft_executor *ex, const weft_task *tasks, size_t count, wef
     if (count == 0)
         return weft_set_error(WEFT_INVALID, "count is 0; one task is the least");
     batch self;
-    error = begin(&self, ex, count, timeout);
+    error = begin(&self, ex, count * (sizeof(weft_future *) + sizeof(rival)), timeout);
     if (error)
         return error;
 
-    for (size_t i = 0; !error && i < count && !weft__load(&self.winner, acquire); i++)
-        error = submit_next(&self, tasks[i], note_result);
+    self.rivals = (void *)(self.futures + count);
+    for (size_t i = 0; !error && i < count && !weft__load(&self.winner, acquire); i++) {
+        self.rivals[i] = (rival){{.fire = note_result}, &self};
+        error = submit_next(&self, &tasks[i], &self.rivals[i].listener);
+    }
     if (!error)
         error = await_any(&self);
-    cancel_all(&self);
+    cancel_from(&self, 0);
     weft__fire_postponed();
     weft__await(&(weft__condition){
         .ready = have_all_fired, .context = &self, .key = &self, .deadline = WEFT_FOREVER});
 
-    int failure = collect(&self, NULL);
-    const member *won = error ? NULL : weft__load(&self.winner, acquire);
+    int failure = 0;
+    for (size_t i = 0; i < submitted(&self); i++)
+        collect(self.futures[i], &failure);
+    const rival *won = error ? NULL : weft__load(&self.winner, acquire);
     if (won && winner)
-        *winner = (size_t)(won - self.members);
+        *winner = (size_t)(won - self.rivals);
     end(&self);
     if (won)
         return 0;

@@ -438,7 +438,8 @@ static inline bool weft__listen(weft_future *future, weft__listener *listener, u
            weft__listen_slowly(future, listener, counts);
 }
 
-/* Removes a listener and gives up its hold. False: the future is settled or sealed, so the listener has fired or is going to, and the hold is still there. */
+/* Removes a listener and gives up its hold. False: the future is settled or sealed, so the listener
+ * has fired or is going to, and the hold is still there. */
 bool weft__unlisten(weft_future *future, weft__listener *listener);
 
 void weft__fire_all(weft__link *listeners);

@@ -79,7 +79,11 @@ static inline void prepare(weft__frame *frame, weft_executor *ex)
 {
     frame->job.started = false;
     frame->job.tag = WEFT__JOB_FUTURE;
-    weft__frame_prepare(frame, ex ? ex : weft__self.frame ? weft__self.frame->executor : NULL, false);
+    weft__frame_prepare(frame,
+                        ex                 ? ex
+                        : weft__self.frame ? weft__self.frame->executor
+                                           : NULL,
+                        false);
 }
 
 static inline int call(stage_future *self, weft__frame *frame)
@@ -160,7 +164,8 @@ static inline bool start_if_link(stage_future *self)
 {
     uint64_t word = weft__load(&self->rich.future.word, relaxed);
     uint64_t state = WEFT__STARTED | WEFT__SETTLED | WEFT__LOCKED | WEFT__LISTENED;
-    return weft__likely((word & state) == WEFT__LISTENED) && weft__likely(weft__is_alone_with(word, WEFT__HOLD + WEFT__PIN)) &&
+    return weft__likely((word & state) == WEFT__LISTENED) &&
+           weft__likely(weft__is_alone_with(word, WEFT__HOLD + WEFT__PIN)) &&
            weft__compare_exchange(&self->rich.future.word, &word,
                                   word + WEFT__STARTED + WEFT__SEALED, acq_rel);
 }
@@ -184,7 +189,8 @@ static inline void let_go_of_link(stage_future *link)
 }
 
 /* Goes on from a link that has succeeded. Returns the last that it ran, which is yet to settle. */
-static inline stage_future *run_links(stage_future *self, weft__frame *frame, weft_executor *ex, int *outcome)
+static inline stage_future *run_links(stage_future *self, weft__frame *frame, weft_executor *ex,
+                                      int *outcome)
 {
     do {
         stage_future *next = next_in_line(weft__load(&self->rich.future.listeners, acquire), ex);
@@ -202,7 +208,8 @@ static inline stage_future *run_links(stage_future *self, weft__frame *frame, we
 
 /* Runs a stage and perhaps those in line behind it, and returns the listeners that are left. `ex`
  * is the executor that this is a job of, or NULL. */
-__attribute__((always_inline)) static inline weft__link *run_line(stage_future *self, weft__frame *frame, weft_executor *ex, bool goes_on)
+__attribute__((always_inline)) static inline weft__link *
+run_line(stage_future *self, weft__frame *frame, weft_executor *ex, bool goes_on)
 {
     prepare(frame, ex);
     weft__link *listeners;
@@ -215,7 +222,8 @@ __attribute__((always_inline)) static inline weft__link *run_line(stage_future *
         if (is_link && outcome == 0)
             self = run_links(self, frame, ex, &outcome);
         listeners = weft__future_settle(&self->rich.future, outcome);
-        self = goes_on && listeners && listeners->next == listeners ? next_in_line(listeners, ex) : NULL;
+        self = goes_on && listeners && listeners->next == listeners ? next_in_line(listeners, ex)
+                                                                    : NULL;
     } while (self);
     return listeners;
 }
@@ -375,7 +383,8 @@ int weft_future_then(weft_future *source, const weft_stage *stage, weft_future *
 {
     if (weft__unlikely(!source) || weft__unlikely(!stage) || weft__unlikely(!next))
         return add_slowly(source, stage, next);
-    if (weft__unlikely(weft__is_kept(source)) || weft__unlikely(source->generation != weft__generation) || weft__unlikely(!stage->fn) ||
+    if (weft__unlikely(weft__is_kept(source)) ||
+        weft__unlikely(source->generation != weft__generation) || weft__unlikely(!stage->fn) ||
         weft__unlikely(stage->release) || weft__unlikely(stage->run_on) ||
         weft__unlikely(!weft__has_block_at_hand(SHORT_SIZE)))
         return add_slowly(source, stage, next);

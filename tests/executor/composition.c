@@ -277,6 +277,57 @@ TEST(stage_may_attach_and_wait_for_another)
     release_each(&p, 1);
 }
 
+static int join_the_end(weft_future *source, void *an_end)
+{
+    (void)source;
+    return weft_future_join(*(weft_future **)an_end);
+}
+
+TEST(inner_stage_that_waits_for_the_end_of_its_chain_is_told_so)
+{
+    pending p;
+    probe others[5] = {0};
+    promise_each(&p, 1);
+    weft_future *end = weft_future_retain(p.future);
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        weft_future *source = end;
+        end = then(source, i == 2 ? (weft_stage){.fn = join_the_end, .arg = &end}
+                                  : stage_of(&others[i], NULL));
+        weft_future_release(source);
+    }
+    weft_promise_settle(p.promise, 0);
+    assert_equal(finish(end), WEFT_DEADLOCK);
+    assert_ran(&others[1]);
+    assert_dropped(&others[3]);
+    release_each(&p, 1);
+}
+
+static int keep_source(weft_future *source, void *a_handle)
+{
+    *(weft_future **)a_handle = weft_future_retain(source);
+    return weft_future_poll(source) != WEFT_FUTURE_SUCCEEDED;
+}
+
+TEST(stage_may_keep_a_source_that_nobody_else_held)
+{
+    pending p;
+    weft_future *kept[4];
+    promise_each(&p, 1);
+    weft_future *end = weft_future_retain(p.future);
+    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+        weft_future *source = end;
+        end = then(source, (weft_stage){.fn = keep_source, .arg = &kept[i]});
+        weft_future_release(source);
+    }
+    weft_promise_settle(p.promise, 0);
+    assert_ok(finish(end));
+    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+        assert_ptr_equal(weft_future_arg(kept[i]), i ? (void *)&kept[i - 1] : &p.arg);
+        assert_ok(finish(kept[i]));
+    }
+    release_each(&p, 1);
+}
+
 /* Starts a chain of two, of which the second is this again, and waits for it. */
 static int settle_and_join(weft_future *source, void *a_depth)
 {

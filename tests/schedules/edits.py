@@ -87,6 +87,8 @@ RECHECKS = [
      "added = «!(word & WEFT__SETTLED)»", "true"),
     ("settler_does_not_await_a_first_listener", "stage_against_settle", "executor/future/future.h",
      "listeners : «weft__await_listeners(future)»", "NULL"),
+    ("listener_leaves_a_sealed_link", "links_against", "executor/future/future.c",
+     "(WEFT__SETTLED | «WEFT__SEALED»)", "0"),
     ("any_misses_an_input_that_settles_meanwhile", "all_and_any", "executor/future/gather.c",
      "!«weft__is_settled(futures[first])»", "unheard > 0 && weft__is_settled(futures[first])"),
     ("gather_lets_go_while_a_listener_may_fire", "all_and_any", "executor/future/gather.c",

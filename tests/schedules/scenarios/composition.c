@@ -49,6 +49,36 @@ SCENARIO(stage_against_settle_and_cancel)
     weft_close(ex);
 }
 
+/* Of a chain only the ends are held, so its inner stages are links. */
+static int run_chain(probe *caller)
+{
+    weft_executor *run_on = pick(2) ? caller->ex : NULL;
+    weft_future *tail;
+    weft_promise *head = weft_promise_new(NULL, NULL, &tail);
+    int settler = pick(3) ? -1 : spawn(settle, head);
+    probe *last = NULL;
+    for (int i = 0; i < 3; i++) {
+        last = then(tail, run_on);
+        weft_future_release(tail);
+        tail = last->future;
+    }
+    if (settler < 0)
+        settler = spawn(settle, head);
+    if (pick(2))
+        cancel(last, false);
+    finish(last);
+    join(settler);
+    return 0;
+}
+
+SCENARIO(links_against_a_cancel_and_a_waiting_worker)
+{
+    weft_executor *ex = new_pool((weft_pool_config){.core_size = 2});
+    allow_drops(); /* by the close, of links that a cancel has left behind */
+    finish(submit(ex, new_probe(run_chain, NULL)));
+    weft_close(ex);
+}
+
 SCENARIO(stage_against_the_close_of_its_target)
 {
     weft_executor *ex = any_executor();
