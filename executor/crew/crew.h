@@ -52,8 +52,8 @@ typedef struct weft__worker {
     struct {
         uint64_t taken;
         weft_ns time;
-    } rival;       /* for the source: how far the other had got, and when */
-    bool replaces; /* its thread takes over from `former`, which died */
+    } rival;          /* for the source: how far the other had got, and when */
+    bool replaces;    /* its thread takes over from `former`, which died */
     pthread_t former; /* or, once it has left, its last thread */
 
     /* Under the executor's lock: */
