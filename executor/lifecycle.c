@@ -1,6 +1,7 @@
 /* The road to termination, for every kind of executor. The states are in executor.h. */
 #include "executor/crew/internal.h"
 #include "executor/monitor/monitor.h"
+#include "executor/queue/fifo.h"
 #include "executor/reject.h"
 #include "executor/run.h"
 #include "executor/source.h"
@@ -317,8 +318,8 @@ static int await_for_user(weft_executor *ex, bool (*ready)(void *ex), const void
         .key = key,
         .deadline = weft__deadline(timeout),
         .interruptible = true,
-        .patient = true,
     };
+    weft__hurry(ex);
     weft__retain(ex); /* another thread may close it meanwhile */
     int error = await(ex, condition, false);
     weft__release(ex);

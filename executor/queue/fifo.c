@@ -252,7 +252,8 @@ static bool look_locked(weft__fifo *fifo)
     uint64_t pushed = weft__fifo_total(&fifo->pushed);
     uint64_t batch = pushed - weft__fifo_total(&fifo->removed);
     weft__store(&fifo->known_pushed, pushed, relaxed);
-    weft__store(&fifo->next_look, weft__time_of_next_look(batch), relaxed);
+    uint32_t this_look = weft__load(&fifo->next_look, relaxed);
+    weft__store(&fifo->next_look, weft__time_of_next_look(this_look, batch), relaxed);
     if (batch > 1)
         prefetch_batch_locked(fifo, batch);
     return batch > 0;

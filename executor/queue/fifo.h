@@ -196,7 +196,8 @@ void weft__fifo_pace(weft__fifo *fifo, const weft_executor *ex);
 /* The caller is about to wait for that executor's tasks, so its consumers should stop pacing. Only
  * the address is used. */
 void weft__hurry(const weft_executor *ex);
-uint32_t weft__time_of_next_look(uint64_t batch); /* after a look that has found so many */
+uint32_t weft__time_of_next_look(uint32_t this_look,
+                                 uint64_t batch); /* after a look that has found so many */
 
 bool weft__fifo_take_contended(weft__fifo *fifo, weft__worker *worker, weft__job *job);
 bool weft__fifo_take_and_unlock(weft__fifo *fifo, weft__worker *worker, weft__job *job);

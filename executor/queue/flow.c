@@ -43,7 +43,10 @@ int weft__fifo_offer_slowly(weft__fifo *fifo, weft__crew *crew, const weft__job 
         if (!error)
             return weft__unlock_and_summon(crew, &fifo->back.lock, WEFT__NOW);
         weft__unlock(&fifo->back.lock);
-        if (error != WEFT_REJECTED || !weft__fifo_has_room_after_all(fifo, &crew->executor))
+        if (error != WEFT_REJECTED)
+            return error;
+        weft__hurry(&crew->executor); /* this producer can get no further ahead */
+        if (!weft__fifo_has_room_after_all(fifo, &crew->executor))
             return error;
     }
 }
@@ -63,15 +66,21 @@ int weft__fifo_execute_slowly(weft__crew *crew, weft_fn fn, void *arg, bool lock
 enum {
     PACE = 128, /* a producer that takes less than this for a job gets ever longer to pull ahead */
     LEAST_PACED = 3,
-    LONGEST_PACE = 6000,
+    /* A pause at most doubles, so the end of a burst waits no longer than the burst has lasted. */
+    FIRST_PAUSE = 192,
+    MOST_DOUBLINGS = 5,
+    LONGEST_PACE = FIRST_PAUSE << MOST_DOUBLINGS,
+    DOUBLINGS = 7, /* the low bits of a time, which say how often its next pause may double */
 };
 
-uint32_t weft__time_of_next_look(uint64_t batch)
+uint32_t weft__time_of_next_look(uint32_t this_look, uint64_t batch)
 {
     if (batch < LEAST_PACED)
         return 0;
-    uint64_t pause = batch < LONGEST_PACE / PACE ? batch * PACE : LONGEST_PACE;
-    return (uint32_t)((uint64_t)weft__clock() + pause);
+    uint32_t doublings = this_look & DOUBLINGS, most = FIRST_PAUSE << doublings;
+    uint64_t pause = batch < most / PACE ? batch * PACE : most;
+    doublings += doublings < MOST_DOUBLINGS;
+    return ((uint32_t)((uint64_t)weft__clock() + pause) & ~(uint32_t)DOUBLINGS) | doublings;
 }
 
 /* Executors share these by address, since a waiter cannot be sure that its own still exists. */
@@ -94,7 +103,7 @@ void weft__fifo_pace(weft__fifo *fifo, const weft_executor *ex)
 {
     uint32_t next_look = weft__load(&fifo->next_look, relaxed);
     /* The difference is huge once the time has passed. */
-    while (next_look != 0 && next_look - (uint32_t)weft__clock() <= LONGEST_PACE) {
+    while (next_look != 0 && next_look - (uint32_t)weft__clock() <= LONGEST_PACE + DOUBLINGS) {
         if (weft__load(hurry_flag(ex), relaxed)) {
             weft__store(hurry_flag(ex), false, relaxed);
             return;
