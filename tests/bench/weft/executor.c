@@ -104,6 +104,12 @@ enum { TASKS_RUN = 10000 };
 
 static FILE *sink;
 
+static ssize_t swallow(void *cookie, const char *text, size_t size)
+{
+    (void)cookie, (void)text;
+    return (ssize_t)size;
+}
+
 static void inspect(weft_executor *ex, size_t batch)
 {
     (void)batch;
@@ -128,7 +134,7 @@ static void inspect(weft_executor *ex, size_t batch)
 /* One monitoring `call`, on a pool that has done some work. */
 SHAPE(inspect)
 {
-    sink = fopen("/dev/null", "w");
+    sink = fopencookie(NULL, "w", (cookie_io_functions_t){.write = swallow});
     CHECK(sink);
     weft_executor *ex = executor_open();
     for (size_t i = 0; i < TASKS_RUN; i++)
