@@ -13,6 +13,8 @@
 enum { LEAST_RIVAL_JOBS = 8 };
 #define SLOWEST_RIVAL (4 * WEFT_MICROSECOND)
 #define RIVAL_LATENESS (300 * WEFT_MICROSECOND)
+/* So is one that will wake within this time, which is about the length of a stand-by. */
+#define RIVAL_WAKING (150 * WEFT_MICROSECOND)
 
 /* ---- Taking. */
 
@@ -37,9 +39,10 @@ static bool take_express(weft__scheduler *scheduler, weft__worker *worker, weft_
 static bool is_outpaced_locked(weft__scheduler *scheduler, weft__worker *worker, weft_ns deadline)
 {
     weft_ns now = weft__refresh_locked(scheduler);
-    uint64_t jobs = scheduler->taken - worker->rival.taken;
+    uint64_t taken = weft__load(&scheduler->taken, relaxed);
+    uint64_t jobs = taken - worker->rival.taken;
     uint64_t time = (uint64_t)(now - worker->rival.time);
-    worker->rival.taken = scheduler->taken;
+    worker->rival.taken = taken;
     worker->rival.time = now;
     return jobs >= LEAST_RIVAL_JOBS && jobs > time / SLOWEST_RIVAL &&
            now - deadline < RIVAL_LATENESS &&
@@ -52,6 +55,11 @@ static bool take_locked(weft__scheduler *scheduler, weft__worker *worker, weft__
     if (weft__delay_queue_next(&scheduler->queue) > scheduler->now)
         weft__refresh_locked(scheduler);
     weft__delay *entry = weft__first_due_locked(scheduler, scheduler->now);
+    /* Were it to sleep, the timekeeper would have to wake it for each timer, in case that is long.
+     */
+    if (!entry && worker->keeps_time && weft__delay_queue_next(&scheduler->queue) > scheduler->now)
+        worker->outpaced =
+            weft__load(&worker->crew->alarm, relaxed) - scheduler->now < RIVAL_WAKING;
     /* Asked under the lock, so that no job overtakes one that has just gone express, or runs behind
      * one that weft_shutdown_now has dropped. */
     if (!entry || !weft__fifo_seems_empty(&scheduler->express) ||
@@ -64,7 +72,8 @@ static bool take_locked(weft__scheduler *scheduler, weft__worker *worker, weft__
         return false;
     }
     scheduler->taker = worker;
-    worker->rival.taken = ++scheduler->taken;
+    weft__bump(&scheduler->taken, 1, relaxed);
+    worker->rival.taken = weft__load(&scheduler->taken, relaxed);
     return weft__take_locked(scheduler, entry, job);
 }
 
@@ -95,11 +104,10 @@ static bool take_in_turns(weft__worker *worker, weft__job *job)
 
 /* ---- Sleeping. */
 
-/* A wake-up comes late by the timer slack and the kernel's latency, which together are steady
- * enough to learn. So the timekeeper asks to be woken that much early, the lead, and spins out what
- * is left. The lead settles where about half of the wake-ups are early, which keeps the spins
- * short. Spinning is also limited to a share of real time, so that dense timers are served in
- * batches. */
+/* A wake-up comes late by the kernel's latency, which is steady enough to learn. So the timekeeper
+ * asks to be woken that much early, the lead, and spins out what is left. The lead settles where
+ * about a third of the wake-ups are early, which keeps the spins short. Spinning is also limited to
+ * a share of real time. */
 #define LEAD_STEP INT64_C(500)
 #define LONGEST_LEAD (150 * WEFT_MICROSECOND)
 enum { TIME_PER_SPIN = 50 };
@@ -107,7 +115,7 @@ enum { TIME_PER_SPIN = 50 };
 static void learn(weft__punctuality *punctuality, weft_ns lead, weft_ns lateness)
 {
     weft_ns step = LEAD_STEP + (lateness > lead ? lead : lateness < 0 ? -lateness : 0) / 8;
-    lead += lateness > 0 ? step : -step;
+    lead += lateness > 0 ? step : -2 * step;
     weft__store(&punctuality->lead,
                 lead < 0              ? 0
                 : lead < LONGEST_LEAD ? lead
@@ -115,12 +123,27 @@ static void learn(weft__punctuality *punctuality, weft_ns lead, weft_ns lateness
                 relaxed);
 }
 
-static bool keep_time(weft__punctuality *punctuality, weft__worker *worker, weft_ns deadline)
+/* The kernel's timer slack would make every close timer late by its whole length. So workers do
+ * without, and the timekeeper rests between batches: about as long as a wake-up takes, or in a
+ * storm as long as that slack. */
+#define USUAL_SLACK (50 * WEFT_MICROSECOND)
+#define SHORT_REST (7 * WEFT_MICROSECOND)
+enum { STORMY_BATCH = 12 };
+
+static weft_ns rest_earned(weft__scheduler *scheduler)
 {
+    uint64_t taken = weft__load(&scheduler->taken, relaxed);
+    uint64_t batch = taken - weft__exchange(&scheduler->punctuality.taken, taken, relaxed);
+    return batch < STORMY_BATCH ? SHORT_REST : USUAL_SLACK;
+}
+
+static bool keep_time(weft__scheduler *scheduler, weft__worker *worker, weft_ns deadline)
+{
+    weft__punctuality *punctuality = &scheduler->punctuality;
     weft_ns lead = weft__load(&punctuality->lead, relaxed);
-    weft_ns wake_at = deadline - lead;
-    if (wake_at <= weft__load(&punctuality->rested_at, relaxed) || wake_at <= weft__clock())
-        return weft__futex_wait(&worker->asleep, true, deadline);
+    weft_ns wake_at = deadline - lead, rest_ends = weft__clock() + rest_earned(scheduler);
+    if (wake_at <= rest_ends || wake_at <= weft__load(&punctuality->rested_at, relaxed))
+        return weft__futex_wait(&worker->asleep, true, deadline > rest_ends ? deadline : rest_ends);
     if (weft__futex_wait(&worker->asleep, true, wake_at))
         return true;
 
@@ -169,7 +192,7 @@ static bool doze(weft__worker *worker, weft_ns deadline)
     if (poll_alarm(scheduler, worker, deadline))
         return !weft__has_passed(deadline);
     if (deadline < WEFT__SOMEDAY && deadline == weft__load(&crew->alarm, relaxed))
-        return keep_time(&scheduler->punctuality, worker, deadline);
+        return keep_time(scheduler, worker, deadline);
     return weft__futex_wait(&worker->asleep, true, deadline);
 }
 
@@ -233,6 +256,8 @@ static weft__scheduler *new_pool(const weft__kind *kind, const weft_scheduled_co
     weft__scheduler *scheduler = weft__scheduler_of(&crew->executor);
     weft__scheduler_init(scheduler, false);
     scheduler->has_workers = true;
+    if (crew->traits.timer_slack <= USUAL_SLACK) /* more was asked for on purpose */
+        crew->traits.timer_slack = 1;
     atomic_init(&scheduler->capacity, config->queue_capacity);
     scheduler->cancel_delayed_on_shutdown = config->cancel_delayed_on_shutdown;
     scheduler->keep_periodic_on_shutdown = config->keep_periodic_on_shutdown;

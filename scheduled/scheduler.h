@@ -76,6 +76,7 @@ typedef struct {
 typedef struct {
     _Atomic weft_ns lead;
     _Atomic weft_ns rested_at;
+    _Atomic uint64_t taken; /* the scheduler's, when it last went to sleep */
 } weft__punctuality;
 
 typedef struct {
@@ -103,7 +104,7 @@ typedef struct {
     weft__ceiling ceiling;         /* on virtual time it never holds */
     size_t count, parcels, chores; /* entries, and of those parcels, and of those chores */
     uint64_t accepted;
-    uint64_t taken;              /* entries, by workers */
+    _Atomic uint64_t taken;      /* entries, by workers */
     const weft__worker *taker;   /* of the last; only ever compared */
     uint64_t completed, dropped; /* those that the core has not counted */
     bool closing;                /* weft_close has begun: no timer may wait any longer */
