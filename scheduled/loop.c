@@ -184,8 +184,10 @@ static int lend_thread(weft_executor *loop, const weft__condition *wait, bool cl
     it.due = weft__scheduler_due(loop);
     if (it.due == WEFT_FOREVER || it.done(it.context))
         return WEFT__LENT;
+    /* Virtual time stands still. Whether a future needs it to move is for that future to say. */
+    bool needs_time = wait->key == weft__terminated_key(loop) || wait->key == weft__room_key(loop);
     if (it.due != WEFT__NOW && weft__scheduler_of(loop)->is_virtual)
-        return WEFT_DEADLOCK;
+        return needs_time ? WEFT_DEADLOCK : WEFT__LENT;
     weft_ns period_end = weft__deadline(WEFT__LENDING_PERIOD);
     weft__await(&(weft__condition){.ready = is_worth_a_pass,
                                    .context = &it,

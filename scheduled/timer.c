@@ -128,6 +128,21 @@ static void retry_by(weft_ns *retry_at, weft_ns time)
     *retry_at = time < *retry_at ? time : *retry_at;
 }
 
+/* Whether it waits for virtual time, which only this thread could move. */
+static bool is_out_of_reach(weft__timer *timer)
+{
+    weft__scheduler *scheduler = weft__owner_of(timer);
+    weft_executor *ex = &scheduler->crew.executor;
+    if (!scheduler->is_virtual || !ex->kind->driven_here(ex) ||
+        (weft__flags_of(ex) & WEFT__STOPPED))
+        return false;
+    weft__lock(&scheduler->lock);
+    bool is_ahead = weft__delay_is_queued(&timer->entry) &&
+                    timer->entry.deadline > weft__scheduler_clock(scheduler);
+    weft__unlock(&scheduler->lock);
+    return is_ahead;
+}
+
 static int help_scheduler(weft__timer *timer, weft_ns *retry_at)
 {
     weft__scheduler *scheduler = weft__owner_of(timer);
@@ -135,7 +150,7 @@ static int help_scheduler(weft__timer *timer, weft_ns *retry_at)
     weft__runner *runner;
     int error = weft__find_helper(future->executor, future, &runner, retry_at);
     if (!runner)
-        return error;
+        return !error && is_out_of_reach(timer) ? WEFT_DEADLOCK : error;
 
     weft__job job;
     weft__lock(&scheduler->lock);

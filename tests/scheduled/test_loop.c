@@ -124,6 +124,32 @@ TEST(task_cannot_drive_or_wait_for_its_own_loop)
     assert_equal(finish(timer), WEFT_CANCELLED);
 }
 
+TEST(virtual_driver_is_deadlocked_only_by_a_wait_for_its_own_time)
+{
+    weft_executor *loop = virtual_loop(), *serial = weft_serial_new(loop);
+    weft_executor *real = scheduled_with(.core_size = 1);
+    probe later = {0}, tasks[2] = {0};
+    weft_future *own = schedule(loop, &later, .delay = WEFT_HOUR);
+    weft_loop_run(loop);
+    for (int i = 0; i < 2; i++) {
+        weft_future *timer =
+            schedule(real, &tasks[i], .delay = 10 * MS, .run_on = i ? serial : loop);
+        assert_ok(weft_future_join(timer));
+        assert_true(ran_here(&tasks[i]));
+        weft_future_release(timer);
+    }
+    assert_equal(weft_future_join(own), WEFT_DEADLOCK);
+    weft_close(serial);
+    set_capacity(loop, 1);
+    assert_ok(weft_set_rejection(loop, &(weft_rejection){.policy = WEFT_REJECT_BLOCK}));
+    assert_equal(weft_execute(loop, idle_task, NULL), WEFT_DEADLOCK);
+    weft_shutdown(loop);
+    assert_equal(weft_await_termination(loop, WEFT_FOREVER), WEFT_DEADLOCK);
+    weft_close(loop);
+    weft_close(real);
+    assert_equal(finish(own), WEFT_CANCELLED);
+}
+
 TEST(driver_that_waits_between_passes_goes_on_driving)
 {
     weft_executor *loop = weft_loop_new(NULL);

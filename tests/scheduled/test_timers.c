@@ -277,6 +277,24 @@ TEST(run_on_hands_each_run_to_its_target_without_overlap)
     weft_close(loop);
 }
 
+TEST(failure_on_a_run_on_goes_to_the_hook_there_even_once_the_scheduler_is_closed)
+{
+    hook_log here = {0}, there = {0};
+    weft_executor *loop = loop_with(.virtual_time = true, .hooks = hooks_of(&here));
+    weft_executor *target = loop_with(.hooks = hooks_of(&there));
+    probe series = {.outcome = TASK_ERROR}, once = {.outcome = OTHER_ERROR};
+    weft_future_release(schedule(loop, &series, .period = MS, .run_on = target));
+    weft_loop_run(loop);
+    weft_loop_run(target);
+    assert_equal(there.last_failure, TASK_ERROR);
+    weft_future_release(schedule(loop, &once, .run_on = target));
+    weft_close(loop);
+    weft_close(target);
+    assert_equal(there.last_failure, OTHER_ERROR);
+    assert_equal(latch_count(&there.failures), 2);
+    assert_equal(latch_count(&here.failures), 0);
+}
+
 TEST(timer_waiting_at_its_target_can_still_be_cancelled_or_reset)
 {
     weft_executor *loop = virtual_loop();

@@ -68,7 +68,7 @@ typedef struct {
     /** Read `cron` in UTC rather than local time. */
     bool cron_utc;
     /** Hand each run to this executor, as follow-on work (see compose.h). The run goes through that
-     * executor's hooks, and closing the scheduler does not wait for it. */
+     * executor's hooks, `on_failure` included, and closing the scheduler does not wait for it. */
     weft_executor *run_on;
 } weft_timing;
 

@@ -267,8 +267,8 @@ static void use_dormant(void *a_task)
     int use = pick(5);
     if (use == 0)
         weft_future_poll(task->future);
-    else if (use == 1)
-        weft_timer_reset(task->future, task->not_before - virtual_now() + MOMENT);
+    else if (use == 1 && task->not_before - virtual_now() > 100 * MOMENT) /* not during its run */
+        weft_timer_reset(task->future, pick(2) ? FAR : 200 * MOMENT);
     else if (use == 2)
         weft_timer_remaining(task->future);
     else if (use == 3)
