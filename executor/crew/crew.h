@@ -93,9 +93,10 @@ struct weft__crew {
     weft__worker *deputy; /* the timekeeper before, still asleep until its own later alarm */
     weft_ns deputy_alarm;
     /* Workers whose threads are yet to be joined. Each that leaves joins those before it, unless a
-     * close is waiting to join them all: one after another they would take much longer. */
+     * close is waiting to join them all: one after another they would take much longer. But it
+     * awaits only one crew's worth, since spares may come and go without end while it waits. */
     weft__link *leavers;
-    bool awaited;
+    int awaited; /* how many more of them are left to the close */
 
     /* Fixed when it is made: */
     weft_thread_factory factory; /* with its own copy of the name, and no `cpus` */

@@ -179,7 +179,7 @@ static void dispose_of(weft__link *leavers, void (*end_thread)(pthread_t thread)
 void weft__expect_leavers(weft__crew *crew)
 {
     weft__lock(&crew->executor.lock);
-    crew->awaited = true;
+    crew->awaited = crew->largest;
     weft__unlock(&crew->executor.lock);
 }
 
@@ -200,9 +200,13 @@ static weft__link *line_up(weft__worker *worker)
     weft__crew *crew = worker->crew;
     worker->former = weft__thread_self();
     weft__lock(&crew->executor.lock);
-    weft__link *earlier = crew->awaited ? NULL : crew->leavers;
-    if (earlier)
+    weft__link *earlier = NULL;
+    if (crew->awaited > 0) {
+        crew->awaited--;
+    } else {
+        earlier = crew->leavers;
         crew->leavers = NULL;
+    }
     weft__list_append(&crew->leavers, &worker->sleeper);
     weft__unlock(&crew->executor.lock);
     return earlier;

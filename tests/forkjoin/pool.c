@@ -435,6 +435,60 @@ TEST(spare_takes_the_forks_of_a_blocked_worker)
     weft_close(ex);
 }
 
+enum { SPARES_IN_TURN = 60 };
+
+typedef struct {
+    pthread_t ids[2 * SPARES_IN_TURN + 1];
+    int count;
+    pthread_mutex_t lock;
+} thread_ids;
+
+static void note_id(int number, void *some_ids)
+{
+    (void)number;
+    thread_ids *seen = some_ids;
+    pthread_mutex_lock(&seen->lock);
+    int i = 0;
+    while (i < seen->count && !pthread_equal(seen->ids[i], pthread_self()))
+        i++;
+    if (i == seen->count && i < (int)COUNT_OF(seen->ids))
+        seen->ids[seen->count++] = pthread_self();
+    pthread_mutex_unlock(&seen->lock);
+}
+
+static int use_spares_once_closing(void *unused)
+{
+    (void)unused;
+    weft_executor *ex = weft_current();
+    poller patience = {0};
+    while (weft_get_state(ex) == WEFT_STATE_RUNNING && poller_pause(&patience)) {
+    }
+    for (int round = 0; round < SPARES_IN_TURN; round++) {
+        if (join_blocking_halves(&(meeting){.size = 2}))
+            return TASK_ERROR;
+        weft_limits limits; /* setting them wakes an idle spare, which leaves */
+        weft_stats stats;
+        if (weft_get_limits(ex, &limits) || weft_set_limits(ex, &limits))
+            return TASK_ERROR;
+        while (weft_get_stats(ex, &stats) == 0 && stats.pool_size > 1)
+            if (!poller_pause(&patience))
+                return TASK_ERROR;
+    }
+    return 0;
+}
+
+/* Until it is joined, a thread keeps its stack, and so its id. */
+TEST(spares_that_leave_during_a_close_do_not_pile_up)
+{
+    thread_ids seen = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    weft_executor *ex =
+        forkjoin_with(.parallelism = 1, .threads = {.on_start = note_id, .ctx = &seen});
+    weft_future *future = submit(ex, use_spares_once_closing, NULL);
+    weft_close(ex);
+    assert_ok(finish(future));
+    assert_between(seen.count, 2, SPARES_IN_TURN / 2);
+}
+
 TEST(blocking_calls_do_nothing_off_a_forkjoin_worker)
 {
     gate blocked = {0};
