@@ -6,6 +6,17 @@
 #include "executor/pool.h"
 #include "executor/reject.h"
 
+/* For a job that the source has no room for. It is not offered again: a user's queue has spoken. */
+static bool grows_for(weft_executor *ex, const weft__job *job)
+{
+    if (!(weft__flags_of(ex) & WEFT__BELOW_MAX))
+        return false;
+    weft__retain(ex); /* the job may close it before this is over */
+    bool grown = weft__grow_for(weft__crew_of(ex), job);
+    weft__release(ex);
+    return grown;
+}
+
 int weft__admit(weft_executor *ex, weft__job *job)
 {
     uint32_t flags = weft__flags_of(ex);
@@ -15,10 +26,10 @@ int weft__admit(weft_executor *ex, weft__job *job)
         return ex->kind->offer(ex, job);
     if (!(flags & WEFT__ADMISSION & ~(uint32_t)WEFT__OBSERVED)) {
         int error = ex->kind->offer(ex, job);
-        if (error != WEFT_SHUTDOWN && !(error == WEFT_REJECTED && (flags & WEFT__BELOW_MAX)))
-            return error;
+        if (error != WEFT_SHUTDOWN) /* which may also mean that the last worker has just left */
+            return error == WEFT_REJECTED && grows_for(ex, job) ? 0 : error;
     }
-    weft__retain(ex); /* the job may close it before this is over */
+    weft__retain(ex); /* as above */
     int error = weft__crew_admit(weft__crew_of(ex), job);
     weft__release(ex);
     return error;
@@ -34,8 +45,7 @@ int weft__submit_by(weft_executor *ex, weft__job *job, weft_ns deadline)
 
 int weft__overflow(weft_executor *ex, weft__job *job, weft_ns deadline)
 {
-    return weft__flags_of(ex) & WEFT__BELOW_MAX ? weft__submit_by(ex, job, deadline)
-                                                : weft__reject(ex, job, deadline);
+    return grows_for(ex, job) ? 0 : weft__reject(ex, job, deadline);
 }
 
 int weft__check_task(const weft_task *task)

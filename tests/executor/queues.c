@@ -281,3 +281,23 @@ TEST(custom_queue_sees_the_users_tasks_and_none_of_the_librarys)
     assert_runs_in_order(pool, &hold, 43);
     weft_close(serial);
 }
+
+TEST(custom_queue_is_asked_once_before_the_pool_grows)
+{
+    static job_ring empty;
+    gate hold = {0};
+    weft_pool_config config = {
+        .max_size = 3, .queue = WEFT_QUEUE_CUSTOM, .custom_queue = queue_of(&empty)};
+    config.custom_queue.push = note_and_refuse;
+    weft_executor *pool = held_pool(config, &hold);
+    assert_ok(weft_execute(pool, gate_task, &hold));
+    assert_equal(order_length, 1);
+    weft_task task = {.fn = gate_task, .arg = &hold};
+    weft_future *future = NULL;
+    assert_ok(weft_measure(pool, true));
+    assert_ok(weft_submit_task(pool, &task, &future));
+    assert_equal(order_length, 2);
+    gate_open(&hold);
+    assert_ok(finish(future));
+    weft_close(pool);
+}
