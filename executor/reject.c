@@ -150,37 +150,39 @@ static bool try_again(void *context)
     return it->result != WEFT_REJECTED;
 }
 
-/* Drops a victim that may have callbacks. Its place is taken before they can run, and perhaps
- * submit. Returns whether the submission is over. */
-static bool supplant_future(submission *it, const weft__job *victim)
+/* Drops a victim of any type. False: there is none. The visit keeps the executor from terminating
+ * with the victim unsettled, and its place is taken before its callbacks can run, and submit. */
+static bool supplant(submission *it)
 {
+    weft_executor *ex = it->ex;
     weft__runner visit;
-    weft__enter(&visit, it->ex, false);
-    bool over = try_again(it);
-    weft__drop(it->ex, victim, WEFT_REJECTED);
+    weft__job victim;
+    bool found = visit_if_running(&visit, ex) && ex->kind->evict(ex, &victim);
+    if (found) {
+        weft__return_vacancy(ex);
+        try_again(it);
+        weft__drop(ex, &victim, WEFT_REJECTED);
+    }
     weft__leave(&visit);
-    return over;
+    return found;
 }
 
 static int discard_oldest(submission *it)
 {
-    weft_executor *ex = it->ex, *retained = NULL;
+    weft_executor *ex = it->ex;
     bool holds_tasks = ex->kind->evict && !(weft__flags_of(ex) & WEFT__HAND_OFF);
-    bool over = false;
-    for (weft__job oldest; !over && holds_tasks && ex->kind->evict(ex, &oldest);) {
+    /* The victim of a call is most likely another, which has no callbacks and no waiter. */
+    bool expects_calls = holds_tasks && ex->kind->drop_oldest_call && !weft__future_of(it->job);
+    while (expects_calls && ex->kind->drop_oldest_call(ex)) {
         weft__return_vacancy(ex);
-        if (!weft__future_of(&oldest)) {
-            weft__drop(ex, &oldest, WEFT_REJECTED);
-            over = try_again(it);
-            continue;
-        }
-        if (!retained)
-            weft__retain(ex); /* a callback may close it */
-        retained = ex;
-        over = supplant_future(it, &oldest);
+        if (try_again(it))
+            return it->result;
     }
-    int error = over || try_again(it) ? it->result : discard(it);
-    weft__release(retained);
+    weft__retain(ex); /* a callback may close it */
+    while (holds_tasks && it->result == WEFT_REJECTED)
+        holds_tasks = supplant(it);
+    int error = try_again(it) ? it->result : discard(it);
+    weft__release(ex);
     return error;
 }
 
@@ -295,7 +297,7 @@ static int apply_settings(submission *it)
     return error;
 }
 
-/* The policy, if it can be applied with no lock; otherwise -1. Overload is no time to be slow. */
+/* The policy, if it can be applied with no copy of the settings; otherwise -1. */
 static int plain_policy_of(const weft_executor *ex)
 {
     const weft__settings *settings = weft__load(&ex->settings, acquire);

@@ -393,6 +393,11 @@ static bool evict(weft_executor *ex, weft__job *job)
     return weft__fifo_evict(&serial_of(ex)->fifo, job);
 }
 
+static bool drop_oldest_call(weft_executor *ex)
+{
+    return weft__fifo_drop_oldest_call(&serial_of(ex)->fifo, ex);
+}
+
 static int resize(weft_executor *ex, size_t capacity)
 {
     return weft__fifo_resize(&serial_of(ex)->fifo, capacity, false);
@@ -412,6 +417,7 @@ static const weft__kind serial_kind = {
     .read = read_counts,
     .withdraw = withdraw,
     .evict = evict,
+    .drop_oldest_call = drop_oldest_call,
     .resize = resize,
     .lend_thread = lend_thread,
     .destroy = destroy,

@@ -66,12 +66,16 @@ struct weft__kind {
     bool (*withdraw)(weft_executor *ex, weft_future *future, weft__job *job);
 
     /* A short cut for a cancel, called with the pending future LOCKED, so it only tries for locks.
-     * True: it has removed the job and counted it as dropped, and nobody was waiting for room or
-     * for termination. The job's pin is then the caller's, and the executor may be gone. */
-    bool (*try_drop)(weft_executor *ex, weft_future *future);
+     * Unless it gives NULL, it has removed the job and counted it as dropped, nobody was waiting
+     * for room or for termination, and the job's pin is the caller's. The lock that it gives keeps
+     * the executor from terminating: the caller settles the future, and then unlocks it. */
+    weft__mutex *(*try_drop)(weft_executor *ex, weft_future *future);
 
-    /* Removes the job that DISCARD_OLDEST drops, never a chore. */
+    /* Removes the job that DISCARD_OLDEST drops, never a chore. The caller is a runner. */
     bool (*evict)(weft_executor *ex, weft__job *job);
+
+    /* A short cut, for any caller: if that job is a call, removes it and counts it as dropped. */
+    bool (*drop_oldest_call)(weft_executor *ex);
 
     int (*resize)(weft_executor *ex, size_t capacity); /* 0, or a refusal that changes nothing */
 

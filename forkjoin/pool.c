@@ -251,14 +251,19 @@ static bool withdraw(weft_executor *ex, weft_future *future, weft__job *job)
     return true;
 }
 
-static bool try_drop(weft_executor *ex, weft_future *future)
+static weft__mutex *try_drop(weft_executor *ex, weft_future *future)
 {
-    return !future->marked && weft__fifo_try_drop(&pool_of(ex)->outside, ex, future);
+    return future->marked ? NULL : weft__fifo_try_drop(&pool_of(ex)->outside, ex, future);
 }
 
 static bool evict(weft_executor *ex, weft__job *job)
 {
     return weft__fifo_evict(&pool_of(ex)->outside, job);
+}
+
+static bool drop_oldest_call(weft_executor *ex)
+{
+    return weft__fifo_drop_oldest_call(&pool_of(ex)->outside, ex);
 }
 
 static int resize(weft_executor *ex, size_t capacity)
@@ -317,6 +322,7 @@ static const weft__kind forkjoin_kind = {
     .withdraw = withdraw,
     .try_drop = try_drop,
     .evict = evict,
+    .drop_oldest_call = drop_oldest_call,
     .resize = resize,
     .worker_start = worker_start,
     .worker_exit = worker_exit,

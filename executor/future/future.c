@@ -228,10 +228,14 @@ static bool cancel_quietly_locked(weft_future *future, uint64_t word, uint64_t r
 {
     weft_executor *ex = future->executor;
     if ((word & WEFT__LISTENED) || weft__kind_of(future, word) != &weft__task_kind || !ex ||
-        !ex->kind->try_drop || !ex->kind->try_drop(ex, future))
+        !ex->kind->try_drop)
+        return false;
+    weft__mutex *source_lock = ex->kind->try_drop(ex, future);
+    if (!source_lock)
         return false;
     uint64_t change = WEFT__SETTLED + reason - WEFT__PIN;
     uint64_t before = weft__future_unlock(future, change) - WEFT__LOCKED;
+    weft__unlock(source_lock); /* the executor may now be gone */
     weft__announce(future);
     weft__announce(weft__idle_key(ex));
     if (weft__has_ended(before + change))

@@ -88,15 +88,22 @@ static void move_end(weft__fifo_end *end, weft__segment *segment, uint32_t index
     end->index = end->limit = (uint16_t)index;
 }
 
+/* The end has a segment. */
 static uint32_t slots_left(const weft__fifo_end *end)
 {
-    return end->segment ? end->segment->size - end->index : 0;
+    return end->segment->size - end->index;
 }
 
 /* Lets the end use its next `count` slots with no more ado, as far as its segment has them. */
 static void allow(weft__fifo_end *end, uint64_t count)
 {
     end->limit = (uint16_t)(end->index + (count < slots_left(end) ? count : slots_left(end)));
+}
+
+/* Sends the end's next user the slow way. It reads no segment, so the queue may be empty. */
+static void disallow(weft__fifo_end *end)
+{
+    end->limit = end->index;
 }
 
 static bool extend_locked(weft__fifo *fifo)
@@ -177,7 +184,7 @@ int weft__fifo_push_locked(weft__fifo *fifo, const weft__job *job)
         uint64_t room = room_locked(fifo);
         if (room == 0 && !weft__is_chore(job))
             return WEFT_REJECTED;
-        if (slots_left(&fifo->back) == 0 && !extend_locked(fifo))
+        if ((!fifo->back.segment || slots_left(&fifo->back) == 0) && !extend_locked(fifo))
             return weft__refuse_memory("the queue");
         allow(&fifo->back, room);
     }
@@ -289,13 +296,13 @@ bool weft__fifo_drain(weft__fifo *fifo, weft__job *job)
 {
     weft__lock(&fifo->front.lock);
     fifo->sealed = true;
-    allow(&fifo->front, 0);
+    disallow(&fifo->front);
     bool found = pop_locked(fifo, job);
     weft__unlock(&fifo->front.lock);
     return found;
 }
 
-/* ---- Removing out of turn. Both ends are locked. */
+/* ---- Removing out of turn. To leave a hole, both ends are locked. */
 
 typedef struct {
     weft__segment *segment;
@@ -337,7 +344,7 @@ static void squeeze_locked(weft__fifo *fifo)
 static void note_hole_locked(weft__fifo *fifo, const weft__job *job)
 {
     weft__store(&fifo->known_pushed, weft__fifo_total(&fifo->pushed), relaxed);
-    allow(&fifo->front, 0);
+    disallow(&fifo->front);
     if (weft__future_of(job))
         job->future->place = NULL;
     weft__fifo_count_locked(&fifo->removed, job);
@@ -377,29 +384,51 @@ bool weft__fifo_withdraw(weft__fifo *fifo, weft_future *future, weft__job *job)
 
 /* Until the job is out, it keeps the executor from terminating. After that the back's lock does,
  * since whoever ends a state that was read under it waits for it: see weft__fifo_is_empty. */
-bool weft__fifo_try_drop(weft__fifo *fifo, weft_executor *ex, weft_future *future)
+weft__mutex *weft__fifo_try_drop(weft__fifo *fifo, weft_executor *ex, weft_future *future)
 {
     const uint32_t calls_for_review = WEFT__STATE | WEFT__ROOM_WANTED | WEFT__GROW_FIRST;
     if (!weft__try_lock(&fifo->front.lock))
-        return false;
+        return NULL;
     bool locked = weft__try_lock(&fifo->back.lock);
     weft__job job;
     bool dropped =
         locked && !(weft__flags_of(ex) & calls_for_review) && withdraw_locked(fifo, future, &job);
     if (dropped)
         weft__fetch_add(&ex->dropped, 1, release);
-    weft__unlock(&fifo->front.lock);
-    if (locked)
+    else if (locked)
         weft__unlock(&fifo->back.lock);
-    return dropped;
+    weft__unlock(&fifo->front.lock);
+    return dropped ? &fifo->back.lock : NULL;
+}
+
+/* Brings the front to the first job, and gives its type. */
+static inline weft__job_type peek_locked(weft__fifo *fifo)
+{
+    if (!weft__fifo_is_ready_locked(&fifo->front) && !reach_job_locked(fifo))
+        return WEFT__JOB_NONE;
+    return weft__type_of(&fifo->front.segment->jobs[fifo->front.index]);
+}
+
+/* It is counted first, since the executor may terminate as soon as it is out. */
+bool weft__fifo_drop_oldest_call(weft__fifo *fifo, weft_executor *ex)
+{
+    weft__lock(&fifo->front.lock);
+    bool found = peek_locked(fifo) == WEFT__JOB_CALL;
+    if (found) {
+        weft__job job;
+        weft__fetch_add(&ex->dropped, 1, release);
+        weft__fifo_get_locked(fifo, &job);
+    }
+    weft__unlock(&fifo->front.lock);
+    return found;
 }
 
 /* The oldest job is nearly always a task, which the back need not hear of. */
 static bool evict_front(weft__fifo *fifo, weft__job *job)
 {
     weft__lock(&fifo->front.lock);
-    bool found = weft__fifo_is_ready_locked(&fifo->front) || reach_job_locked(fifo);
-    found = found && !weft__is_chore(&fifo->front.segment->jobs[fifo->front.index]);
+    weft__job_type type = peek_locked(fifo);
+    bool found = type == WEFT__JOB_CALL || type == WEFT__JOB_FUTURE;
     if (found)
         weft__fifo_get_locked(fifo, job);
     weft__unlock(&fifo->front.lock);
@@ -451,8 +480,8 @@ int weft__fifo_resize(weft__fifo *fifo, size_t capacity, bool up_front)
     }
 
     weft__fifo_lock_both(fifo);
-    weft__store(&fifo->capacity, capacity, relaxed);
-    allow(&fifo->back, 0);
+    weft__store(&fifo->capacity, capacity, release);
+    disallow(&fifo->back);
     fifo->reserve = reserve;
     recycle_chain_locked(fifo, weft__exchange(&fifo->spares, NULL, acq_rel));
     recycle_chain_locked(fifo, added);

@@ -1,7 +1,7 @@
 /* A strictly ordered queue of jobs, stored by value in a chain of segments. Ready when zeroed.
  *
  * Producers lock the back and consumers the front, and each end has a cache line to itself. An end
- * reads the other's counter only when its own copy says that the queue is empty, or full. So while
+ * reads the other's counts only when its own copy says that the queue is empty, or full. So while
  * jobs flow, neither end disturbs the other and a job costs one uncontended lock at each.
  *
  * A withdrawn job leaves a hole, which consumers skip. When holes outnumber jobs they are squeezed
@@ -25,7 +25,7 @@ typedef struct {
     weft__mutex lock;
     uint16_t index; /* of the next slot; may equal the segment's size */
     /* The slots from `index` up to this one can be used with no more ado. It may always be lowered
-     * to `index`: the slow way then works it out again. */
+     * to `index`, or fall behind that: the slow way then works it out again. */
     uint16_t limit;
     weft__segment *segment; /* may be NULL while the queue is empty */
 } weft__fifo_end;
@@ -196,8 +196,8 @@ void weft__fifo_pace(weft__fifo *fifo, const weft_executor *ex);
 /* The caller is about to wait for that executor's tasks, so its consumers should stop pacing. Only
  * the address is used. */
 void weft__hurry(const weft_executor *ex);
-uint32_t weft__time_of_next_look(uint32_t this_look,
-                                 uint64_t batch); /* after a look that has found so many */
+/* After a look that was due at `this_look`, and has found `batch` jobs. */
+uint32_t weft__time_of_next_look(uint32_t this_look, uint64_t batch);
 
 bool weft__fifo_take_contended(weft__fifo *fifo, weft__worker *worker, weft__job *job);
 bool weft__fifo_take_and_unlock(weft__fifo *fifo, weft__worker *worker, weft__job *job);
@@ -230,8 +230,9 @@ bool weft__fifo_is_empty(weft__fifo *fifo);
 /* These do what the operations of a weft__kind with the same names do. */
 bool weft__fifo_drain(weft__fifo *fifo, weft__job *job);
 bool weft__fifo_withdraw(weft__fifo *fifo, weft_future *future, weft__job *job);
-bool weft__fifo_try_drop(weft__fifo *fifo, weft_executor *ex, weft_future *future);
+weft__mutex *weft__fifo_try_drop(weft__fifo *fifo, weft_executor *ex, weft_future *future);
 bool weft__fifo_evict(weft__fifo *fifo, weft__job *job);
+bool weft__fifo_drop_oldest_call(weft__fifo *fifo, weft_executor *ex);
 /* `up_front`: allocate all that the capacity needs, now and for good. */
 int weft__fifo_resize(weft__fifo *fifo, size_t capacity, bool up_front);
 void weft__fifo_destroy(weft__fifo *fifo);

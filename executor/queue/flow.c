@@ -13,13 +13,14 @@ static bool is_racing(const weft__fifo_count *count)
 }
 
 /* Refusing without the lock keeps an overload out of the way of whoever does find room. A blocked
- * submitter needs more care: see weft__fifo_has_room_after_all. */
+ * submitter needs more care: see weft__fifo_has_room_after_all. The counts are read on either side
+ * of the capacity, so the queue held at least their difference while it had that capacity. */
 static inline bool is_still_full(const weft__fifo *fifo, const weft_executor *ex)
 {
     if (weft__self.refused_by != fifo)
         return false;
-    size_t capacity = weft__load(&fifo->capacity, relaxed);
     uint64_t pushed = weft__load(&fifo->pushed.tasks, acquire);
+    size_t capacity = weft__load(&fifo->capacity, acquire);
     uint64_t removed = weft__load(&fifo->removed.tasks, relaxed); /* which may have overtaken it */
     return capacity != 0 && pushed > removed && pushed - removed >= capacity &&
            !(weft__flags_of(ex) & (WEFT__STATE | WEFT__UNSTAFFED | WEFT__ROOM_WANTED));
@@ -77,7 +78,7 @@ uint32_t weft__time_of_next_look(uint32_t this_look, uint64_t batch)
 {
     if (batch < LEAST_PACED)
         return 0;
-    uint32_t doublings = this_look & DOUBLINGS, most = FIRST_PAUSE << doublings;
+    uint32_t doublings = this_look & DOUBLINGS, most = (uint32_t)FIRST_PAUSE << doublings;
     uint64_t pause = batch < most / PACE ? batch * PACE : most;
     doublings += doublings < MOST_DOUBLINGS;
     return ((uint32_t)((uint64_t)weft__clock() + pause) & ~(uint32_t)DOUBLINGS) | doublings;

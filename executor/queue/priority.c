@@ -10,9 +10,8 @@
 #include "executor/queue/ranking.h"
 
 enum {
-    SHORTEST_RUN =
-        2, /* which fits the stock's smallest block; a full run is followed by a longer */
-    LONGEST_RUN = 128,
+    SHORTEST_RUN = 2,  /* which fits the stock's smallest block */
+    LONGEST_RUN = 128, /* a full run is followed by one of twice what it still holds, up to this */
     OPEN_RUNS = 256,
     RUN_AHEAD = 4, /* how many jobs ahead a future is asked for */
 };

@@ -73,6 +73,13 @@ RECHECKS = [
      "misses == 0 && ex->kind->due(ex) != WEFT_FOREVER"),
     ("quick_drop_forgets_a_blocked_submitter", "against_cancel_and_resize", "executor/queue/fifo.c",
      "«WEFT__ROOM_WANTED» | WEFT__GROW_FIRST", "0"),
+    ("quick_drop_settles_after_termination", "cancel_against_close", "executor/queue/fifo.c",
+     "dropped ? «&fifo->back.lock» : NULL",
+     "{ static weft__mutex other; weft__unlock(&fifo->back.lock); &other; }"),
+    ("victim_is_dropped_after_termination", "eviction_against", "executor/reject.c",
+     "found = «visit_if_running(&visit, ex) && ex->kind->evict(ex, &victim)»;",
+     "ex->kind->evict(ex, &victim) ? visit_if_running(&visit, ex) || true"
+     " : visit_if_running(&visit, ex) && false"),
     ("blocked_submitter_is_refused_unlocked", "blocked_submitter", "executor/queue/flow.c",
      "WEFT__UNSTAFFED | «WEFT__ROOM_WANTED»", "0"),
     ("job_runs_behind_a_dropped_one", "shutdown_now_leaves", "executor/queue/fifo.c",

@@ -40,6 +40,7 @@ SCENARIO(cancel_against_close)
     if (pick(2))
         shut_down_somehow(ex);
     weft_close(ex);
+    require(weft_future_poll(doomed->future) != WEFT_FUTURE_PENDING);
     join(rival);
     finish(first);
     finish(doomed);

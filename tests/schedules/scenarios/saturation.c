@@ -150,3 +150,24 @@ SCENARIO(policies_against_workers_and_shutdown)
     require_drained(ex);
     weft_close(ex);
 }
+
+/* Its owner may free what the victim's callbacks use as soon as the executor has terminated. */
+SCENARIO(eviction_against_termination)
+{
+    allow_drops();
+    weft_executor *ex = new_tight_pool((weft_rejection){.policy = WEFT_REJECT_DISCARD_OLDEST});
+    probe *first = execute(ex, new_probe(stay_until_let_go, NULL));
+    probe *victim = execute(ex, new_probe(NULL, NULL));
+    int other = spawn(execute_three, ex);
+    raise_event(&first->let_go);
+    shut_down_somehow(ex);
+    require(weft_await_termination(ex, WEFT_FOREVER) == 0);
+    if (victim->future)
+        require(weft_future_poll(victim->future) != WEFT_FUTURE_PENDING);
+    else if (!victim->handed_back)
+        require(victim->releases == victim->has_release);
+    join(other);
+    finish(first);
+    finish(victim);
+    weft_close(ex);
+}
