@@ -13,8 +13,9 @@
 /* Exactly one of the two functions is called for each chore that was accepted. */
 typedef struct {
     void (*run)(void *arg);
-    size_t (*drop)(void *arg); /* by weft_shutdown_now; returns how many tasks that cancelled */
-    bool outlasts_shutdown;    /* accepted until the executor stops or terminates */
+    size_t (*drop)(void *arg);   /* by weft_shutdown_now; returns how many tasks that cancelled */
+    void (*prefetch)(void *arg); /* may be NULL; called under a lock, shortly before `run` */
+    bool outlasts_shutdown;      /* accepted until the executor stops or terminates */
 } weft__chore;
 
 typedef enum { WEFT__JOB_NONE, WEFT__JOB_CALL, WEFT__JOB_FUTURE, WEFT__JOB_CHORE } weft__job_type;

@@ -259,9 +259,15 @@ static size_t drop_chore(void *self)
     return 1;
 }
 
+static void prefetch_source(void *self)
+{
+    weft__prefetch_to_write(((stage_future *)self)->source, 0);
+}
+
 static weft__link *post(stage_future *self)
 {
-    static const weft__chore chore = {.run = run_chore, .drop = drop_chore};
+    static const weft__chore chore = {
+        .run = run_chore, .drop = drop_chore, .prefetch = prefetch_source};
     weft_future *future = &self->rich.future;
     weft_executor *ex = run_on(self);
     /* The chore may let go of the inputs before the post has returned. */

@@ -157,6 +157,24 @@ static inline uint64_t weft__fifo_batch(weft__fifo *fifo)
     return weft__load(&fifo->known_pushed, relaxed) - removed;
 }
 
+/* Most listeners and most chores' arguments are stages, which lie across two lines. */
+static inline void weft__prefetch_stage(const void *stage)
+{
+    weft__prefetch_to_write(stage, 0);
+    weft__prefetch_to_write(stage, WEFT__CACHE_LINE);
+}
+
+/* For a job that was asked for a while ago, and is still queued: asks for what that points to. */
+static inline void weft__prefetch_further(const weft__job *job)
+{
+    const weft_future *future = weft__future_of(job);
+    const weft__link *listeners = future ? weft__load(&future->listeners, relaxed) : NULL;
+    if (listeners)
+        weft__prefetch_stage(listeners);
+    else if (weft__is_chore(job) && job->chore->prefetch)
+        job->chore->prefetch(job->arg);
+}
+
 /* Takes the job in the front's slot, and asks for what those behind it will need. */
 static inline void weft__fifo_get_locked(weft__fifo *fifo, weft__job *job)
 {
@@ -165,13 +183,18 @@ static inline void weft__fifo_get_locked(weft__fifo *fifo, weft__job *job)
     if (weft__likely(index + WEFT__SLOTS_AHEAD < limit))
         weft__prefetch(slot, WEFT__SLOTS_AHEAD * sizeof *slot);
     weft__job copy = weft__read_job(slot);
-    if (weft__unlikely(weft__type_of(&copy) == WEFT__JOB_FUTURE)) {
-        const weft_future *later = index + WEFT__FUTURES_AHEAD < limit
-                                       ? weft__future_of(slot + WEFT__FUTURES_AHEAD)
-                                       : NULL;
+    if (weft__unlikely(weft__type_of(&copy) != WEFT__JOB_CALL)) {
+        const weft__job *far =
+            index + WEFT__FUTURES_AHEAD < limit ? slot + WEFT__FUTURES_AHEAD : NULL;
+        const weft_future *later = far ? weft__future_of(far) : NULL;
         if (later)
             weft__prefetch_to_write(later, 0);
-        copy.future->mark = (uintptr_t)later | WEFT__NOT_QUEUED;
+        else if (far && weft__is_chore(far))
+            weft__prefetch_stage(far->arg);
+        if (index + WEFT__FUTURES_AHEAD / 2 < limit)
+            weft__prefetch_further(slot + WEFT__FUTURES_AHEAD / 2);
+        if (weft__type_of(&copy) == WEFT__JOB_FUTURE)
+            copy.future->mark = (uintptr_t)later | WEFT__NOT_QUEUED;
     }
     weft__fifo_count_locked(&fifo->removed, &copy);
     *job = copy;
