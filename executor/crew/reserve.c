@@ -1,5 +1,6 @@
 /* The reserve. Spares come and go with every blocking call, far more often than threads should. So
- * a worker that they leave over waits a moment, counted out, in case it is wanted again. */
+ * a worker that they leave over waits a moment, counted out, in case it is wanted again. After a
+ * shutdown, whoever finds no work left dismisses them: see weft__review. */
 #include "executor/crew/internal.h"
 
 /* Long enough that starting the threads which do leave costs a fraction of a percent. */
@@ -9,7 +10,7 @@ bool weft__enlist_locked(weft__worker *worker)
 {
     weft__crew *crew = worker->crew;
     if (!crew->executor.kind->worker_blocks ||
-        (weft__flags_of(&crew->executor) & WEFT__STATE) != WEFT_STATE_RUNNING)
+        (weft__flags_of(&crew->executor) & WEFT__STOPPED))
         return false;
     worker->recalled = false;
     weft__store(&worker->asleep, true, relaxed);
