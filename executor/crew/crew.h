@@ -52,9 +52,10 @@ typedef struct weft__worker {
     struct {
         uint64_t taken;
         weft_ns time;
-    } rival;          /* for the source: how far the other had got, and when */
-    bool replaces;    /* its thread takes over from `former`, which died */
-    pthread_t former; /* or, once it has left, its last thread */
+    } rival;             /* for the source: how far the other had got, and when */
+    weft_ns last_parked; /* when, if it has had no job since; otherwise 0 */
+    bool replaces;       /* its thread takes over from `former`, which died */
+    pthread_t former;    /* or, once it has left, its last thread */
 
     /* Under the executor's lock: */
     bool *confirmed;    /* the starter's flag, until the thread is known to exist */

@@ -8,6 +8,9 @@
 /* How long a job may wait behind a slow one that turns up among a flood of tiny ones. */
 #define STANDBY (150 * WEFT_MICROSECOND)
 
+/* A few times what it takes to be woken, find nothing and go back to sleep. */
+#define SHORTEST_REST (30 * WEFT_MICROSECOND)
+
 /* Makes a sleeper a searcher. Its futex is still to be woken. */
 static void rouse_locked(weft__worker *worker)
 {
@@ -184,6 +187,20 @@ static weft__idle_end stand_by(weft__worker *worker)
     return WEFT__LOOK_AGAIN;
 }
 
+/* A pool's worker that has just been woken, only to find that another has seen to the jobs, would
+ * be woken again and again. That costs the submitter dearly, so it stands by instead. */
+static bool is_restless(weft__worker *worker)
+{
+    const weft_executor *ex = &worker->crew->executor;
+    if (!ex->kind->elastic || (weft__flags_of(ex) & WEFT__GROW_FIRST))
+        return false;
+    weft_ns before = worker->last_parked;
+    worker->last_parked = weft__clock();
+    uint64_t census = weft__load(&worker->crew->census, relaxed);
+    return before != 0 && worker->last_parked - before < SHORTEST_REST &&
+           weft__workers(census) - weft__sleeping(census) > 1;
+}
+
 static weft__idle_end search(weft__worker *worker)
 {
     weft__crew *crew = worker->crew;
@@ -192,7 +209,9 @@ static weft__idle_end search(weft__worker *worker)
     weft__store(&crew->searcher_cpu, weft__current_cpu(), relaxed);
     bool found = weft__spin(&worker->spinner, should_look, &crew->executor, WEFT_FOREVER);
     weft__store(&crew->searcher_cpu, -1, relaxed);
-    return found ? WEFT__LOOK_AGAIN : park(worker, false);
+    if (found)
+        return WEFT__LOOK_AGAIN;
+    return is_restless(worker) ? stand_by(worker) : park(worker, false);
 }
 
 weft__idle_end weft__idle(weft__worker *worker, bool fresh)

@@ -9,8 +9,7 @@
 bool weft__enlist_locked(weft__worker *worker)
 {
     weft__crew *crew = worker->crew;
-    if (!crew->executor.kind->worker_blocks ||
-        (weft__flags_of(&crew->executor) & WEFT__STOPPED))
+    if (!crew->executor.kind->worker_blocks || (weft__flags_of(&crew->executor) & WEFT__STOPPED))
         return false;
     worker->recalled = false;
     weft__store(&worker->asleep, true, relaxed);

@@ -90,6 +90,7 @@ static retirement retire(weft__worker *worker, weft__idle_end reason)
 static void stop_looking(weft__worker *worker)
 {
     worker->vacant = false;
+    worker->last_parked = 0;
     worker->outpaced = false; /* a source with several queues may have had another job */
     if (worker->unmatched) {
         weft__lock(&worker->crew->executor.lock);

@@ -2,7 +2,7 @@
 
 enum {
     FIRST_SLOTS = 4,   /* segments double from here, so a short queue is a small one */
-    FULL_SLOTS = 511, /* 12 KiB: freeing 16 or more can make jemalloc purge the neighbours */
+    FULL_SLOTS = 511,  /* 12 KiB: freeing 16 or more can make jemalloc purge the neighbours */
     USUAL_SPARES = 2,  /* enough that a flowing queue does not call the allocator */
     BURST_SPARES = 64, /* nor one whose consumer is away for the time of a few wake-ups */
     MOST_UP_FRONT = 1 << 26,
