@@ -45,17 +45,12 @@ weft__offer *weft__rob(weft__seat *victim, const weft__group *within, bool *flee
     return weft__steal_from(victim, within, fleeting);
 }
 
-static weft__offer *steal(weft__team *team, weft__seat *start, const weft__group *within,
-                          bool *fleeting)
+static weft__offer *steal(weft__seat *victim, const weft__group *within, bool *fleeting)
 {
-    for (weft__seat *seat = start; seat; seat = weft__next_seat(seat, start, team)) {
-        weft__offer *offer = weft__rob(seat, within, fleeting);
-        if (offer) {
-            weft__fetch_add(&team->steals, 1, relaxed);
-            return offer;
-        }
-    }
-    return NULL;
+    weft__offer *offer = weft__rob(victim, within, fleeting);
+    if (offer)
+        weft__fetch_add(&victim->team->steals, 1, relaxed);
+    return offer;
 }
 
 /* ---- Joiners. */
@@ -88,8 +83,8 @@ static bool search_is_over(void *a_search)
         return true;
     bool fleeting = false;
     self->found = self->shelf ? weft__take_from_shelf(self->shelf) : NULL;
-    if (!self->found)
-        self->found = steal(self->team, weft__first_seat(self->team), self->group, &fleeting);
+    for (weft__seat *seat = weft__first_seat(self->team); seat && !self->found; seat = seat->next)
+        self->found = steal(seat, self->group, &fleeting);
     self->fleeting += fleeting;
     return self->found || self->fleeting >= WEFT__MOST_FLEETING;
 }
@@ -142,11 +137,25 @@ static bool would_call_in_vain(const weft__seat *seat)
            weft__offers_at(seat) > 1 && weft__sleeping(weft__load(&crew->census, seq_cst)) == 0;
 }
 
+/* Whether a worker is awake and between jobs. It will look at the seats after it has taken one. */
+static bool has_looker(const weft__team *team)
+{
+    uint64_t census = weft__load(&team->crew->census, seq_cst);
+    return weft__workers(census) - weft__sleeping(census) >
+           (int)weft__load(&team->engaged, seq_cst);
+}
+
+/* A sleeper is not woken only to set its alarm if a looker will see to that. Otherwise each of a
+ * row of short calls would pay for a wake-up while its helper was just coming or going. */
 void weft__call_worker(const weft__seat *seat)
 {
+    const weft__team *team = seat->team;
     if (would_call_in_vain(seat))
         return;
-    weft__summon(seat->team->crew, weft__offers_due(seat, weft__busy_workers(seat->team)));
+    bool had_looker = has_looker(team);
+    weft_ns due = weft__offers_due(seat, weft__busy_workers(team));
+    if (due == WEFT__NOW || !(had_looker || has_looker(team)))
+        weft__summon(team->crew, due);
 }
 
 /* ---- Workers of plain executors. */
@@ -154,7 +163,7 @@ void weft__call_worker(const weft__seat *seat)
 static void call_helper_if_wanted(weft__team *team)
 {
     for (const weft__seat *seat = weft__first_seat(team); seat; seat = seat->next)
-        if (weft__offers_at(seat) != 0) {
+        if (weft__offers_at(seat) != 0 && weft__wants_helper(seat)) {
             weft__call_helper(team);
             return;
         }
@@ -165,16 +174,20 @@ static void help(void *a_team)
 {
     weft__team *team = a_team;
     bool fleeting = false;
-    weft__offer *offer = steal(team, weft__first_seat(team), NULL, &fleeting);
+    weft__offer *offer = NULL;
+    weft__guest_call *call = NULL;
+    for (weft__seat *seat = weft__first_seat(team); seat && !offer; seat = seat->next) {
+        offer = weft__wants_helper(seat) ? steal(seat, NULL, &fleeting) : NULL;
+        call = offer ? weft__enlist_as_helper(seat) : NULL;
+    }
     if (offer)
-        weft__fetch_add(&team->helpers, 1, seq_cst);
+        weft__fetch_add(&team->engaged, 1, seq_cst);
     weft__store(&team->calling, false, seq_cst);
     call_helper_if_wanted(team);
     if (!offer)
         return;
 
-    weft__call_seated(team, weft__run_offer, offer);
-    weft__fetch_sub(&team->helpers, 1, seq_cst);
+    weft__run_as_helper(team, offer, call);
     call_helper_if_wanted(team);
 }
 
@@ -189,7 +202,7 @@ static const weft__chore help_chore = {.run = help, .drop = drop_help, .outlasts
 
 void weft__call_helper(weft__team *team)
 {
-    if (weft__load(&team->helpers, seq_cst) >= weft__load(&team->width, relaxed) ||
+    if (weft__load(&team->engaged, seq_cst) >= weft__load(&team->width, relaxed) ||
         weft__exchange(&team->calling, true, seq_cst))
         return;
     if (weft__post(team->executor, &help_chore, team) == WEFT_NO_RESOURCES)

@@ -67,7 +67,9 @@ static inline __attribute__((always_inline)) int join(weft__seat *seat, weft_fn 
             weft__refresh_hints(seat);
         }
     } else {
+        bool waits = weft__load(&group.unfinished, relaxed) != 0;
         b_outcome = weft__await_group(seat, &group, NULL);
+        seat->thief_lag = waits ? 1 : -1;
     }
     return a_outcome != 0 ? a_outcome : b_outcome;
 }
@@ -141,8 +143,7 @@ void weft__visit_end(weft__team *team)
 
 static int visit(weft__team *team, weft_fn fn, void *arg)
 {
-    const weft__seat *seat = weft__my_seat();
-    if (seat && seat->team == team)
+    if (weft__is_seated_in(team))
         return fn(arg);
     weft__visit_begin(team);
     int outcome = weft__call_seated(team, fn, arg);

@@ -29,24 +29,62 @@ static bool has_failed(const weft__group *call)
     return weft__load(&call->outcome, relaxed) != 0;
 }
 
+/* ---- Learning from the last call.
+ *
+ * A seat remembers how long the last loop of that function and about that length took. If it was
+ * worth sharing, thieves need not wait to see whether this one's first offer lasts. */
+
+enum {
+    LONG_NS = 1000000,
+    WORTH_SHARING_NS = 4500, /* about twice what that wait, or a steal at its slowest, costs */
+};
+
+typedef struct {
+    weft__loop_memo *memo;
+    uint32_t key;
+    uint32_t expected; /* nanoseconds; LONG_NS if it is longer, or not known */
+    int lead;
+    weft_ns start;
+} timing;
+
+static timing start_timing(weft_fn kind, size_t count)
+{
+    weft__seat *seat = weft__my_seat();
+    uintptr_t key = (uintptr_t)kind + (uintptr_t)__builtin_clzll(count | 1);
+    weft__loop_memo *memo = &seat->loops[(key ^ key >> 4 ^ key >> 8) % WEFT__LOOP_MEMOS];
+    bool known = memo->key == (uint32_t)key;
+    if (known && memo->duration >= WORTH_SHARING_NS)
+        weft__vouch_for_next_offer(seat);
+    return (timing){memo, (uint32_t)key, known ? memo->duration : LONG_NS, known ? memo->lead : 0,
+                    weft__clock()};
+}
+
+static void end_timing(const timing *self)
+{
+    weft_ns duration = weft__clock() - self->start;
+    *self->memo =
+        (weft__loop_memo){self->key, duration < LONG_NS ? (uint32_t)duration : LONG_NS, self->lead};
+}
+
 /* ---- weft_parallel_for.
  *
  * With no grain given, a loop is cut finely, so that uneven work ends evenly. But a short loop
- * would be slowed by that. So a seat remembers how long the last loop of that function and about
- * that length took, and pieces are kept worth stealing. */
+ * would be slowed by that, so its pieces are kept worth stealing. */
 
 enum {
     FEWEST_EACH = 2, /* pieces for each worker: enough for a loop that is not short after all */
     MOST_EACH = 64,
-    PIECE_NS = 16000, /* several times the cost of a steal */
-    LONG_NS = MOST_EACH * PIECE_NS,
-    WORTH_SHARING_NS = 7000,
+    PIECE_NS = LONG_NS / MOST_EACH, /* several times the cost of a steal */
+    /* Long pieces begin at a multiple of this, so that vectors of an array stay aligned. */
+    ROUND = 16,
+    LEAST_ROUNDED = 64 * ROUND,
 };
 
 typedef struct {
     range_fn fn;
     void *arg;
     size_t begin, end, grain;
+    size_t unround;   /* the bits that are cleared in the index of a cut */
     weft__group call; /* only for its first failure */
 } loop;
 
@@ -63,7 +101,7 @@ static int run_piece(void *arg)
     while (begin != end && !has_failed(&whole->call)) {
         bool large = end - begin > whole->grain;
         if (large && !weft__skips(weft__my_seat(), kind_of(whole->fn))) {
-            size_t middle = begin + (end - begin) / 2;
+            size_t middle = (begin + (end - begin) / 2) & ~whole->unround;
             return weft__split(kind_of(whole->fn), run_piece, &(piece){whole, begin, middle},
                                &(piece){whole, middle, end});
         }
@@ -81,27 +119,59 @@ static int run_loop(void *arg)
     return weft__load(&whole->call.outcome, relaxed);
 }
 
-static int run_loop_choosing_grain(void *arg)
+static void choose_grain(loop *whole, uint32_t expected)
+{
+    size_t each = expected / PIECE_NS, workers = weft__load(&weft__my_seat()->team->width, relaxed);
+    whole->grain =
+        piece_size(whole->end - whole->begin,
+                   (workers > 2 ? workers : 2) * (each > FEWEST_EACH ? each : FEWEST_EACH));
+    if (whole->grain >= LEAST_ROUNDED) {
+        whole->unround = ROUND - 1;
+        whole->grain = (whole->grain + 3 * ROUND) & ~whole->unround; /* halves are not quite even */
+    }
+}
+
+/* A helper starts late, and its CPU may be slower. The caller could steal back what it has left,
+ * but not that data's place in the helper's cache. So a short loop that is repeated moves its first
+ * cut a little each time, until the two sides end together. */
+
+enum {
+    LEAD_UNITS = 256,
+    PATIENCE = 4, /* calls that move the cut by one unit. Each move costs some cache misses */
+    MOST_LEAD = LEAD_UNITS / 4 * PATIENCE,
+    SHORT_NS = 4 * PIECE_NS
+};
+
+/* Gives the lead for next time. */
+static int run_with_lead(loop *whole, int lead)
+{
+    size_t count = whole->end - whole->begin, unit = count / LEAD_UNITS;
+    size_t cut = (whole->begin + count / 2 + unit * (size_t)(lead / PATIENCE)) & ~whole->unround;
+    whole->grain +=
+        unit * (size_t)abs(lead / PATIENCE); /* so that the longer side has no more pieces */
+
+    weft__seat *seat = weft__my_seat();
+    seat->thief_lag = 0;
+    weft__split(kind_of(whole->fn), run_piece, &(piece){whole, whole->begin, cut},
+                &(piece){whole, cut, whole->end});
+    return abs(lead + seat->thief_lag) <= MOST_LEAD ? lead + seat->thief_lag : lead;
+}
+
+static int run_timed_loop(void *arg)
 {
     loop *whole = arg;
-    weft__seat *seat = weft__my_seat();
     size_t count = whole->end - whole->begin;
-    uintptr_t key = (uintptr_t)whole->fn + (uintptr_t)__builtin_clzll(count | 1);
-    weft__loop_memo *memo = &seat->loops[(key ^ key >> 4 ^ key >> 8) % WEFT__LOOP_MEMOS];
-
-    bool known = memo->key == (uint32_t)key;
-    size_t each = known ? memo->duration / PIECE_NS : MOST_EACH;
-    size_t workers = weft__load(&seat->team->width, relaxed);
-    whole->grain =
-        piece_size(count, (workers > 2 ? workers : 2) * (each > FEWEST_EACH ? each : FEWEST_EACH));
-    if (known && memo->duration >= WORTH_SHARING_NS)
-        weft__vouch_for_next_offer(seat);
-
-    weft_ns start = weft__clock();
-    int outcome = run_loop(whole);
-    weft_ns duration = weft__clock() - start;
-    *memo = (weft__loop_memo){(uint32_t)key, duration < LONG_NS ? (uint32_t)duration : LONG_NS};
-    return outcome;
+    timing timed = start_timing(kind_of(whole->fn), count);
+    bool is_short = timed.expected >= WORTH_SHARING_NS && timed.expected < SHORT_NS;
+    bool may_lead = whole->grain == 0 && is_short && count >= LEAD_UNITS;
+    if (whole->grain == 0)
+        choose_grain(whole, timed.expected);
+    if (may_lead)
+        timed.lead = run_with_lead(whole, timed.lead);
+    else
+        run_loop(whole);
+    end_timing(&timed);
+    return weft__load(&whole->call.outcome, relaxed);
 }
 
 void weft__for_each(size_t count, size_t grain, range_fn fn, void *arg)
@@ -116,7 +186,7 @@ int weft_parallel_for(weft_executor *ex, size_t begin, size_t end, size_t grain,
     if (error)
         return error;
     loop whole = {.fn = fn, .arg = arg, .begin = begin, .end = end, .grain = grain};
-    return weft__call_in(ex, grain ? run_loop : run_loop_choosing_grain, &whole);
+    return weft__call_in(ex, run_timed_loop, &whole);
 }
 
 /* ---- weft_parallel_reduce. */
@@ -200,6 +270,15 @@ static int reduce_share(void *arg)
     return 0;
 }
 
+static int run_timed_reduction(void *arg)
+{
+    share *all = arg;
+    timing timed = start_timing(kind_of(all->whole->reducer.fold), all->end - all->begin);
+    reduce_share(all);
+    end_timing(&timed);
+    return 0;
+}
+
 static size_t automatic_grain(size_t count)
 {
     size_t largest = piece_size(count, FEWEST_PIECES), smallest = piece_size(count, MOST_PIECES);
@@ -235,7 +314,7 @@ int weft_parallel_reduce(weft_executor *ex, size_t begin, size_t end, size_t gra
     share all = {&whole, begin, end, new_accumulator(&whole, &space)};
     if (!all.accumulator)
         return weft__refuse_memory("an accumulator");
-    int error = weft__call_in(ex, reduce_share, &all);
+    int error = weft__call_in(ex, run_timed_reduction, &all);
     if (error == 0)
         error = weft__load(&whole.call.outcome, relaxed);
     if (error == 0)

@@ -25,7 +25,9 @@ static WEFT__THREAD_LOCAL struct {
     uint8_t turn;
     uint8_t fleeting; /* offers in a row that it was too late for */
     bool has_spare;
-    unsigned blocking; /* how deep it is in weft_blocking_begin */
+    bool engaged;            /* is counted in its team's */
+    unsigned blocking;       /* how deep it is in weft_blocking_begin */
+    weft__guest_call *helps; /* that of the offer that it has just stolen */
 } me;
 
 static const weft__kind forkjoin_kind;
@@ -105,10 +107,8 @@ void weft_blocking_end(void)
 
 static void run_stolen(void *offer)
 {
-    weft__call_seated(my_pool()->team, weft__run_offer, offer);
-    weft__seat *own = weft__this_worker()->local;
-    if (own)
-        weft__store(&own->crowded_until, WEFT__NOW, relaxed);
+    me.engaged = false;
+    weft__run_as_helper(my_pool()->team, offer, me.helps);
 }
 
 static const weft__chore stolen_chore = {.run = run_stolen}; /* never queued, so never dropped */
@@ -154,8 +154,7 @@ static bool steal_from(weft__seat *seat, weft__seat *own, weft__job *job)
     if (!offer)
         return seat != own && weft__deque_take(&seat->tasks, true, job);
     me.fleeting = 0;
-    if (own) /* its own forks are now part of that call */
-        weft__store(&own->crowded_until, weft__load(&seat->crowded_until, relaxed), relaxed);
+    me.helps = weft__enlist_as_helper(seat);
     *job = weft__chore_job(&stolen_chore, offer);
     return true;
 }
@@ -210,23 +209,52 @@ static bool take_nearby(pool *self, weft__worker *worker, weft__job *job)
            weft__fifo_take(&self->outside, worker, job);
 }
 
+/* Whether this worker would search on a CPU that a call from outside needs. */
+static bool is_in_the_way(const weft__team *team)
+{
+    uint64_t census = weft__load(&team->crew->census, seq_cst);
+    int others = weft__busy_workers(team) + weft__searching(census) - 1;
+    for (const weft__seat *seat = weft__first_seat(team); seat; seat = seat->next)
+        if (!weft__has_passed(weft__offers_due(seat, others)))
+            return true;
+    return false;
+}
+
+static void set_engaged(pool *self, bool engaged)
+{
+    if (me.engaged != engaged)
+        weft__fetch_add(&self->team->engaged, engaged ? 1 : UINT32_MAX, seq_cst);
+    me.engaged = engaged;
+}
+
+static bool take_in_turn(pool *self, weft__worker *worker, weft__job *job)
+{
+    weft__seat *own = worker->local;
+    if (me.turn == 2 * TURNS_IN_ROUND) {
+        me.turn = 0;
+        return steal(self, own, job) || take_nearby(self, worker, job);
+    }
+    return (me.turn == TURNS_IN_ROUND && weft__fifo_pop(&self->outside, job)) ||
+           take_nearby(self, worker, job) || steal(self, own, job);
+}
+
 static bool take(weft__worker *worker, weft__job *job)
 {
     pool *self = pool_of(&worker->crew->executor);
-    weft__seat *own = worker->local;
     if (weft__unlikely(me.blocking > 0)) /* its last task left out weft_blocking_end */
         stop_blocking(self);
 
-    me.turn = me.turn < 2 * TURNS_IN_ROUND ? me.turn + 1 : 1;
-    if (weft__unlikely(me.turn == TURNS_IN_ROUND) && weft__fifo_pop(&self->outside, job))
+    bool is_usual_turn = ++me.turn % TURNS_IN_ROUND != 0;
+    if (weft__likely(is_usual_turn && me.engaged) && take_nearby(self, worker, job))
         return true;
-    bool steals_first = me.turn == 2 * TURNS_IN_ROUND;
-    if (!steals_first && take_nearby(self, worker, job))
-        return true;
-    if (!steal(self, own, job) && !(steals_first && take_nearby(self, worker, job)))
-        return false;
-    call_another(self); /* it may have begun to ignore a seat, which someone must come back to */
-    return true;
+    bool found = is_usual_turn && me.engaged ? steal(self, worker->local, job)
+                                             : take_in_turn(self, worker, job);
+    set_engaged(self, found);
+    if (found)
+        call_another(self); /* for what it has seen and left, or has begun to ignore */
+    else
+        worker->keeps_time = is_in_the_way(self->team); /* it then sleeps without a search */
+    return found;
 }
 
 static bool drain(weft_executor *ex, weft__job *job)
@@ -286,12 +314,16 @@ static void read_counts(weft_executor *ex, weft__reading *reading)
 static void worker_start(weft__worker *worker)
 {
     worker->local = weft__sit_down(pool_of(&worker->crew->executor)->team);
+    if (worker->local)
+        weft__serve(worker->local, NULL);
 }
 
 /* What is left in its deque is stolen, or goes to the seat's next worker. */
 static void worker_exit(weft__worker *worker)
 {
-    stop_blocking(pool_of(&worker->crew->executor));
+    pool *self = pool_of(&worker->crew->executor);
+    stop_blocking(self);
+    set_engaged(self, false);
     if (worker->local)
         weft__stand_up(worker->local);
     worker->local = NULL;

@@ -66,11 +66,18 @@ typedef struct {
     weft_ns window_start;
 } weft__evidence;
 
-/* How loop.c chooses a grain. */
+/* What loop.c has learnt about a loop. */
 enum { WEFT__LOOP_MEMOS = 16 };
 typedef struct {
     uint32_t key, duration;
+    int lead; /* how far past the middle its first cut is */
 } weft__loop_memo;
+
+/* A call by a thread that is no worker, and so needs a CPU beside theirs. Hints, both of them. */
+typedef struct {
+    _Atomic weft_ns start;
+    _Atomic uint32_t helpers; /* workers that are running its offers */
+} weft__guest_call;
 
 struct weft__seat {
     /* Set by the occupant and cleared by thieves. Relaxed: a stale hint costs only speed. */
@@ -88,6 +95,7 @@ struct weft__seat {
     weft__group *running; /* the group of the innermost offer that it is running, or NULL */
     weft__link *newest;   /* join, or `last_stolen` */
     weft__evidence evidence;
+    int thief_lag; /* 1 if it had to wait for its latest join that was stolen, and -1 if not */
     weft__loop_memo loops[WEFT__LOOP_MEMOS];
     weft__link vacancy; /* while there is no occupant; under the team's lock */
 
@@ -106,8 +114,11 @@ struct weft__seat {
 
     alignas(WEFT__CACHE_LINE) weft__deque tasks; /* used only by a fork-join pool's workers */
     _Atomic uint32_t ignored_era;                /* when `ignored_until` was set */
-    _Atomic weft_ns crowded_until;               /* see weft__offers_due */
-    weft__link origin;                           /* stands before the oldest join */
+    _Atomic(weft__guest_call *)
+        serves;        /* the call that the occupant's offers are part of, or NULL */
+    weft__link origin; /* stands before the oldest join */
+
+    alignas(WEFT__CACHE_LINE) weft__guest_call call; /* the latest that was made at this seat */
 };
 
 void weft__seat_init(weft__seat *seat, struct weft__team *team);
@@ -129,6 +140,13 @@ static inline void weft__note_new_offer(weft__seat *seat)
 }
 
 /* ---- For the occupant. */
+
+/* Leaves the line alone if it can, since idle workers poll it. */
+static inline void weft__serve(weft__seat *seat, weft__guest_call *call)
+{
+    if (weft__load(&seat->serves, relaxed) != call)
+        weft__store(&seat->serves, call, release);
+}
 
 /* Tells thieves that the next offer will last, so that they need not wait to see. */
 static inline void weft__vouch_for_next_offer(weft__seat *seat)

@@ -285,17 +285,10 @@ static int run_request(void *arg)
     if (!space)
         return weft__refuse_memory("the sort's buffer");
 
-    /* A sort never blocks, so a helper without a CPU gets in its way for much longer. */
-    _Atomic weft_ns *crowded_until = &weft__my_seat()->crowded_until;
-    weft_ns usual = weft__load(crowded_until, relaxed);
-    if (usual != WEFT__NOW)
-        weft__store(crowded_until, usual + 250 * WEFT_MILLISECOND, relaxed);
     if (self->order.size <= WEFT__LARGEST_ITEM)
         sort_directly(self, (char *)space);
     else
         sort_through_pointers(self, space);
-    weft__store(crowded_until, usual, relaxed);
-
     if (space != on_stack)
         weft__free(space);
     return 0;

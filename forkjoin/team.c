@@ -155,21 +155,50 @@ __attribute__((noinline)) static int call_unseen(weft__team *team, weft_fn fn, v
     return outcome;
 }
 
-int weft__call_seated(weft__team *team, weft_fn fn, void *arg)
+/* Calls fn at a seat that the thread borrows: for a call of its own, or else as a helper. */
+static int call_as_guest(weft__team *team, weft_fn fn, void *arg, bool is_own,
+                         weft__guest_call *helped)
 {
-    weft__seat *seat = weft__my_seat();
-    if (seat && seat->team == team)
-        return fn(arg);
-    seat = team == &lone_team ? NULL : weft__sit_down(team); /* its seats would never be freed */
+    /* The lone team's seats would never be freed. */
+    weft__seat *seat = team == &lone_team ? NULL : weft__sit_down(team);
     if (!seat)
         return call_unseen(team, fn, arg);
-    if (team->crew && weft__load(&team->width, relaxed) >= (uint32_t)team->cpus)
-        weft__store(&seat->crowded_until, weft__deadline(WEFT__SHORT_CALL), relaxed);
+    bool crowds = is_own && weft__load(&team->width, relaxed) >= (uint32_t)team->cpus;
+    if (crowds && team->crew)
+        weft__store(&seat->call.start, weft__clock(), relaxed);
+    weft__serve(seat, crowds ? &seat->call : helped);
+
     const weft__guest guest = {team->executor, &team->waiting}, *outer = weft__self.guest;
     weft__self.guest = &guest;
     int outcome = fn(arg);
     weft__self.guest = outer;
-    weft__store(&seat->crowded_until, WEFT__NOW, relaxed);
     weft__stand_up(seat);
     return outcome;
+}
+
+int weft__call_seated(weft__team *team, weft_fn fn, void *arg)
+{
+    return weft__is_seated_in(team) ? fn(arg) : call_as_guest(team, fn, arg, true, NULL);
+}
+
+weft__guest_call *weft__enlist_as_helper(const weft__seat *victim)
+{
+    weft__guest_call *call = weft__load(&victim->serves, acquire);
+    if (call)
+        weft__fetch_add(&call->helpers, 1, seq_cst);
+    return call;
+}
+
+void weft__run_as_helper(weft__team *team, weft__offer *offer, weft__guest_call *call)
+{
+    if (weft__is_seated_in(team)) {
+        weft__serve(weft__my_seat(), call);
+        weft__run_offer(offer);
+        weft__serve(weft__my_seat(), NULL);
+    } else {
+        call_as_guest(team, weft__run_offer, offer, false, call);
+    }
+    weft__fetch_sub(&team->engaged, 1, seq_cst);
+    if (call)
+        weft__fetch_sub(&call->helpers, 1, seq_cst);
 }

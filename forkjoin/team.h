@@ -8,8 +8,8 @@
  * such chore is queued.
  *
  * No offer goes unnoticed, because each side writes and then reads, all with seq_cst:
- *   forker: make the offer                            -> read the census, `calling` and `waiting`
- *   thief:  change one of those three, to say it looks no more -> read the seats */
+ *   forker: make the offer -> read the census, `engaged`, `calling`, `waiting`
+ *   thief:  change one of those, to say it looks no more -> read the seats */
 #ifndef FORKJOIN_TEAM_H
 #define FORKJOIN_TEAM_H
 
@@ -20,8 +20,9 @@
 enum { WEFT__MOST_FLEETING = 16 };
 #define WEFT__LOOK_AWAY (100 * WEFT_MICROSECOND)
 
-/* A call from outside that has ended by then was short. */
+/* How long a call from outside waits for a helper that has no CPU: see weft__offers_due. */
 #define WEFT__SHORT_CALL (500 * WEFT_MICROSECOND)
+#define WEFT__LONG_CALL (250 * WEFT_MILLISECOND)
 
 typedef struct weft__team {
     weft__seat lobby; /* has no occupant: it holds the scopes of threads that have no seat */
@@ -38,7 +39,8 @@ typedef struct weft__team {
     _Atomic bool calling;     /* a chore is queued, or none is to be sent */
     _Atomic uint32_t waiting; /* joiners that have nothing to do */
 
-    alignas(WEFT__CACHE_LINE) _Atomic uint32_t helpers; /* chores that are running an offer */
+    /* Workers that are running an offer; in a fork-join pool, also those that are running tasks. */
+    alignas(WEFT__CACHE_LINE) _Atomic uint32_t engaged;
     _Atomic uint64_t steals;
 
     alignas(WEFT__CACHE_LINE) weft__mutex lock;
@@ -76,11 +78,21 @@ static inline weft__seat *weft__my_seat(void)
     return weft__hints == &weft__no_hints ? NULL : weft__container(weft__hints, weft__seat, hints);
 }
 
+static inline bool weft__is_seated_in(const weft__team *team)
+{
+    return weft__my_seat() && weft__my_seat()->team == team;
+}
+
 weft__seat *weft__sit_down(weft__team *team); /* NULL if there is no memory */
 void weft__stand_up(weft__seat *seat);
 
 /* Calls fn with a seat in that team as the thread's innermost. It cannot fail. */
 int weft__call_seated(weft__team *team, weft_fn fn, void *arg);
+
+/* A worker that has stolen an offer counts as a helper of its call, which may be NULL, from the
+ * first of these until the second has run it. The second also counts it out of `engaged`. */
+weft__guest_call *weft__enlist_as_helper(const weft__seat *victim);
+void weft__run_as_helper(weft__team *team, weft__offer *offer, weft__guest_call *call);
 
 /* Tells the inline calls, through the occupant's hints, what is on offer now. */
 static inline void weft__refresh_hints(weft__seat *seat)
@@ -98,12 +110,25 @@ static inline void weft__refresh_hints(weft__seat *seat)
 
 /* ---- Getting help. */
 
+/* Whether the call runs on as many threads, its own included, as the executor is meant to use. */
+static inline bool weft__is_fully_helped(const weft__guest_call *call, const weft__team *team)
+{
+    uint32_t helpers = call ? weft__load(&call->helpers, seq_cst) : 0;
+    return helpers > 0 && helpers + 1 >= weft__load(&team->width, relaxed);
+}
+
 /* When an idle worker of a fork-join pool should come for the seat's offers, given how many others
- * are busy. A thread from outside needs a CPU too, and a short call is only slowed by a helper that
- * has none. So once the CPUs are taken, its work waits for more helpers until it proves long. */
+ * are busy. A helper that has no CPU only slows a call, unless someone is blocked without having
+ * said so. So once the CPUs are taken, a call from outside gets no more until it has lasted a
+ * while, and a long while if it is fully helped. */
 static inline weft_ns weft__offers_due(const weft__seat *seat, int busy)
 {
-    return busy + 1 < seat->team->cpus ? WEFT__NOW : weft__load(&seat->crowded_until, relaxed);
+    const weft__guest_call *call =
+        busy + 1 < seat->team->cpus ? NULL : weft__load(&seat->serves, acquire);
+    if (!call)
+        return WEFT__NOW;
+    return weft__load(&call->start, relaxed) +
+           (weft__is_fully_helped(call, seat->team) ? WEFT__LONG_CALL : WEFT__SHORT_CALL);
 }
 
 /* Those that have said that they are blocked need no CPU. */
@@ -111,6 +136,12 @@ static inline int weft__busy_workers(const weft__team *team)
 {
     uint64_t census = weft__load(&team->crew->census, seq_cst);
     return weft__busy(census) - weft__load(&team->spares, relaxed);
+}
+
+/* For any other executor, which has no way to come back later. */
+static inline bool weft__wants_helper(const weft__seat *seat)
+{
+    return !weft__is_fully_helped(weft__load(&seat->serves, acquire), seat->team);
 }
 
 void weft__call_worker(const weft__seat *seat);
@@ -124,7 +155,7 @@ static inline void weft__advertise(weft__seat *seat, weft__team *team, const wef
         if (weft__load(&seat->ignored_until, seq_cst) == WEFT__NOW &&
             weft__needs_worker(team->crew, WEFT__NOW))
             weft__call_worker(seat);
-    } else if (!weft__load(&team->calling, seq_cst)) {
+    } else if (!weft__load(&team->calling, seq_cst) && weft__wants_helper(seat)) {
         weft__call_helper(team);
     }
     if (weft__unlikely(weft__load(&team->waiting, seq_cst) != 0))

@@ -29,6 +29,9 @@ $(OUT)/weft-forkjoin: $(ANY_EXECUTOR) $(call objects,weft/forkjoin) $(FORKS)
 $(OUT)/weft-%: LIBS = $(call search,$(WEFT)) -lweft
 $(OUT)/weft-event: LIBS = $(call search,$(WEFT)) -lweft-event -lweft -levent_core
 
+# A short loop that straddles a cache line runs at half speed, so the linker must not get to decide.
+$(call objects,shapes/kernels): CFLAGS += -falign-functions=64 -falign-loops=64
+
 $(OUT)/serial: $(FORKS) $(call objects,peers/serial)
 $(OUT)/rayon: $(FORKS) $(OUT)/cargo/release/librayon_peer.a
 $(OUT)/rayon: LIBS = -ldl -lm
