@@ -5,92 +5,104 @@ enum {
     KEPT_CAPACITY = 1024, /* a larger ring is given back when it empties */
 };
 
-static weft__job *slot_locked(const weft__deque *deque, uint64_t position)
+static bool is_gap_locked(const weft__deque *deque, uint64_t position)
 {
-    return &deque->ring[position & (deque->capacity - 1)];
+    return weft__type_of(&weft__deque_slot_locked(deque, position)->job) == WEFT__JOB_NONE;
 }
 
-static bool grow_locked(weft__deque *deque)
+static void close_gaps_locked(weft__deque *deque)
+{
+    uint64_t kept = weft__load(&deque->oldest, relaxed), end = weft__load(&deque->end, relaxed);
+    for (uint64_t position = kept; position != end; position++)
+        if (!is_gap_locked(deque, position))
+            *weft__deque_slot_locked(deque, kept++) = *weft__deque_slot_locked(deque, position);
+    weft__store(&deque->end, kept, release);
+}
+
+static void grow_locked(weft__deque *deque)
 {
     size_t capacity = deque->capacity ? 2 * deque->capacity : FIRST_CAPACITY;
-    weft__job *ring = weft__allocate(capacity * sizeof *ring);
+    weft__deque_slot *ring = weft__allocate(capacity * sizeof *ring);
     if (!ring)
-        return false;
-    for (uint64_t position = deque->oldest; position != deque->end; position++)
-        ring[position & (capacity - 1)] = *slot_locked(deque, position);
+        return;
+    uint64_t end = weft__load(&deque->end, relaxed);
+    for (uint64_t position = weft__load(&deque->oldest, relaxed); position != end; position++)
+        ring[position & (capacity - 1)] = *weft__deque_slot_locked(deque, position);
     weft__free(deque->ring);
     deque->ring = ring;
     deque->capacity = capacity;
-    return true;
+    deque->untidy |= capacity > KEPT_CAPACITY;
 }
 
-static int push_locked(weft__deque *deque, const weft_executor *ex, const weft__job *job)
+static bool make_room_locked(weft__deque *deque)
 {
-    if (!weft__admits(ex, job))
-        return WEFT_SHUTDOWN;
-    if (deque->end - deque->oldest == deque->capacity && !grow_locked(deque))
-        return weft__refuse_memory("a worker's deque");
-    if (weft__future_of(job)) {
-        job->future->marked = true;
-        job->future->mark = deque->end;
-    }
-    weft__copy_job(slot_locked(deque, deque->end++), job);
-    weft__bump(&deque->accepted, 1, release);
-    weft__store(&deque->occupied, true, relaxed);
-    return 0;
+    if (weft__deque_length_locked(deque) < deque->capacity)
+        return true;
+    if (deque->untidy)
+        close_gaps_locked(deque);
+    if (2 * weft__deque_length_locked(deque) >= deque->capacity)
+        grow_locked(deque);
+    return weft__deque_length_locked(deque) < deque->capacity;
 }
 
-int weft__deque_push(weft__deque *deque, weft__crew *crew, const weft__job *job)
+int weft__deque_push_slowly(weft__deque *deque, weft__crew *crew, const weft__job *job, bool locked)
 {
-    weft__lock(&deque->lock);
-    int error = push_locked(deque, &crew->executor, job);
-    if (error)
-        weft__unlock(&deque->lock);
-    else
-        weft__unlock_and_summon(crew, &deque->lock, WEFT__NOW);
-    return error;
+    if (!locked)
+        weft__lock(&deque->lock);
+    bool admitted = weft__admits(&crew->executor, job);
+    if (admitted && make_room_locked(deque))
+        return weft__deque_put_and_unlock(deque, crew, job);
+    weft__unlock(&deque->lock);
+    return admitted ? weft__refuse_memory("a worker's deque") : WEFT_SHUTDOWN;
 }
 
-static bool is_gap_locked(const weft__deque *deque, uint64_t position)
+void weft__deque_tidy_locked(weft__deque *deque)
 {
-    return weft__type_of(slot_locked(deque, position)) == WEFT__JOB_NONE;
-}
-
-static void remove_locked(weft__deque *deque, uint64_t position, weft__job *job)
-{
-    weft__copy_job(job, slot_locked(deque, position));
-    slot_locked(deque, position)->tag = WEFT__JOB_NONE;
-    while (deque->oldest != deque->end && is_gap_locked(deque, deque->end - 1))
-        deque->end--;
-    while (deque->oldest != deque->end && is_gap_locked(deque, deque->oldest))
-        deque->oldest++;
-    if (deque->oldest != deque->end)
+    uint64_t oldest = weft__load(&deque->oldest, relaxed), end = weft__load(&deque->end, relaxed);
+    while (oldest != end && is_gap_locked(deque, end - 1))
+        end--;
+    while (oldest != end && is_gap_locked(deque, oldest))
+        oldest++;
+    weft__store(&deque->end, end, release);
+    weft__store(&deque->oldest, oldest, release);
+    if (oldest != end)
         return;
-    weft__store(&deque->occupied, false, release);
+    deque->untidy = false;
     if (deque->capacity > KEPT_CAPACITY)
         weft__deque_destroy(deque);
 }
 
-bool weft__deque_take(weft__deque *deque, bool oldest, weft__job *job)
+/* The slot that has that number, if any has. The deque is not empty. */
+static weft__deque_slot *find_locked(const weft__deque *deque, uint64_t number)
 {
-    if (!weft__deque_may_hold_jobs(deque))
-        return false;
-    weft__lock(&deque->lock);
-    bool found = deque->oldest != deque->end;
-    if (found)
-        remove_locked(deque, oldest ? deque->oldest : deque->end - 1, job);
-    weft__unlock(&deque->lock);
-    return found;
+    uint64_t low = weft__load(&deque->oldest, relaxed), high = weft__load(&deque->end, relaxed) - 1;
+    /* Numbers rise by at least one a slot. Mostly that leaves just one place to look. */
+    uint64_t above_oldest = number - weft__deque_slot_locked(deque, low)->number;
+    uint64_t below_newest = weft__deque_slot_locked(deque, high)->number - number;
+    uint64_t span = high - low, least = below_newest < span ? high - below_newest : low;
+    high = above_oldest < span ? low + above_oldest : high;
+    for (low = least; low < high;) {
+        uint64_t middle = low + (high - low) / 2;
+        if (weft__deque_slot_locked(deque, middle)->number < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return weft__deque_slot_locked(deque, low);
 }
 
 bool weft__deque_withdraw(weft__deque *deque, const weft_future *future, weft__job *job)
 {
-    uint64_t position = future->mark;
     weft__lock(&deque->lock);
-    bool found = deque->oldest <= position && position < deque->end &&
-                 weft__future_of(slot_locked(deque, position)) == future;
-    if (found)
-        remove_locked(deque, position, job);
+    weft__deque_slot *slot =
+        weft__deque_length_locked(deque) ? find_locked(deque, future->mark) : NULL;
+    bool found = slot && weft__future_of(&slot->job) == future;
+    if (found) {
+        weft__copy_job(job, &slot->job);
+        slot->job.tag = WEFT__JOB_NONE;
+        deque->untidy = true;
+        weft__deque_tidy_locked(deque);
+    }
     weft__unlock(&deque->lock);
     return found;
 }

@@ -163,31 +163,47 @@ void weft__call_worker(const weft__seat *seat)
 static void call_helper_if_wanted(weft__team *team)
 {
     for (const weft__seat *seat = weft__first_seat(team); seat; seat = seat->next)
-        if (weft__offers_at(seat) != 0 && weft__wants_helper(seat)) {
+        if (weft__offers_at(seat) != 0) {
             weft__call_helper(team);
             return;
         }
 }
 
-/* It runs only one offer, so that the executor's own tasks get their turn. */
+/* As weft__offers_due, but an executor like this does not say how many of its workers are busy. */
+static bool is_held_back(const weft__seat *seat)
+{
+    const weft__guest_call *call = weft__load(&seat->serves, acquire);
+    return weft__offers_at(seat) != 0 && weft__is_fully_helped(call, seat->team) &&
+           !weft__has_passed(weft__load(&call->start, relaxed) + WEFT__LONG_CALL);
+}
+
+/* It runs only one offer, so that the executor's own tasks get their turn. There is no alarm to set
+ * for offers that are held back, so it naps in place of running one. */
 static void help(void *a_team)
 {
     weft__team *team = a_team;
-    bool fleeting = false;
+    bool fleeting = false, naps = false;
     weft__offer *offer = NULL;
     weft__guest_call *call = NULL;
     for (weft__seat *seat = weft__first_seat(team); seat && !offer; seat = seat->next) {
-        offer = weft__wants_helper(seat) ? steal(seat, NULL, &fleeting) : NULL;
+        bool held_back = is_held_back(seat);
+        naps |= held_back;
+        offer = held_back ? NULL : steal(seat, NULL, &fleeting);
         call = offer ? weft__enlist_as_helper(seat) : NULL;
     }
-    if (offer)
+    if (offer || naps)
         weft__fetch_add(&team->engaged, 1, seq_cst);
     weft__store(&team->calling, false, seq_cst);
     call_helper_if_wanted(team);
-    if (!offer)
+    if (!offer && !naps)
         return;
 
-    weft__run_as_helper(team, offer, call);
+    if (offer) {
+        weft__run_as_helper(team, offer, call);
+    } else {
+        weft__nap(WEFT__SHORT_CALL);
+        weft__fetch_sub(&team->engaged, 1, seq_cst);
+    }
     call_helper_if_wanted(team);
 }
 

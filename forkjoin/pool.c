@@ -2,6 +2,7 @@
  *
  * A worker looks in its own deque, then in that queue, then at the other seats. Every so often it
  * looks elsewhere first, so that tasks which keep submitting more cannot starve the rest. */
+#include "executor/crew/work.h"
 #include "executor/queue/fifo.h"
 #include "forkjoin/team.h"
 
@@ -11,6 +12,8 @@ enum {
 };
 
 #define KEEP_ALIVE (60 * WEFT_SECOND)
+/* Between steals that are only for fairness. Each costs as much as dozens of tiny tasks. */
+#define FAIRNESS_PERIOD (100 * WEFT_MICROSECOND)
 
 typedef struct {
     weft__crew crew;
@@ -20,17 +23,25 @@ typedef struct {
     alignas(WEFT__CACHE_LINE) weft__fifo outside;
 } pool;
 
-/* What a worker keeps to itself. Its seat is its weft__worker's `local`: NULL if memory ran out. */
+/* What a worker keeps to itself. */
 static WEFT__THREAD_LOCAL struct {
-    uint8_t turn;
-    uint8_t fleeting; /* offers in a row that it was too late for */
+    pool *pool;       /* NULL on any other thread */
+    weft__seat *seat; /* NULL if memory ran out */
+    weft_ns next_fair_steal;
+    uint8_t turns_left; /* in this round */
+    uint8_t fleeting;   /* offers in a row that it was too late for */
     bool has_spare;
+    bool stole_for_fairness; /* the last time that it could; the outside queue has every other turn
+                              */
     bool engaged;            /* is counted in its team's */
     unsigned blocking;       /* how deep it is in weft_blocking_begin */
     weft__guest_call *helps; /* that of the offer that it has just stolen */
 } me;
 
-static const weft__kind forkjoin_kind;
+WEFT__AFTER_FORK(forget_my_pool)
+{
+    memset(&me, 0, sizeof me);
+}
 
 static pool *pool_of(weft_executor *ex)
 {
@@ -40,8 +51,7 @@ static pool *pool_of(weft_executor *ex)
 /* The calling thread's seat, if it is a worker of this pool. */
 static weft__seat *own_seat(const pool *self)
 {
-    const weft__worker *worker = weft__this_worker();
-    return worker && worker->crew == &self->crew ? worker->local : NULL;
+    return me.pool == self ? me.seat : NULL;
 }
 
 /* ---- Spares. */
@@ -76,29 +86,21 @@ static void stop_blocking(pool *self)
     weft__fetch_sub(&self->team->spares, 1, release);
 }
 
-static pool *my_pool(void)
-{
-    const weft__worker *worker = weft__this_worker();
-    return worker && worker->crew->executor.kind == &forkjoin_kind
-               ? pool_of(&worker->crew->executor)
-               : NULL;
-}
-
 weft__team *weft__my_pools_team(void)
 {
-    return my_pool() && weft__self.frame ? my_pool()->team : NULL;
+    return me.pool && weft__self.frame ? me.pool->team : NULL;
 }
 
 void weft_blocking_begin(void)
 {
-    pool *self = my_pool();
+    pool *self = me.pool;
     if (self && me.blocking++ == 0)
         add_spare(self);
 }
 
 void weft_blocking_end(void)
 {
-    pool *self = my_pool();
+    pool *self = me.pool;
     if (self && me.blocking > 0 && --me.blocking == 0)
         stop_blocking(self);
 }
@@ -108,7 +110,7 @@ void weft_blocking_end(void)
 static void run_stolen(void *offer)
 {
     me.engaged = false;
-    weft__run_as_helper(my_pool()->team, offer, me.helps);
+    weft__run_as_helper(me.pool->team, offer, me.helps);
 }
 
 static const weft__chore stolen_chore = {.run = run_stolen}; /* never queued, so never dropped */
@@ -148,11 +150,11 @@ static weft__offer *steal_offer(weft__seat *seat)
     return offer;
 }
 
-static bool steal_from(weft__seat *seat, weft__seat *own, weft__job *job)
+static bool steal_from(weft__seat *seat, weft__job *job)
 {
     weft__offer *offer = steal_offer(seat);
     if (!offer)
-        return seat != own && weft__deque_take(&seat->tasks, true, job);
+        return seat != me.seat && weft__deque_take(&seat->tasks, true, job);
     me.fleeting = 0;
     me.helps = weft__enlist_as_helper(seat);
     *job = weft__chore_job(&stolen_chore, offer);
@@ -160,12 +162,13 @@ static bool steal_from(weft__seat *seat, weft__seat *own, weft__job *job)
 }
 
 /* Each thief starts after its own seat, so that they do not all crowd one victim. */
-static bool steal(pool *self, weft__seat *own, weft__job *job)
+static bool steal(pool *self, weft__job *job)
 {
+    const weft__seat *own = me.seat;
     weft__team *team = self->team;
     weft__seat *start = own && own->next ? own->next : weft__first_seat(team);
     for (weft__seat *seat = start; seat; seat = weft__next_seat(seat, start, team)) {
-        if (steal_from(seat, own, job)) {
+        if (steal_from(seat, job)) {
             weft__fetch_add(&team->steals, 1, relaxed);
             return true;
         }
@@ -202,11 +205,13 @@ static weft_ns due(weft_executor *ex)
     return earliest;
 }
 
-static bool take_nearby(pool *self, weft__worker *worker, weft__job *job)
+__attribute__((always_inline)) static inline bool take_nearby(pool *self, weft__worker *worker,
+                                                              weft__job *job)
 {
-    weft__seat *own = worker->local;
-    return (own && weft__deque_take(&own->tasks, self->fifo, job)) ||
-           weft__fifo_take(&self->outside, worker, job);
+    if (me.seat && (self->fifo ? weft__deque_take(&me.seat->tasks, true, job)
+                               : weft__deque_take(&me.seat->tasks, false, job)))
+        return true;
+    return weft__fifo_take(&self->outside, worker, job);
 }
 
 /* Whether this worker would search on a CPU that a call from outside needs. */
@@ -229,32 +234,49 @@ static void set_engaged(pool *self, bool engaged)
 
 static bool take_in_turn(pool *self, weft__worker *worker, weft__job *job)
 {
-    weft__seat *own = worker->local;
-    if (me.turn == 2 * TURNS_IN_ROUND) {
-        me.turn = 0;
-        return steal(self, own, job) || take_nearby(self, worker, job);
+    if (me.turns_left-- > 0)
+        return take_nearby(self, worker, job) || steal(self, job);
+    me.turns_left = TURNS_IN_ROUND;
+    if (weft__has_passed(me.next_fair_steal) && (me.stole_for_fairness ^= true)) {
+        me.next_fair_steal = weft__deadline(FAIRNESS_PERIOD);
+        return steal(self, job) || take_nearby(self, worker, job);
     }
-    return (me.turn == TURNS_IN_ROUND && weft__fifo_pop(&self->outside, job)) ||
-           take_nearby(self, worker, job) || steal(self, own, job);
+    return weft__fifo_pop(&self->outside, job) || take_nearby(self, worker, job) ||
+           steal(self, job);
 }
 
-static bool take(weft__worker *worker, weft__job *job)
+/* Ends a look for a job that may have gone beyond the worker's own deque and the outside queue. */
+static bool end_look(pool *self, weft__worker *worker, bool found)
 {
-    pool *self = pool_of(&worker->crew->executor);
-    if (weft__unlikely(me.blocking > 0)) /* its last task left out weft_blocking_end */
-        stop_blocking(self);
-
-    bool is_usual_turn = ++me.turn % TURNS_IN_ROUND != 0;
-    if (weft__likely(is_usual_turn && me.engaged) && take_nearby(self, worker, job))
-        return true;
-    bool found = is_usual_turn && me.engaged ? steal(self, worker->local, job)
-                                             : take_in_turn(self, worker, job);
     set_engaged(self, found);
     if (found)
         call_another(self); /* for what it has seen and left, or has begun to ignore */
     else
         worker->keeps_time = is_in_the_way(self->team); /* it then sleeps without a search */
     return found;
+}
+
+static bool take(weft__worker *worker, weft__job *job)
+{
+    pool *self = me.pool;
+    if (me.blocking > 0) /* its last task left out weft_blocking_end */
+        stop_blocking(self);
+    return end_look(self, worker, take_in_turn(self, worker, job));
+}
+
+/* The same, made short for a worker that has just run a task. */
+__attribute__((always_inline)) static inline bool take_next(weft__worker *worker, weft__job *job)
+{
+    if (weft__unlikely(me.turns_left == 0 || !me.engaged || me.blocking > 0))
+        return take(worker, job);
+    me.turns_left--;
+    return weft__likely(take_nearby(me.pool, worker, job)) ||
+           end_look(me.pool, worker, steal(me.pool, job));
+}
+
+static void work(weft__worker *worker)
+{
+    weft__work(worker, take_next);
 }
 
 static bool drain(weft_executor *ex, weft__job *job)
@@ -313,20 +335,23 @@ static void read_counts(weft_executor *ex, weft__reading *reading)
 
 static void worker_start(weft__worker *worker)
 {
-    worker->local = weft__sit_down(pool_of(&worker->crew->executor)->team);
-    if (worker->local)
-        weft__serve(worker->local, NULL);
+    me.pool = pool_of(&worker->crew->executor);
+    me.seat = weft__sit_down(me.pool->team);
+    me.turns_left = TURNS_IN_ROUND;
+    if (me.seat)
+        weft__serve(me.seat, NULL);
 }
 
 /* What is left in its deque is stolen, or goes to the seat's next worker. */
 static void worker_exit(weft__worker *worker)
 {
-    pool *self = pool_of(&worker->crew->executor);
-    stop_blocking(self);
-    set_engaged(self, false);
-    if (worker->local)
-        weft__stand_up(worker->local);
-    worker->local = NULL;
+    (void)worker;
+    stop_blocking(me.pool);
+    set_engaged(me.pool, false);
+    if (me.seat)
+        weft__stand_up(me.seat);
+    me.seat = NULL;
+    me.pool = NULL;
 }
 
 /* A task that waits for another task of this pool cannot help it, so a spare does. */
@@ -349,6 +374,7 @@ static const weft__kind forkjoin_kind = {
     .offer = offer,
     .due = due,
     .take = take,
+    .work = work,
     .drain = drain,
     .read = read_counts,
     .withdraw = withdraw,

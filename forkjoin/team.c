@@ -21,6 +21,14 @@ static weft__team *team_at(weft__attachment *attachment)
     return weft__container(attachment, weft__team, attachment);
 }
 
+/* Counting them takes as long as starting a thread, and a pool that only runs tasks has no need. */
+static int cpus_of(weft__team *team)
+{
+    if (weft__load(&team->cpus, relaxed) == 0)
+        weft__store(&team->cpus, weft_cpu_count(), relaxed);
+    return weft__load(&team->cpus, relaxed);
+}
+
 /* Sets the team's width from its executor's limits. */
 static void measure(weft__attachment *attachment)
 {
@@ -30,7 +38,7 @@ static void measure(weft__attachment *attachment)
     weft_limits limits = {0};
     weft_get_limits(team->executor, &limits);
     /* A pool that grows on demand gives a thread for each CPU, not one for each offer. */
-    int width = limits.max_size > limits.core_size ? team->cpus : 0;
+    int width = limits.max_size > limits.core_size ? cpus_of(team) : 0;
     if (width > limits.max_size)
         width = limits.max_size;
     set_width(team, width > limits.core_size ? width : limits.core_size);
@@ -72,7 +80,6 @@ weft__team *weft__team_of(weft_executor *ex)
     if (!team)
         return NULL;
     team_init(team, ex);
-    team->cpus = weft_cpu_count();
     measure(&team->attachment);
     if (weft__compare_exchange(&settings->attachment, &attached, &team->attachment, acq_rel))
         return team;
@@ -163,8 +170,8 @@ static int call_as_guest(weft__team *team, weft_fn fn, void *arg, bool is_own,
     weft__seat *seat = team == &lone_team ? NULL : weft__sit_down(team);
     if (!seat)
         return call_unseen(team, fn, arg);
-    bool crowds = is_own && weft__load(&team->width, relaxed) >= (uint32_t)team->cpus;
-    if (crowds && team->crew)
+    bool crowds = is_own && weft__load(&team->width, relaxed) >= (uint32_t)cpus_of(team);
+    if (crowds)
         weft__store(&seat->call.start, weft__clock(), relaxed);
     weft__serve(seat, crowds ? &seat->call : helped);
 

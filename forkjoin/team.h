@@ -34,10 +34,10 @@ typedef struct weft__team {
     _Atomic(weft__seat *) seats; /* the newest first; written under the lock */
     _Atomic uint32_t width;      /* how many workers may help; a hint */
     _Atomic uint32_t enough;     /* offers at one seat to keep that many fed; a hint */
-    int cpus;
-    _Atomic int spares;       /* of a fork-join pool: one for each worker that is blocked */
-    _Atomic bool calling;     /* a chore is queued, or none is to be sent */
-    _Atomic uint32_t waiting; /* joiners that have nothing to do */
+    _Atomic int cpus;            /* 0 until it matters; then not counted again */
+    _Atomic int spares;          /* of a fork-join pool: one for each worker that is blocked */
+    _Atomic bool calling;        /* a chore is queued, or none is to be sent */
+    _Atomic uint32_t waiting;    /* joiners that have nothing to do */
 
     /* Workers that are running an offer; in a fork-join pool, also those that are running tasks. */
     alignas(WEFT__CACHE_LINE) _Atomic uint32_t engaged;
@@ -123,8 +123,9 @@ static inline bool weft__is_fully_helped(const weft__guest_call *call, const wef
  * while, and a long while if it is fully helped. */
 static inline weft_ns weft__offers_due(const weft__seat *seat, int busy)
 {
-    const weft__guest_call *call =
-        busy + 1 < seat->team->cpus ? NULL : weft__load(&seat->serves, acquire);
+    const weft__guest_call *call = busy + 1 < weft__load(&seat->team->cpus, relaxed)
+                                       ? NULL
+                                       : weft__load(&seat->serves, acquire);
     if (!call)
         return WEFT__NOW;
     return weft__load(&call->start, relaxed) +
@@ -138,12 +139,6 @@ static inline int weft__busy_workers(const weft__team *team)
     return weft__busy(census) - weft__load(&team->spares, relaxed);
 }
 
-/* For any other executor, which has no way to come back later. */
-static inline bool weft__wants_helper(const weft__seat *seat)
-{
-    return !weft__is_fully_helped(weft__load(&seat->serves, acquire), seat->team);
-}
-
 void weft__call_worker(const weft__seat *seat);
 void weft__call_helper(weft__team *team);
 void weft__nudge_joiners(const weft__group *group);
@@ -155,7 +150,7 @@ static inline void weft__advertise(weft__seat *seat, weft__team *team, const wef
         if (weft__load(&seat->ignored_until, seq_cst) == WEFT__NOW &&
             weft__needs_worker(team->crew, WEFT__NOW))
             weft__call_worker(seat);
-    } else if (!weft__load(&team->calling, seq_cst) && weft__wants_helper(seat)) {
+    } else if (!weft__load(&team->calling, seq_cst)) {
         weft__call_helper(team);
     }
     if (weft__unlikely(weft__load(&team->waiting, seq_cst) != 0))

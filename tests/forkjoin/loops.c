@@ -37,6 +37,29 @@ TEST_ON_BOTH(loop_visits_each_index_once_in_pieces_within_the_grain)
     }
 }
 
+static int mark_slowly(size_t begin, size_t end, void *marks)
+{
+    for (size_t i = begin; i < end; i++)
+        ((volatile unsigned char *)marks)[i]++;
+    return begin < end ? 0 : OTHER_ERROR;
+}
+
+/* These are the loops whose cuts are rounded, and moved from one call to the next. */
+TEST_ON_BOTH(repeated_short_loop_visits_each_index_once)
+{
+    enum { REPEATS = 200 };
+    static const size_t lengths[] = {256, 300, 4099, 7001, 12289, 30000};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        size_t begin = 7 * i, end = begin + lengths[i];
+        unsigned char *marks = calloc(end + 1, 1);
+        for (int repeat = 0; repeat < REPEATS; repeat++)
+            assert_ok(weft_parallel_for(ex, begin, end, 0, mark_slowly, marks));
+        for (size_t at = 0; at <= end; at++)
+            assert_equal(marks[at], at >= begin && at < end ? REPEATS : 0);
+        free(marks);
+    }
+}
+
 TEST_ON_BOTH(loop_spans_the_whole_of_size_t)
 {
     static const size_t grains[] = {0, SIZE_MAX / 5000, SIZE_MAX - 1, SIZE_MAX};
@@ -49,9 +72,9 @@ TEST_ON_BOTH(loop_spans_the_whole_of_size_t)
 
 TEST_ON_BOTH(loop_reaches_every_worker_even_after_tiny_loops)
 {
-    for (int round = 0; round < 10; round++) {
+    for (int round = 0; round < 3; round++) { /* the last worker comes only after a while */
         atomic_size_t covered = 0;
-        for (int i = 0; i < 200 * round; i++)
+        for (int i = 0; i < 1000 * round; i++)
             assert_ok(weft_parallel_for(ex, 0, 2, 0, count_range, &covered));
         meeting all = {.size = WORKERS + 1};
         assert_ok(weft_parallel_for(ex, 0, WORKERS + 1, 0, meet_range, &all));

@@ -19,6 +19,35 @@ TEST(new_pool_is_idle_and_has_no_threads)
     weft_close(ex);
 }
 
+TEST(tasks_one_after_another_start_few_threads)
+{
+    weft_executor *ex = forkjoin_with(.parallelism = 64);
+    for (int i = 0; i < 64; i++) {
+        assert_ok(weft_invoke(ex, idle_task, NULL));
+        assert_ok(weft_await_idle(ex, WEFT_FOREVER));
+    }
+    assert_between(stats_of(ex).largest_pool_size, 1, 8);
+    weft_close(ex);
+}
+
+TEST(tasks_that_wait_for_each_other_get_a_worker_each_even_after_shutdown)
+{
+    for (int round = 0; round < 20; round++) {
+        meeting all = {.size = 3 + round};
+        weft_executor *ex = forkjoin_with(.parallelism = all.size);
+        weft_future *futures[23];
+        for (int i = 0; i < all.size; i++)
+            assert_ok(weft_submit(ex, meet_task, &all, &futures[i]));
+        if (round % 2)
+            weft_shutdown(ex);
+        for (int i = 0; i < all.size; i++) {
+            assert_ok(weft_future_join(futures[i]));
+            weft_future_release(futures[i]);
+        }
+        weft_close(ex);
+    }
+}
+
 TEST(bad_settings_are_named)
 {
     assert_not_made(weft_forkjoin_new(&(weft_forkjoin_config){.parallelism = -1}), "parallelism",
@@ -269,6 +298,38 @@ static int cancel_own_task(void *a_probe)
     int outcome = weft_future_join(future);
     weft_future_release(future);
     return outcome;
+}
+
+/* Keeps a window of tasks queued behind one that it joins last, and joins those in any order. */
+static int slide_window(void *growth)
+{
+    enum { WINDOW = 40, TASKS = 50000 };
+    weft_future *oldest, *window[WINDOW] = {0};
+    uint64_t seed = 1;
+    size_t before = 0;
+    int error = weft_submit(weft_current(), idle_task, NULL, &oldest);
+    for (size_t i = 0; i < TASKS + WINDOW && !error; i++) {
+        weft_future **slot = &window[i < TASKS ? next_random(&seed) % WINDOW : i - TASKS];
+        error = *slot ? weft_future_join(*slot) : 0;
+        weft_future_release(*slot);
+        if (i < TASKS && !error)
+            error = weft_submit(weft_current(), idle_task, NULL, slot);
+        if (i == TASKS / 10)
+            before = heap_in_use();
+        if (i == TASKS - 1)
+            *(ptrdiff_t *)growth = (ptrdiff_t)(heap_in_use() - before);
+    }
+    weft_future_release(oldest);
+    return error;
+}
+
+TEST(deque_does_not_grow_behind_a_task_that_stays)
+{
+    weft_executor *ex = forkjoin_with(.parallelism = 1);
+    ptrdiff_t growth = 0;
+    assert_ok(weft_invoke(ex, slide_window, &growth));
+    assert_true(growth < 100000);
+    weft_close(ex);
 }
 
 TEST(task_cancelled_in_a_deque_never_runs)

@@ -33,6 +33,7 @@ SHRINKINGS = [
     ("forkjoin/scope.c", "SMALLEST_BUNDLE", 1),
     ("forkjoin/scope.c", "LARGEST_BUNDLE", 2),
     ("forkjoin/team.c", "ENOUGH_FOR_ONE", 1),
+    ("forkjoin/team.h", "WEFT__LONG_CALL", "(2 * WEFT_MILLISECOND)"),
     ("forkjoin/team.h", "WEFT__MOST_FLEETING", 1),
     ("scheduled/delay_queue.h", "WEFT__WHEEL_BATCH", 1),
     ("executor/future/keeper.h", "WEFT__PAGE_SIZE", 1024),
@@ -134,7 +135,9 @@ RECHECKS = [
     ("thief_does_not_look_again_after_its_claim", "steal_against_join", "forkjoin/seat.c",
      "«weft__load(&seat->pushed, seq_cst) > stolen»", "true"),
     ("helper_leaves_without_a_last_look", "outside_fork", "forkjoin/help.c",
-     "«call_helper_if_wanted(team)»; if (!offer)", NOTHING),
+     "«call_helper_if_wanted(team)»; if (!offer &&", NOTHING),
+    ("forker_takes_any_awake_worker_for_a_looker", "crowded_loop", "forkjoin/help.c",
+     "«(int)weft__load(&team->engaged, seq_cst)»", "0"),
 ]
 
 ORDERINGS = [

@@ -180,6 +180,47 @@ SCENARIO(outside_fork_against_idle_workers)
     weft_close(ex);
 }
 
+static int await_last_part(size_t begin, size_t end, void *parts)
+{
+    (void)end;
+    run_probe(((probe **)parts)[begin]);
+    await_event(&((probe **)parts)[2]->started);
+    await_event(&((probe **)parts)[1]->started);
+    return 0;
+}
+
+/* Each part needs a thread, and the third has no CPU, so it is not called for at once. */
+SCENARIO(crowded_loop_against_workers_between_jobs)
+{
+    weft_executor *ex = pick(4) ? new_forkjoin(2) : new_pool((weft_pool_config){.core_size = 2});
+    weft_prestart(ex, 2, NULL);
+    warm_up(ex);
+    if (pick(2))
+        run_loop(&(probe){.ex = ex});
+    probe *stranger = pick(2) ? execute(ex, new_probe(NULL, NULL)) : NULL;
+    probe *parts[] = {new_part(NULL, NULL), new_part(NULL, NULL), new_part(NULL, NULL)};
+    require(weft_parallel_for(ex, 0, 3, 1, await_last_part, parts) == 0);
+    if (stranger)
+        finish(stranger);
+    weft_close(ex);
+}
+
+/* Workers start on demand, each calling for the next. */
+SCENARIO(hiring_on_demand_against_shutdown)
+{
+    weft_executor *ex = new_forkjoin(4);
+    probe *last = new_probe(NULL, NULL), *waiters[3];
+    for (int i = 0; i < 3; i++)
+        waiters[i] = submit(ex, new_probe(await_start_of, last));
+    submit(ex, last);
+    if (pick(2))
+        weft_shutdown(ex);
+    for (int i = 0; i < 3; i++)
+        finish(waiters[i]);
+    finish(last);
+    weft_close(ex);
+}
+
 static int block_for_child(probe *task)
 {
     probe *child = submit(task->ex, new_probe(NULL, NULL));
