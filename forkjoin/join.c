@@ -141,12 +141,12 @@ void weft__visit_end(weft__team *team)
     weft__release(team->executor);
 }
 
-static int visit(weft__team *team, weft_fn fn, void *arg)
+static int visit(weft__team *team, weft_fn fn, void *arg, bool computes)
 {
     if (weft__is_seated_in(team))
         return fn(arg);
     weft__visit_begin(team);
-    int outcome = weft__call_seated(team, fn, arg);
+    int outcome = weft__call_seated(team, fn, arg, computes);
     weft__visit_end(team);
     return outcome;
 }
@@ -155,7 +155,7 @@ int weft__call_in(weft_executor *ex, weft_fn fn, void *arg)
 {
     weft__team *team = NULL;
     int error = weft__find_team(ex, &team);
-    return team ? visit(team, fn, arg) : error;
+    return team ? visit(team, fn, arg, true) : error;
 }
 
 /* ---- weft_join, when it is not skipped. */
@@ -173,7 +173,7 @@ static int join_halves(void *arg)
 
 __attribute__((noinline)) static int join_as_visitor(weft_fn a, void *a_arg, weft_fn b, void *b_arg)
 {
-    return visit(default_team(), join_halves, &(halves){a, b, a_arg, b_arg});
+    return visit(default_team(), join_halves, &(halves){a, b, a_arg, b_arg}, false);
 }
 
 int weft__join_offering(weft_fn a, void *a_arg, weft_fn b, void *b_arg)

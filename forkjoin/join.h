@@ -15,7 +15,8 @@ bool weft__is_inside(const weft__team *team);
 void weft__visit_begin(weft__team *team);
 void weft__visit_end(weft__team *team);
 
-/* Calls fn with a seat in the team of `ex`. Gives its outcome, or an error of weft__find_team. */
+/* Calls fn, a loop or a sort, with a seat in the team of `ex`.
+ * Gives its outcome, or an error of weft__find_team. */
 int weft__call_in(weft_executor *ex, weft_fn fn, void *arg);
 
 /* Joins fn(a) with fn(b), on a thread that has a seat. Joins of one `kind` are taken to be of

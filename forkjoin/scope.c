@@ -217,7 +217,7 @@ int weft_scope_join(weft_scope *scope)
     if (team->executor && team->executor->generation != weft__generation)
         return weft__refuse(WEFT_FORKED);
 
-    int outcome = weft__call_seated(team, await_children, &state->shelf);
+    int outcome = weft__call_seated(team, await_children, &state->shelf, false);
     state->team = NULL;
     if (state->visits)
         weft__visit_end(team);

@@ -73,9 +73,10 @@ typedef struct {
     int lead; /* how far past the middle its first cut is */
 } weft__loop_memo;
 
-/* A call by a thread that is no worker, and so needs a CPU beside theirs. Hints, both of them. */
+/* A call by a thread that is no worker, and so needs a CPU beside theirs. All are hints. */
 typedef struct {
     _Atomic weft_ns start;
+    _Atomic bool computes;    /* a loop or a sort, whose parts are not expected to block */
     _Atomic uint32_t helpers; /* workers that are running its offers */
 } weft__guest_call;
 

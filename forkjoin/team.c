@@ -162,19 +162,19 @@ __attribute__((noinline)) static int call_unseen(weft__team *team, weft_fn fn, v
     return outcome;
 }
 
-/* Calls fn at a seat that the thread borrows: for a call of its own, or else as a helper. */
-static int call_as_guest(weft__team *team, weft_fn fn, void *arg, bool is_own,
-                         weft__guest_call *helped)
+/* NULL if there is no memory. The lone team lends none, since its seats would never be freed. */
+static weft__seat *borrow_seat(weft__team *team)
 {
-    /* The lone team's seats would never be freed. */
-    weft__seat *seat = team == &lone_team ? NULL : weft__sit_down(team);
+    return team == &lone_team ? NULL : weft__sit_down(team);
+}
+
+/* Calls fn at a borrowed seat, or at none, and gives that back. */
+static int call_as_guest(weft__team *team, weft__seat *seat, weft__guest_call *call, weft_fn fn,
+                         void *arg)
+{
     if (!seat)
         return call_unseen(team, fn, arg);
-    bool crowds = is_own && weft__load(&team->width, relaxed) >= (uint32_t)cpus_of(team);
-    if (crowds)
-        weft__store(&seat->call.start, weft__clock(), relaxed);
-    weft__serve(seat, crowds ? &seat->call : helped);
-
+    weft__serve(seat, call);
     const weft__guest guest = {team->executor, &team->waiting}, *outer = weft__self.guest;
     weft__self.guest = &guest;
     int outcome = fn(arg);
@@ -183,9 +183,17 @@ static int call_as_guest(weft__team *team, weft_fn fn, void *arg, bool is_own,
     return outcome;
 }
 
-int weft__call_seated(weft__team *team, weft_fn fn, void *arg)
+int weft__call_seated(weft__team *team, weft_fn fn, void *arg, bool computes)
 {
-    return weft__is_seated_in(team) ? fn(arg) : call_as_guest(team, fn, arg, true, NULL);
+    if (weft__is_seated_in(team))
+        return fn(arg);
+    weft__seat *seat = borrow_seat(team);
+    bool crowds = seat && weft__load(&team->width, relaxed) >= (uint32_t)cpus_of(team);
+    if (crowds) {
+        weft__store(&seat->call.start, weft__clock(), relaxed);
+        weft__store(&seat->call.computes, computes, relaxed);
+    }
+    return call_as_guest(team, seat, crowds ? &seat->call : NULL, fn, arg);
 }
 
 weft__guest_call *weft__enlist_as_helper(const weft__seat *victim)
@@ -203,7 +211,7 @@ void weft__run_as_helper(weft__team *team, weft__offer *offer, weft__guest_call 
         weft__run_offer(offer);
         weft__serve(weft__my_seat(), NULL);
     } else {
-        call_as_guest(team, weft__run_offer, offer, false, call);
+        call_as_guest(team, borrow_seat(team), call, weft__run_offer, offer);
     }
     weft__fetch_sub(&team->engaged, 1, seq_cst);
     if (call)

@@ -86,8 +86,9 @@ static inline bool weft__is_seated_in(const weft__team *team)
 weft__seat *weft__sit_down(weft__team *team); /* NULL if there is no memory */
 void weft__stand_up(weft__seat *seat);
 
-/* Calls fn with a seat in that team as the thread's innermost. It cannot fail. */
-int weft__call_seated(weft__team *team, weft_fn fn, void *arg);
+/* Calls fn with a seat in that team as the thread's innermost. It cannot fail.
+ * `computes`: see weft__guest_call. */
+int weft__call_seated(weft__team *team, weft_fn fn, void *arg, bool computes);
 
 /* A worker that has stolen an offer counts as a helper of its call, which may be NULL, from the
  * first of these until the second has run it. The second also counts it out of `engaged`. */
@@ -110,11 +111,12 @@ static inline void weft__refresh_hints(weft__seat *seat)
 
 /* ---- Getting help. */
 
-/* Whether the call runs on as many threads, its own included, as the executor is meant to use. */
+/* Whether the call computes, on as many threads as the executor has workers, its own included. */
 static inline bool weft__is_fully_helped(const weft__guest_call *call, const weft__team *team)
 {
     uint32_t helpers = call ? weft__load(&call->helpers, seq_cst) : 0;
-    return helpers > 0 && helpers + 1 >= weft__load(&team->width, relaxed);
+    return helpers > 0 && helpers + 1 >= weft__load(&team->width, relaxed) &&
+           weft__load(&call->computes, relaxed);
 }
 
 /* When an idle worker of a fork-join pool should come for the seat's offers, given how many others

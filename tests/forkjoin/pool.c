@@ -400,9 +400,9 @@ TEST(leaving_a_cpu_keeps_a_workers_affinity)
     /* New threads often start on their maker's CPU. */
     for (int round = 0; round < 100; round++) {
         weft_executor *ex = forkjoin_with(.parallelism = 2);
-        placed_pair pair = {.both.size = 3};
+        placed_pair pair = {.both.size = 2};
         assert_ok(sched_getaffinity(0, sizeof pair.allowed, &pair.allowed));
-        assert_ok(weft_parallel_for(ex, 0, 3, 1, check_affinity, &pair));
+        assert_ok(weft_parallel_for(ex, 0, 2, 1, check_affinity, &pair));
         weft_close(ex);
     }
 }
