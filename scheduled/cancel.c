@@ -48,9 +48,11 @@ static void withdraw_and_unlock(weft__scheduler *scheduler, weft__timer *timer)
 
 __attribute__((noinline)) static bool cancel_awake(weft_future *future, bool interrupt)
 {
+    weft__timer *timer = weft__timer_of(future);
+    weft__prefetch_to_write(&timer->entry, 0);
+    weft__prefetch(&timer->rich.kind, 0);
     if (weft__check_future(future, "future") != 0)
         return false;
-    weft__timer *timer = weft__timer_of(future);
     weft__scheduler *scheduler = weft__owner_of(timer);
     weft__lock(&scheduler->lock);
     if (weft__future_cancel_unheard(future, weft__word_of(future))) {

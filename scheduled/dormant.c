@@ -71,7 +71,6 @@ void weft__wake_timer_locked(weft__scheduler *scheduler, weft__timer *timer)
     wake_dormant_locked(scheduler, cell);
     if (weft__state_of(cell) == WEFT__AWAKE)
         return;
-    timer->entry.deadline = *weft__deadline_in(cell);
     weft__future_cancel_unheard(future, weft__word_of(future));
     weft__future_let_go(future, 2 * WEFT__PIN); /* that call's, and the queue's */
     weft__move_state(cell, WEFT__CANCELLED_DORMANT, WEFT__AWAKE);
@@ -83,6 +82,9 @@ void weft__wake_timer(const weft_future *future)
     weft__timer *timer = weft__timer_of(future);
     if (weft__state_of(weft__cell_of(future)) == WEFT__AWAKE)
         return;
+    weft__prefetch_to_write(future, 0);
+    weft__prefetch(&timer->rich.kind, 0);
+    weft__prefetch(&timer->entry.flags, 0);
     weft__scheduler *scheduler = weft__owner_of(timer);
     weft__lock(&scheduler->lock);
     weft__wake_timer_locked(scheduler, timer);

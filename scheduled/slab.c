@@ -6,6 +6,7 @@ enum {
 };
 
 _Static_assert(sizeof(weft__page) <= HEAD_BYTES, "a page's head needs more cells");
+_Static_assert(WEFT__STATE_WORDS <= 32, "words_in_use needs more bits");
 
 static void lay_out(weft__slab *slab, size_t size)
 {
@@ -29,6 +30,7 @@ static bool grow(weft__slab *slab)
     if (!page)
         return false;
     page->owner = NULL;
+    page->words_in_use = 0;
     page->slab = slab;
     page->entry = (weft__delay){.place = WEFT__DELAY_NOWHERE};
     for (size_t word = 0; word < WEFT__STATE_WORDS; word++)
@@ -47,8 +49,10 @@ weft__page *weft__slab_refill(weft__slab *slab, size_t size)
         for (slab->word = 0; slab->word < WEFT__STATE_WORDS; slab->word++) {
             uint64_t states = weft__load(&page->states[slab->word], acquire);
             slab->vacant = states & ~(states >> 1) & slab->starts[slab->word];
-            if (slab->vacant)
+            if (slab->vacant) {
+                page->words_in_use |= UINT32_C(1) << slab->word;
                 return page;
+            }
         }
         /* A block that is being freed without the lock may be missed, until the next one is. */
         weft__store(&page->is_open, false, relaxed);
@@ -64,20 +68,18 @@ bool weft__slab_free(weft__cell cell)
     weft__move_state(cell, weft__state_of(cell), WEFT__VACANT);
     if (!weft__load(&page->is_open, relaxed))
         open_page(page);
-    if (weft__load(cell.word, relaxed) != WEFT__ALL_VACANT)
+    if (weft__load(cell.word, acquire) != WEFT__ALL_VACANT)
         return false;
-    uint64_t in_use = 0;
-    for (size_t word = 0; word < WEFT__STATE_WORDS; word++)
-        in_use |= weft__load(&page->states[word], acquire) ^ WEFT__ALL_VACANT;
-    return !in_use;
+    if (page->slab->page == page) /* so that the next block sets its word's bit again */
+        page->slab->vacant = 0;
+    page->words_in_use &= ~(UINT32_C(1) << cell.index / WEFT__CELLS_IN_WORD);
+    return page->words_in_use == 0;
 }
 
 void weft__slab_retire(weft__page *page)
 {
     weft__slab *slab = page->slab;
     page->owner = NULL;
-    if (slab->page == page)
-        slab->vacant = 0;
     if (page->link.next != &page->link) {
         weft__list_remove(&slab->open, &page->link);
         weft__free(page);

@@ -42,7 +42,8 @@ typedef struct {
     void *owner; /* NULL while it is empty */
     uint32_t generation;
     _Atomic bool is_open;
-    weft_ns earliest; /* none of its dormant timers is due before this */
+    uint32_t words_in_use; /* a bit for each word of states that is not all vacant */
+    weft_ns earliest;      /* none of its dormant timers is due before this */
     _Atomic uint64_t states[WEFT__STATE_WORDS];
     weft__slab *slab;
     weft__link link; /* while it is open */
