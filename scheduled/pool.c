@@ -106,7 +106,7 @@ static bool take_in_turns(weft__worker *worker, weft__job *job)
 
 /* A wake-up comes late by the kernel's latency, which is steady enough to learn. So the timekeeper
  * asks to be woken that much early, the lead, and spins out what is left. The lead settles where
- * about a third of the wake-ups are early, which keeps the spins short. Spinning is also limited to
+ * about a sixth of the wake-ups are early, which keeps the spins short. Spinning is also limited to
  * a share of real time. */
 #define LEAD_STEP INT64_C(500)
 #define LONGEST_LEAD (150 * WEFT_MICROSECOND)
@@ -115,7 +115,7 @@ enum { TIME_PER_SPIN = 50 };
 static void learn(weft__punctuality *punctuality, weft_ns lead, weft_ns lateness)
 {
     weft_ns step = LEAD_STEP + (lateness > lead ? lead : lateness < 0 ? -lateness : 0) / 8;
-    lead += lateness > 0 ? step : -2 * step;
+    lead += lateness > 0 ? step : -5 * step;
     weft__store(&punctuality->lead,
                 lead < 0              ? 0
                 : lead < LONGEST_LEAD ? lead
