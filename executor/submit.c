@@ -56,23 +56,6 @@ int weft__check_task(const weft_task *task)
     return WEFT_INVALID;
 }
 
-weft_future *weft__future_new(weft_executor *ex, const weft_task *task, bool held)
-{
-    uint64_t counts = WEFT__PIN + (held ? WEFT__HOLD : 0);
-    bool bare = weft__is_bare(task);
-    void *block =
-        bare ? weft__take_block(sizeof(weft_future)) : weft__take_block(WEFT__DETAILED_SIZE);
-    if (!block) {
-        weft__refuse_memory("a future");
-    } else if (bare) {
-        weft__future_init(block, ex, task->fn, task->arg, counts);
-    } else {
-        weft__detailed_future_init(block, ex, task, counts);
-        weft__rich(block)->task_priority = task->priority;
-    }
-    return block;
-}
-
 __attribute__((always_inline)) static inline int submit(weft_executor *ex, const weft_task *task,
                                                         weft_future **result)
 {

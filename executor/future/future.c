@@ -223,52 +223,58 @@ static void cancel_pending_locked(weft_future *future, const weft__future_kind *
     }
 }
 
-/* The same for a task that nobody listens to, if its work source can let it go at once. */
-static bool cancel_quietly_locked(weft_future *future, uint64_t word, uint64_t reason)
+/* The rest of a cancel, which has locked the future and found that word. */
+static bool cancel_locked(weft_future *future, uint64_t word, uint64_t reason,
+                          weft__cancel_mode mode)
 {
-    weft_executor *ex = future->executor;
-    if ((word & WEFT__LISTENED) || weft__kind_of(future, word) != &weft__task_kind || !ex ||
-        !ex->kind->try_drop)
-        return false;
-    weft__mutex *source_lock = ex->kind->try_drop(ex, future);
-    if (!source_lock)
-        return false;
-    uint64_t change = WEFT__SETTLED + reason - WEFT__PIN;
-    uint64_t before = weft__future_unlock(future, change) - WEFT__LOCKED;
-    weft__unlock(source_lock); /* the executor may now be gone */
-    weft__announce(future);
-    weft__announce(weft__idle_key(ex));
-    if (weft__has_ended(before + change))
-        weft__future_end(future, before, before + change);
-    return true;
-}
-
-bool weft__future_cancel(weft_future *future, int reason, weft__cancel_mode mode)
-{
-    uint64_t too_late =
-        WEFT__SETTLED | WEFT__REASON | (mode == WEFT__SPARE_STARTED ? WEFT__STARTED : 0);
-    uint64_t word = weft__future_lock(future);
-    if (word & too_late) {
+    if (word & (WEFT__SETTLED | WEFT__REASON | (mode == WEFT__SPARE_STARTED ? WEFT__STARTED : 0))) {
         weft__future_unlock(future, 0);
         return false;
     }
-    uint64_t change = (uint64_t)(reason - WEFT_INVALID) << WEFT__REASON_SHIFT;
     const weft__future_kind *kind = weft__kind_of(future, word);
     if (!(word & WEFT__STARTED) && !kind->settled_by_hand) {
-        if (mode == WEFT__SPARE_STARTED || !cancel_quietly_locked(future, word, change))
-            cancel_pending_locked(future, kind, change);
+        cancel_pending_locked(future, kind, reason);
         return true;
     }
 
     /* The pin is for a callback that gives up the caller's own hold. */
     weft__future_unlock(future,
-                        change + WEFT__PIN + (mode == WEFT__INTERRUPT ? WEFT__INTERRUPTED : 0));
+                        reason + WEFT__PIN + (mode == WEFT__INTERRUPT ? WEFT__INTERRUPTED : 0));
     if (mode == WEFT__INTERRUPT)
         weft__announce_interrupt(future);
     if (kind->cancelled)
         kind->cancelled(future, false);
     weft__future_let_go(future, WEFT__PIN);
     return true;
+}
+
+/* Most are of a pending task that nobody listens to, which its work source can let go at once. */
+__attribute__((always_inline)) static inline bool cancel(weft_future *future, int error,
+                                                         weft__cancel_mode mode)
+{
+    uint64_t reason = (uint64_t)(error - WEFT_INVALID) << WEFT__REASON_SHIFT;
+    uint64_t word = weft__future_lock(future);
+    if (weft__unlikely(mode == WEFT__SPARE_STARTED ||
+                       (word & (WEFT__STARTED | WEFT__SETTLED | WEFT__LISTENED | WEFT__RICH))))
+        return cancel_locked(future, word, reason, mode);
+    weft_executor *ex = future->executor;
+    weft__mutex *source_lock = ex->kind->try_drop ? ex->kind->try_drop(ex, future) : NULL;
+    if (weft__unlikely(!source_lock))
+        return cancel_locked(future, word, reason, mode);
+
+    uint64_t change = WEFT__SETTLED + reason - WEFT__PIN;
+    uint64_t before = weft__future_unlock(future, change) - WEFT__LOCKED;
+    weft__unlock(source_lock); /* the executor may now be gone */
+    weft__announce(future);
+    weft__announce(weft__idle_key(ex));
+    if (weft__unlikely(weft__has_ended(before + change)))
+        weft__future_end(future, before, before + change);
+    return true;
+}
+
+bool weft__future_cancel(weft_future *future, int reason, weft__cancel_mode mode)
+{
+    return cancel(future, reason, mode);
 }
 
 /* ---- The public calls that do not wait. */
@@ -285,8 +291,7 @@ bool weft_future_cancel(weft_future *future, bool interrupt)
         return weft__keeper_of(future)->cancel(future, interrupt, weft__keeper_of(future));
     if (weft__unlikely(!future || future->generation != weft__generation))
         return refuse_cancel(future);
-    return weft__future_cancel(future, WEFT_CANCELLED,
-                               interrupt ? WEFT__INTERRUPT : WEFT__LET_FINISH);
+    return cancel(future, WEFT_CANCELLED, interrupt ? WEFT__INTERRUPT : WEFT__LET_FINISH);
 }
 
 weft_future_state weft_future_poll(const weft_future *future)
