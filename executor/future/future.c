@@ -325,7 +325,7 @@ weft_future *weft_future_retain(weft_future *future)
 
 void weft_future_release(weft_future *future)
 {
-    if (weft__is_kept(future))
+    if (weft__unlikely(weft__is_kept(future)))
         weft__keeper_of(future)->release(future, weft__keeper_of(future));
     else if (weft__likely(future) && weft__likely(future->generation == weft__generation))
         weft__future_release(future);

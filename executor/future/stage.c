@@ -125,7 +125,7 @@ static inline void let_go_of_inputs(stage_future *self)
 }
 
 /* These two take a claimed stage, and return its listeners. */
-static weft__link *finish(stage_future *self, int outcome)
+static inline weft__link *finish(stage_future *self, int outcome)
 {
     let_go_of_inputs(self);
     return weft__future_settle(&self->rich.future, outcome);
@@ -357,10 +357,23 @@ static inline void init(stage_future *self, weft_future *source, weft_stage stag
     self->source = source;
 }
 
+/* For an inline stage that nobody else has seen yet. */
+static void run_at_once(stage_future *self)
+{
+    weft__frame frame;
+    prepare(&frame, NULL);
+    weft__bump(&self->rich.future.word, WEFT__STARTED, relaxed);
+    weft__fire(finish(self, evaluate(self, &frame)));
+}
+
 __attribute__((noinline)) static int attach(stage_future *self)
 {
-    if (!weft__listen(self->source, &self->listener, WEFT__HOLD))
+    if (weft__listen(self->source, &self->listener, WEFT__HOLD))
+        return 0;
+    if (run_on(self))
         weft__fire(fire(&self->listener, false));
+    else
+        run_at_once(self);
     return 0;
 }
 

@@ -185,16 +185,17 @@ void *weft__restock(size_t size)
     if (is_worth_reusing(rack)) {
         rack->to_take = rack->given;
         rack->given.blocks = 0;
-        return weft__take_block_at_hand(size);
-    }
-    if (weft__is_heap_checked())
+    } else if (weft__is_heap_checked()) {
         return weft__allocate(size);
-    rack->to_take = fetch(size);
-    if (rack->to_take.blocks == 0)
-        return NULL;
-    uint64_t first = (UINT64_C(1) << WEFT__BLOCKS_AHEAD) - 1;
-    if ((rack->to_take.blocks & first) == first)
-        weft__prefetch_blocks(rack->to_take.page, WEFT__BLOCKS_AHEAD * weft__block_size(size));
+    } else {
+        rack->to_take = fetch(size);
+        if (rack->to_take.blocks == 0)
+            return NULL;
+        uint64_t first = (UINT64_C(1) << WEFT__BLOCKS_AHEAD) - 1;
+        if ((rack->to_take.blocks & first) == first)
+            weft__prefetch_blocks(rack->to_take.page, WEFT__BLOCKS_AHEAD * weft__block_size(size));
+    }
+    weft__find_next_block(rack, size);
     void *block = weft__take_block_at_hand(size);
     see_to_clearing();
     return block;

@@ -32,6 +32,8 @@ typedef struct {
 
 typedef struct {
     weft__handful to_take, given;
+    char
+        *next; /* the first of `to_take`: a processor may start no later load until it knows that */
 } weft__rack;
 
 extern WEFT__HIDDEN WEFT__THREAD_LOCAL weft__rack weft__racks[WEFT__BLOCK_SIZES];
@@ -65,16 +67,23 @@ static inline bool weft__has_block_at_hand(size_t size)
     return weft__racks[weft__rack_for(size)].to_take.blocks != 0;
 }
 
+/* After a change to `to_take` that has left it some blocks. */
+static inline void weft__find_next_block(weft__rack *rack, size_t size)
+{
+    size_t index = (unsigned)__builtin_ctzll(rack->to_take.blocks);
+    rack->next = rack->to_take.page + index * weft__block_size(size);
+    if (weft__likely(rack->to_take.blocks >> index & UINT64_C(1) << WEFT__BLOCKS_AHEAD))
+        weft__prefetch_blocks(rack->next + WEFT__BLOCKS_AHEAD * weft__block_size(size), size);
+}
+
 /* For a caller that has just seen that there is one. */
 static inline void *weft__take_block_at_hand(size_t size)
 {
-    weft__handful *hand = &weft__racks[weft__rack_for(size)].to_take;
-    uint64_t blocks = hand->blocks;
-    size_t index = (unsigned)__builtin_ctzll(blocks);
-    char *block = hand->page + index * weft__block_size(size);
-    hand->blocks = blocks & (blocks - 1);
-    if (weft__likely(blocks >> index & UINT64_C(1) << WEFT__BLOCKS_AHEAD))
-        weft__prefetch_blocks(block + WEFT__BLOCKS_AHEAD * weft__block_size(size), size);
+    weft__rack *rack = &weft__racks[weft__rack_for(size)];
+    char *block = rack->next;
+    rack->to_take.blocks &= rack->to_take.blocks - 1;
+    if (weft__likely(rack->to_take.blocks != 0))
+        weft__find_next_block(rack, size);
     return block;
 }
 

@@ -322,12 +322,29 @@ int weft__help_one_of(const weft__choice *choice, weft_ns *retry_at)
 
 /* ---- Waiting. */
 
-/* Futures are mostly joined in the order that they were queued in. See WEFT__NOT_QUEUED. */
-static int collect(const weft_future *future)
+/* Futures are mostly joined in the order of their making, which is that of their addresses. While
+ * that holds, a thread asks for the ones ahead, which are in some worker's cache. */
+static inline int collect(const weft_future *future)
 {
-    uint64_t word = weft__load(&future->word, relaxed);
-    if (!(word & (WEFT__REASON | WEFT__RICH)) && future->mark > WEFT__NOT_QUEUED)
-        weft__prefetch_to_write(future->place, 0);
+    enum {
+        LONGEST_STEP = 3 * WEFT__CACHE_LINE, /* from a page's last future to the next one's first */
+        BYTES_AHEAD = 24 * WEFT__CACHE_LINE, /* enough to cover the slowest cache miss */
+        LINES_AT_ONCE = 8,                   /* so that two neighbours by chance cost little */
+    };
+    static WEFT__THREAD_LOCAL struct {
+        uintptr_t last, asked_for;
+    } stream;
+
+    uintptr_t here = (uintptr_t)future, asked_for = here;
+    if (here - stream.last - 1 < LONGEST_STEP) {
+        asked_for = stream.asked_for;
+        for (int i = 0; i < LINES_AT_ONCE && asked_for < here + BYTES_AHEAD; i++) {
+            asked_for += WEFT__CACHE_LINE;
+            weft__prefetch_to_write((const void *)asked_for, 0);
+        }
+    }
+    stream.last = here;
+    stream.asked_for = asked_for;
     return weft__outcome_of(future);
 }
 

@@ -358,7 +358,7 @@ static void note_hole_locked(weft__fifo *fifo, const weft__job *job)
 
 static bool withdraw_locked(weft__fifo *fifo, weft_future *future, weft__job *job)
 {
-    weft__job *slot = future->mark & WEFT__NOT_QUEUED ? NULL : future->place;
+    weft__job *slot = future->place;
     if (!slot)
         return false;
     if (weft__fifo_is_ready_locked(&fifo->front) &&

@@ -62,10 +62,6 @@ typedef struct {
 /* How many slots ahead each end asks for memory: enough to cover the slowest cache miss. */
 enum { WEFT__SLOTS_AHEAD = 40, WEFT__FUTURES_AHEAD = 14 };
 
-/* A future's `place` is its slot while it is queued. After that it has this bit set, and is the
- * address of a future that was queued a little later, which its joiner is likely to want soon. */
-#define WEFT__NOT_QUEUED UINT64_C(1)
-
 /* ---- Either end. The inline functions from here on make no call that they return from, and have
  * few stores: a locked instruction waits for all of those that came before it. */
 
@@ -194,7 +190,7 @@ static inline void weft__fifo_get_locked(weft__fifo *fifo, weft__job *job)
         if (index + WEFT__FUTURES_AHEAD / 2 < limit)
             weft__prefetch_further(slot + WEFT__FUTURES_AHEAD / 2);
         if (weft__type_of(&copy) == WEFT__JOB_FUTURE)
-            copy.future->mark = (uintptr_t)later | WEFT__NOT_QUEUED;
+            copy.future->place = NULL; /* it is its slot only while it is queued */
     }
     weft__fifo_count_locked(&fifo->removed, &copy);
     *job = copy;
