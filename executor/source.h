@@ -11,7 +11,7 @@
 #define WEFT_SOURCE_H
 
 #include "executor/crew/crew.h"
-#include "executor/future/future.h"
+#include "executor/future/listener.h"
 #include "executor/os/clock.h"
 
 #define WEFT__NOW 0                      /* a job is due, whatever the clock says */

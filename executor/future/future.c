@@ -1,21 +1,13 @@
-/* A future's own life: cancelling, listeners, release. The states are in future.h. */
+/* A future's own life: release and cancelling. The states are in future.h. */
 #include "executor/future/future.h"
 
 #include "executor/run.h"
 
 const weft__future_kind weft__task_kind = {0};
 
-/* A user's callback may settle or release another future, whose callback does the same. Beyond
- * this depth the work is left for an outer call to finish, so the stack stays short. */
-enum {
-    DEEPEST_NESTING = 8,
-    DEEPEST_GUESS = 16 /* likewise for weft__fire_next */
-};
-
 static WEFT__THREAD_LOCAL struct {
-    weft__link **agenda;     /* the listeners that the innermost weft__fire_all has yet to fire */
     weft_future *unreleased; /* linked through `next_unreleased` */
-    uint8_t firing, releasing, guessing;
+    uint8_t releasing;
 } nesting;
 
 weft_task weft__task_of(const weft__job *job)
@@ -67,7 +59,7 @@ static void call_release(weft_future *future)
 
 void weft__run_release(weft_future *future)
 {
-    if (nesting.releasing == DEEPEST_NESTING) {
+    if (nesting.releasing == WEFT__DEEPEST_NESTING) {
         weft__rich(future)->next_unreleased = nesting.unreleased;
         nesting.unreleased = future;
         return;
@@ -88,99 +80,6 @@ void weft__future_end(weft_future *future, uint64_t before, uint64_t after)
         weft__future_free(future, after);
     else if ((after & WEFT__RELEASES) && !weft__has_ended(before))
         weft__run_release(future);
-}
-
-/* ---- Listeners. Once the future has settled the list belongs to whoever settled it. */
-
-weft__link *weft__await_listeners(weft_future *future)
-{
-    for (unsigned round = 0;; round++) {
-        weft__link *listeners = weft__load(&future->listeners, acquire);
-        if (listeners)
-            return listeners;
-        weft__back_off(round);
-    }
-}
-
-bool weft__listen_slowly(weft_future *future, weft__listener *listener, uint64_t counts)
-{
-    if (weft__is_settled(future)) {
-        weft__future_keep(future, counts);
-        return false;
-    }
-    uint64_t word = weft__future_lock(future);
-    bool added = !(word & WEFT__SETTLED);
-    if (added) {
-        weft__link *listeners = weft__listeners_of(future, word);
-        weft__list_append(&listeners, &listener->link);
-        weft__store(&future->listeners, listeners, relaxed);
-        counts += ~word & WEFT__LISTENED;
-    }
-    weft__future_unlock(future, counts);
-    return added;
-}
-
-bool weft__unlisten(weft_future *future, weft__listener *listener)
-{
-    if (weft__is_settled(future))
-        return false;
-    uint64_t word = weft__future_lock(future), given_up = 0;
-    if (!(word & (WEFT__SETTLED | WEFT__SEALED))) {
-        weft__link *listeners = weft__listeners_of(future, word);
-        weft__list_remove(&listeners, &listener->link);
-        weft__store(&future->listeners, listeners, relaxed);
-        given_up = WEFT__HOLD + (listeners ? 0 : WEFT__LISTENED);
-    }
-    weft__future_unlock(future, -given_up);
-    return given_up != 0;
-}
-
-static inline void fire_first(weft__link **agenda, bool wants_all)
-{
-    weft__listener *listener = weft__container(weft__list_shift(agenda), weft__listener, link);
-    weft__link *more = listener->fire(listener, wants_all && !*agenda);
-    weft__list_splice(agenda, more);
-}
-
-static void work_through(weft__link **agenda)
-{
-    while (*agenda)
-        fire_first(agenda, true);
-}
-
-void weft__fire_all(weft__link *listeners)
-{
-    weft__link **outer = nesting.agenda;
-    if (nesting.firing == DEEPEST_NESTING) {
-        weft__list_splice(outer, listeners);
-        return;
-    }
-    nesting.firing++;
-    nesting.agenda = &listeners;
-    work_through(&listeners);
-    nesting.agenda = outer;
-    nesting.firing--;
-}
-
-void weft__fire_postponed(void)
-{
-    if (nesting.firing == DEEPEST_NESTING)
-        work_through(nesting.agenda);
-}
-
-bool weft__is_firing(void)
-{
-    return nesting.agenda && *nesting.agenda;
-}
-
-bool weft__fire_next(bool is_guess)
-{
-    if (!weft__is_firing() || (is_guess && nesting.guessing == DEEPEST_GUESS))
-        return false;
-    nesting.guessing += is_guess;
-    fire_first(nesting.agenda, false);
-    nesting.guessing -= is_guess;
-    return true;
 }
 
 /* ---- Cancelling. */

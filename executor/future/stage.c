@@ -1,38 +1,18 @@
-/* A stage: a future that listens to its source, and then runs a function.
- *
- * Its inputs are a hold on the source, a reference on `run_on` and a pin on itself. They go with
- * the listener, and then with the chore if there is one. Usually whoever has them starts the stage
- * and lets go of them. If a canceller or a waiting worker has got there first, that party needs
- * them too, and whichever of the two is done second lets go. */
+/* Running, cancelling and helping a stage. Who owns what is in stage.h. */
+#include "executor/future/stage.h"
+
 #include <weft/compose.h>
 
 #include "executor/crew/internal.h"
 
 typedef int (*stage_fn)(weft_future *source, void *arg);
 
-/* Its function is the future's `fn`, and `run_on` is its `place`. */
-typedef struct {
-    weft__listener listener;
-    weft_future *source;
-    weft__rich_future rich;
-} stage_future;
-
-#define ALWAYS WEFT__OWN_FLAG(0)
-#define ONE_IS_DONE WEFT__OWN_FLAG(1)
-
-enum {
-    SHORT_SIZE = offsetof(stage_future, rich) + WEFT__SHORT_SIZE,
-    DETAILED_SIZE = offsetof(stage_future, rich) + WEFT__DETAILED_SIZE,
-};
-
-_Static_assert((int)DETAILED_SIZE <= WEFT__LARGEST_BLOCK, "it comes from the stock");
-
-static stage_future *stage_of(weft_future *future)
+static weft__stage *stage_of(weft_future *future)
 {
-    return weft__container(future, stage_future, rich.future);
+    return weft__container(future, weft__stage, rich.future);
 }
 
-static weft_executor *run_on(const stage_future *self)
+static weft_executor *run_on(const weft__stage *self)
 {
     return self->rich.future.place;
 }
@@ -40,21 +20,21 @@ static weft_executor *run_on(const stage_future *self)
 static void destroy(weft_future *future)
 {
     if (weft__load(&future->word, relaxed) & WEFT__DETAILED)
-        weft__give_block(stage_of(future), DETAILED_SIZE);
+        weft__give_block(stage_of(future), WEFT__DETAILED_STAGE);
     else
-        weft__give_block(stage_of(future), SHORT_SIZE);
+        weft__give_block(stage_of(future), WEFT__SHORT_STAGE);
 }
 
 /* The inputs other than the source. */
-static void let_go_of_the_rest(stage_future *self)
+static void let_go_of_the_rest(weft__stage *self)
 {
     weft__release(run_on(self));
     weft__future_let_go(&self->rich.future, WEFT__PIN);
 }
 
-static void let_go_if_second(stage_future *self)
+static void let_go_if_second(weft__stage *self)
 {
-    if (!(weft__fetch_or(&self->rich.future.word, ONE_IS_DONE, acq_rel) & ONE_IS_DONE))
+    if (!(weft__fetch_or(&self->rich.future.word, WEFT__ONE_IS_DONE, acq_rel) & WEFT__ONE_IS_DONE))
         return;
     weft_future_release(self->source);
     let_go_of_the_rest(self);
@@ -62,31 +42,31 @@ static void let_go_if_second(stage_future *self)
 
 /* ---- Running. */
 
-static bool passes_on(const stage_future *self)
+static bool passes_on(const weft__stage *self)
 {
-    return weft__outcome_of(self->source) != 0 && !(weft__word_of(&self->rich.future) & ALWAYS);
+    return weft__outcome_of(self->source) != 0 &&
+           !(weft__word_of(&self->rich.future) & WEFT__ALWAYS);
 }
 
 /* A failure that nobody would see goes to stderr, because hooks are for tasks. */
-static void note_failure(const stage_future *self, int outcome)
+static void note_failure(const weft__stage *self, int outcome)
 {
     uint64_t word = weft__word_of(&self->rich.future);
     if (outcome != weft__outcome_of(self->source) && word < WEFT__HOLD && !(word & WEFT__REASON))
         weft__report_failure(NULL, &(weft_task){.name = "a stage"}, outcome);
 }
 
+/* For any number of stages that run on `ex`, or inline if that is NULL. */
 static inline void prepare(weft__frame *frame, weft_executor *ex)
 {
+    if (!ex && weft__self.frame)
+        ex = weft__self.frame->executor;
     frame->job.started = false;
     frame->job.tag = WEFT__JOB_FUTURE;
-    weft__frame_prepare(frame,
-                        ex                 ? ex
-                        : weft__self.frame ? weft__self.frame->executor
-                                           : NULL,
-                        false);
+    weft__frame_prepare(frame, ex, false);
 }
 
-static inline int call(stage_future *self, weft__frame *frame)
+static inline int call(weft__stage *self, weft__frame *frame)
 {
     weft_future *future = &self->rich.future;
     frame->job.future = future;
@@ -97,7 +77,7 @@ static inline int call(stage_future *self, weft__frame *frame)
 }
 
 /* The outcome of a started stage. */
-static inline int evaluate(stage_future *self, weft__frame *frame)
+static inline int evaluate(weft__stage *self, weft__frame *frame)
 {
     if (weft__unlikely(passes_on(self)))
         return weft__outcome_of(self->source);
@@ -108,7 +88,7 @@ static inline int evaluate(stage_future *self, weft__frame *frame)
 }
 
 /* For whoever has the inputs. False: the other party has the stage. */
-static inline bool claim(stage_future *self)
+static inline bool claim(weft__stage *self)
 {
     if (weft__future_start_pinned(&self->rich.future))
         return true;
@@ -117,7 +97,7 @@ static inline bool claim(stage_future *self)
 }
 
 /* All but the pin. */
-static inline void let_go_of_inputs(stage_future *self)
+static inline void let_go_of_inputs(weft__stage *self)
 {
     weft__future_release(self->source);
     if (run_on(self))
@@ -125,19 +105,35 @@ static inline void let_go_of_inputs(stage_future *self)
 }
 
 /* These two take a claimed stage, and return its listeners. */
-static inline weft__link *finish(stage_future *self, int outcome)
+static inline weft__link *finish(weft__stage *self, int outcome)
 {
     let_go_of_inputs(self);
     return weft__future_settle(&self->rich.future, outcome);
 }
 
-static weft__link *drop(stage_future *self, int reason)
+static weft__link *drop(weft__stage *self, int reason)
 {
     weft__future_cancel(&self->rich.future, reason, WEFT__LET_FINISH);
     return finish(self, reason);
 }
 
-static weft__link *fire(weft__listener *listener, bool is_last);
+/* ---- Running a line of stages, each of which is the only listener of the one before. */
+
+typedef struct {
+    weft__frame frame;
+    uint32_t references; /* on its executor, of links that have run */
+} line;
+
+/* They go in batches, since whoever adds to the chain is taking others. They are never the last:
+ * this thread is a runner there. */
+enum { MOST_REFERENCES = 64 };
+
+static void give_up_references(line *run)
+{
+    if (run->references > 0)
+        weft__fetch_sub(&run->frame.executor->references, run->references, release);
+    run->references = 0;
+}
 
 /* Whether a chore that was posted now would be the next job on this crew. */
 static bool would_go_next(weft_executor *ex)
@@ -147,12 +143,12 @@ static bool would_go_next(weft_executor *ex)
 }
 
 /* The stage behind a future's only listener, if it would run next on this thread in any case. */
-static inline stage_future *next_in_line(weft__link *only, weft_executor *ex)
+static inline weft__stage *next_in_line(weft__link *only, weft_executor *ex)
 {
     weft__listener *listener = weft__container(only, weft__listener, link);
-    if (weft__unlikely(listener->fire != fire))
+    if (weft__unlikely(listener->fire != weft__stage_fire))
         return NULL;
-    stage_future *next = weft__container(listener, stage_future, listener);
+    weft__stage *next = weft__container(listener, weft__stage, listener);
     return weft__likely(run_on(next) == ex && (!ex || would_go_next(ex))) ? next : NULL;
 }
 
@@ -160,7 +156,7 @@ static inline stage_future *next_in_line(weft__link *only, weft_executor *ex)
  * cancel it, and sealing it as it starts keeps that listener there. This leaves only a helping
  * waiter to reach it, by way of the next stage and while that is pending. So once the next has
  * started too, a link with no new pin is settled with a plain store. */
-static inline bool start_if_link(stage_future *self)
+static inline bool start_if_link(weft__stage *self)
 {
     uint64_t word = weft__load(&self->rich.future.word, relaxed);
     uint64_t state = WEFT__STARTED | WEFT__SETTLED | WEFT__LOCKED | WEFT__LISTENED;
@@ -179,28 +175,27 @@ static inline void settle_link(weft_future *link)
         weft__future_settle(link, 0);
 }
 
-static inline void let_go_of_link(stage_future *link)
+static inline void let_go_of_link(weft__stage *link)
 {
     uint64_t word = weft__load(&link->rich.future.word, acquire);
     if (weft__likely(word - WEFT__HOLD < WEFT__PIN && !(word & WEFT__DETAILED)))
-        weft__give_block(link, SHORT_SIZE);
+        weft__give_block(link, WEFT__SHORT_STAGE);
     else
         weft_future_release(&link->rich.future);
 }
 
 /* Goes on from a link that has succeeded. Returns the last that it ran, which is yet to settle. */
-static inline stage_future *run_links(stage_future *self, weft__frame *frame, weft_executor *ex,
-                                      int *outcome)
+static inline weft__stage *run_links(weft__stage *self, line *run, weft_executor *ex, int *outcome)
 {
     do {
-        stage_future *next = next_in_line(weft__load(&self->rich.future.listeners, acquire), ex);
+        weft__stage *next = next_in_line(weft__load(&self->rich.future.listeners, acquire), ex);
         if (weft__unlikely(!next || !start_if_link(next)))
             break;
         settle_link(&self->rich.future);
-        *outcome = call(next, frame);
+        *outcome = call(next, &run->frame);
         let_go_of_link(self);
-        if (ex)
-            weft__release(ex);
+        if (ex && ++run->references == MOST_REFERENCES)
+            give_up_references(run);
         self = next;
     } while (weft__likely(*outcome == 0));
     return self;
@@ -208,46 +203,53 @@ static inline stage_future *run_links(stage_future *self, weft__frame *frame, we
 
 /* Runs a stage and perhaps those in line behind it, and returns the listeners that are left. `ex`
  * is the executor that this is a job of, or NULL. */
-__attribute__((always_inline)) static inline weft__link *
-run_line(stage_future *self, weft__frame *frame, weft_executor *ex, bool goes_on)
+__attribute__((always_inline)) static inline weft__link *run_line(weft__stage *self, line *run,
+                                                                  weft_executor *ex, bool goes_on)
 {
-    prepare(frame, ex);
+    prepare(&run->frame, ex);
     weft__link *listeners;
     do {
         bool is_link = goes_on && start_if_link(self);
         if (!is_link && !claim(self))
             return NULL;
-        int outcome = evaluate(self, frame);
+        int outcome = evaluate(self, &run->frame);
         let_go_of_inputs(self);
         if (is_link && outcome == 0)
-            self = run_links(self, frame, ex, &outcome);
+            self = run_links(self, run, ex, &outcome);
         listeners = weft__future_settle(&self->rich.future, outcome);
-        self = goes_on && listeners && listeners->next == listeners ? next_in_line(listeners, ex)
-                                                                    : NULL;
+        bool is_only = listeners && listeners->next == listeners;
+        self = goes_on && is_only ? next_in_line(listeners, ex) : NULL;
     } while (self);
     return listeners;
 }
 
+/* ---- Running on an executor. */
+
 /* The cleanup handler for a stage that ends its thread. */
-static void abandon(void *frame)
+static void abandon(void *a_line)
 {
-    if (weft__self.frame != frame)
+    line *run = a_line;
+    give_up_references(run);
+    if (weft__self.frame != &run->frame)
         return;
-    weft__frame_leave(frame);
-    weft__fire(finish(stage_of(((weft__frame *)frame)->job.future), WEFT_THREAD_DIED));
+    weft__frame_leave(&run->frame);
+    weft__fire(finish(stage_of(run->frame.job.future), WEFT_THREAD_DIED));
 }
 
 /* Apart from run_chore, whose cleanup handler would keep every variable in memory. */
-__attribute__((noinline)) static void run_posted(stage_future *first, weft__frame *frame)
+__attribute__((noinline)) static void run_posted(weft__stage *first, line *run)
 {
-    weft__fire(run_line(first, frame, run_on(first), true));
+    weft__link *listeners = run_line(first, run, run_on(first), true);
+    give_up_references(run);
+    weft__fire(listeners);
 }
 
 static void run_chore(void *first)
 {
-    weft__frame frame;
-    pthread_cleanup_push(abandon, &frame);
-    run_posted(first, &frame);
+    line run;
+    run.references = 0;
+    pthread_cleanup_push(abandon, &run);
+    run_posted(first, &run);
     pthread_cleanup_pop(false);
 }
 
@@ -261,10 +263,10 @@ static size_t drop_chore(void *self)
 
 static void prefetch_source(void *self)
 {
-    weft__prefetch_to_write(((stage_future *)self)->source, 0);
+    weft__prefetch_to_write(((weft__stage *)self)->source, 0);
 }
 
-static weft__link *post(stage_future *self)
+static weft__link *post(weft__stage *self)
 {
     static const weft__chore chore = {
         .run = run_chore, .drop = drop_chore, .prefetch = prefetch_source};
@@ -279,20 +281,34 @@ static weft__link *post(stage_future *self)
     return listeners;
 }
 
-static weft__link *fire(weft__listener *listener, bool is_last)
+/* ---- Once its source has settled. */
+
+weft__link *weft__stage_fire(weft__listener *listener, bool is_last)
 {
-    stage_future *self = weft__container(listener, stage_future, listener);
+    weft__stage *self = weft__container(listener, weft__stage, listener);
     if (run_on(self) && !passes_on(self))
         return post(self);
+    line run;
+    return run_line(self, &run, NULL, is_last);
+}
+
+void weft__stage_fire_new(weft__stage *self)
+{
+    if (run_on(self)) {
+        weft__fire(weft__stage_fire(&self->listener, false));
+        return;
+    }
     weft__frame frame;
-    return run_line(self, &frame, NULL, is_last);
+    prepare(&frame, NULL);
+    weft__bump(&self->rich.future.word, WEFT__STARTED, relaxed);
+    weft__fire(finish(self, evaluate(self, &frame)));
 }
 
 /* ---- The other party. */
 
 static void cancelled(weft_future *future, bool settled)
 {
-    stage_future *self = stage_of(future);
+    weft__stage *self = stage_of(future);
     if (!settled)
         return;
     if (weft__unlisten(self->source, &self->listener))
@@ -309,7 +325,7 @@ static weft_future *blocker(weft_future *future)
 
 static int help(weft_future *future, weft_ns *retry_at)
 {
-    stage_future *self = stage_of(future);
+    weft__stage *self = stage_of(future);
     uint64_t state = weft__future_lock(future) & (WEFT__POSTED | WEFT__STARTED | WEFT__SETTLED);
     weft_executor *ex = state == WEFT__POSTED ? run_on(self) : NULL;
     if (ex)
@@ -330,86 +346,5 @@ static int help(weft_future *future, weft_ns *retry_at)
     return error;
 }
 
-static const weft__future_kind stage_kind = {
+const weft__future_kind weft__stage_kind = {
     .cancelled = cancelled, .blocker = blocker, .help = help, .destroy = destroy};
-
-/* ---- Adding one. */
-
-static int check(const weft_future *source, const weft_stage *stage)
-{
-    int error = weft__check_future(source, "source");
-    if (error)
-        return error;
-    if (!stage || !stage->fn) {
-        weft__refuse_null(stage ? "stage->fn" : "stage");
-        return WEFT_INVALID;
-    }
-    return stage->run_on ? weft__check_executor(stage->run_on, "stage->run_on") : 0;
-}
-
-static inline void init(stage_future *self, weft_future *source, weft_stage stage, bool held)
-{
-    weft_task task = {(weft_fn)(void (*)(void))stage.fn, stage.arg, stage.release, NULL, 0};
-    weft__derived_future_init(&self->rich, &stage_kind, &task,
-                              WEFT__PIN + (held ? WEFT__HOLD : 0) + (stage.always ? ALWAYS : 0));
-    self->rich.future.place = stage.run_on;
-    self->listener.fire = fire;
-    self->source = source;
-}
-
-/* For an inline stage that nobody else has seen yet. */
-static void run_at_once(stage_future *self)
-{
-    weft__frame frame;
-    prepare(&frame, NULL);
-    weft__bump(&self->rich.future.word, WEFT__STARTED, relaxed);
-    weft__fire(finish(self, evaluate(self, &frame)));
-}
-
-__attribute__((noinline)) static int attach(stage_future *self)
-{
-    if (weft__listen(self->source, &self->listener, WEFT__HOLD))
-        return 0;
-    if (run_on(self))
-        weft__fire(fire(&self->listener, false));
-    else
-        run_at_once(self);
-    return 0;
-}
-
-__attribute__((noinline)) static int add_slowly(weft_future *source, const weft_stage *stage,
-                                                weft_future **next)
-{
-    if (next)
-        *next = NULL;
-    int error = check(source, stage);
-    if (error)
-        return error;
-    stage_future *self =
-        stage->release ? weft__take_block(DETAILED_SIZE) : weft__take_block(SHORT_SIZE);
-    if (!self)
-        return weft__refuse_memory("a stage");
-    init(self, source, *stage, next != NULL);
-    if (stage->run_on)
-        weft__retain(stage->run_on);
-    if (next)
-        *next = &self->rich.future;
-    return attach(self);
-}
-
-/* The next link of an inline chain is added here, with no call or taken branch. */
-int weft_future_then(weft_future *source, const weft_stage *stage, weft_future **next)
-{
-    if (weft__unlikely(!source) || weft__unlikely(!stage) || weft__unlikely(!next))
-        return add_slowly(source, stage, next);
-    if (weft__unlikely(weft__is_kept(source)) ||
-        weft__unlikely(source->generation != weft__generation) || weft__unlikely(!stage->fn) ||
-        weft__unlikely(stage->release) || weft__unlikely(stage->run_on) ||
-        weft__unlikely(!weft__has_block_at_hand(SHORT_SIZE)))
-        return add_slowly(source, stage, next);
-    weft_stage bare = {.fn = stage->fn, .arg = stage->arg, .always = stage->always};
-    stage_future *self = weft__take_block_at_hand(SHORT_SIZE);
-    *next = &self->rich.future;
-    init(self, source, bare, true);
-    return weft__likely(weft__listen_first(source, &self->listener, WEFT__HOLD)) ? 0 : attach(self);
-}

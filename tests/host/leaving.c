@@ -298,6 +298,27 @@ static int exit_from_a_stage(weft_future *source, void *a_probe)
     return exit_thread(a_probe);
 }
 
+TEST(stage_that_ends_its_worker_in_the_middle_of_a_chain_fails_the_rest)
+{
+    enum { LENGTH = 100, FATAL = 90 };
+    weft_executor *pool = pool_with(.core_size = 1);
+    probe stages[LENGTH] = {0};
+    weft_future *end;
+    weft_promise *head = weft_promise_new(NULL, NULL, &end);
+    for (int i = 0; i < LENGTH; i++) {
+        weft_stage stage = stage_of(&stages[i], pool);
+        stage.fn = i == FATAL ? exit_from_a_stage : stage.fn;
+        weft_future *source = end;
+        end = then(source, stage);
+        weft_future_release(source);
+    }
+    weft_promise_settle(head, 0);
+    assert_equal(finish(end), WEFT_THREAD_DIED);
+    weft_close(pool);
+    assert_ran(&stages[FATAL - 1]);
+    assert_dropped(&stages[FATAL + 1]);
+}
+
 TEST(stage_that_ends_its_worker_fails_and_the_pool_goes_on)
 {
     weft_executor *pool = pool_with(.core_size = 1);

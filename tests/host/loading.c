@@ -70,3 +70,34 @@ TEST(worker_may_outlive_the_unloading)
     assert_true(latch_await(&runs, 1));
     assert_eventually(thread_count() <= threads);
 }
+
+typedef struct {
+    library weft;
+    gate unloading;
+} guest;
+
+static void *settle_a_promise_and_stay(void *a_guest)
+{
+    guest *self = a_guest;
+    weft_promise *(*promise_new)(void *arg, void (*release)(void *arg), weft_future **future);
+    void (*promise_settle)(weft_promise * promise, int outcome);
+    *(void **)&promise_new = dlsym(self->weft.handle, "weft_promise_new");
+    *(void **)&promise_settle = dlsym(self->weft.handle, "weft_promise_settle");
+    promise_settle(promise_new(NULL, NULL, NULL), 0);
+    gate_task(&self->unloading);
+    return self;
+}
+
+TEST(thread_that_has_made_a_future_may_outlive_a_plugin)
+{
+    guest user = {.weft.handle = dlopen(PLUGIN_PATH, RTLD_NOW | RTLD_LOCAL)};
+    assert_non_null(user.weft.handle);
+    pthread_t thread;
+    assert_ok(pthread_create(&thread, NULL, settle_a_promise_and_stay, &user));
+    assert_true(gate_await(&user.unloading, 1));
+    assert_ok(dlclose(user.weft.handle));
+    gate_open(&user.unloading);
+    void *result = NULL;
+    assert_ok(pthread_join(thread, &result));
+    assert_ptr_equal(result, &user);
+}

@@ -4,7 +4,7 @@ from collections import namedtuple
 # Constants are made tiny, so that a few tasks cross every boundary and a spin ends in a few steps.
 SHRINKINGS = [
     ("executor/crew/idle.c", "STANDBY", "(10 * WEFT_MILLISECOND)"),  # longer, so that naps overlap
-    ("executor/future/future.c", "DEEPEST_NESTING", 2),
+    ("executor/future/future.h", "WEFT__DEEPEST_NESTING", 2),
     ("executor/future/stock.c", "RESERVE_PAGES", 1),
     ("executor/future/wait.c", "FIRST_STEPS", 1),
     ("executor/queue/fifo.c", "FIRST_SLOTS", 1),
@@ -91,11 +91,11 @@ RECHECKS = [
      "seq_cst); result = «verdict(condition)»", "seen ? verdict(condition) : UNDECIDED"),
     ("blocked_submitter_keeps_its_wake_up", "blocked_submitter", "executor/reject.c",
      "«weft__announce_to(weft__room_key(ex), 1)»; return error", NOTHING),
-    ("listener_is_added_to_a_settled_future", "stage_against_settle", "executor/future/future.c",
+    ("listener_is_added_to_a_settled_future", "stage_against_settle", "executor/future/listener.c",
      "added = «!(word & WEFT__SETTLED)»", "true"),
     ("settler_does_not_await_a_first_listener", "stage_against_settle", "executor/future/future.h",
      "listeners : «weft__await_listeners(future)»", "NULL"),
-    ("listener_leaves_a_sealed_link", "links_against", "executor/future/future.c",
+    ("listener_leaves_a_sealed_link", "links_against", "executor/future/listener.c",
      "(WEFT__SETTLED | «WEFT__SEALED»)", "0"),
     ("any_misses_an_input_that_settles_meanwhile", "all_and_any", "executor/future/gather.c",
      "!«weft__is_settled(futures[first])»", "unheard > 0 && weft__is_settled(futures[first])"),
@@ -166,7 +166,7 @@ ORDERINGS = [
     ("hold_is_given_up_relaxed", "release_against_settle", "executor/future/future.h",
      "«weft__fetch_sub(&future->word, counts, seq_cst)»",
      "weft__fetch_sub(&future->word, counts, relaxed)"),
-    ("first_listener_is_stored_relaxed", "stage_against_settle", "executor/future/future.h",
+    ("first_listener_is_stored_relaxed", "stage_against_settle", "executor/future/listener.h",
      "«weft__store(&future->listeners, &listener->link, release)»",
      "weft__store(&future->listeners, &listener->link, relaxed)"),
     ("settler_finds_itself_alone_relaxed", "release_against_settle", "executor/future/future.h",

@@ -1,0 +1,78 @@
+/* Adding a stage. */
+#include <weft/compose.h>
+
+#include "executor/executor.h"
+#include "executor/future/stage.h"
+
+static int check(const weft_future *source, const weft_stage *stage)
+{
+    int error = weft__check_future(source, "source");
+    if (error)
+        return error;
+    if (!stage || !stage->fn) {
+        weft__refuse_null(stage ? "stage->fn" : "stage");
+        return WEFT_INVALID;
+    }
+    return stage->run_on ? weft__check_executor(stage->run_on, "stage->run_on") : 0;
+}
+
+static inline void init(weft__stage *self, weft_future *source, weft_stage stage, bool held)
+{
+    weft_task task = {(weft_fn)(void (*)(void))stage.fn, stage.arg, stage.release, NULL, 0};
+    weft__derived_future_init(&self->rich, &weft__stage_kind, &task,
+                              WEFT__PIN + (held ? WEFT__HOLD : 0) +
+                                  (stage.always ? WEFT__ALWAYS : 0));
+    self->rich.future.place = stage.run_on;
+    self->listener.fire = weft__stage_fire;
+    self->source = source;
+}
+
+__attribute__((noinline)) static int attach(weft__stage *self)
+{
+    if (!weft__listen(self->source, &self->listener, WEFT__HOLD))
+        weft__stage_fire_new(self);
+    return 0;
+}
+
+__attribute__((noinline)) static int add_slowly(weft_future *source, const weft_stage *stage,
+                                                weft_future **next)
+{
+    if (next)
+        *next = NULL;
+    int error = check(source, stage);
+    if (error)
+        return error;
+    weft__stage *self = stage->release ? weft__take_block(WEFT__DETAILED_STAGE)
+                                       : weft__take_block(WEFT__SHORT_STAGE);
+    if (!self)
+        return weft__refuse_memory("a stage");
+    init(self, source, *stage, next != NULL);
+    if (stage->run_on)
+        weft__retain(stage->run_on);
+    if (next)
+        *next = &self->rich.future;
+    return attach(self);
+}
+
+/* Most stages are the next link of a chain. Those are added here, with no call to return from. */
+int weft_future_then(weft_future *source, const weft_stage *stage, weft_future **next)
+{
+    if (weft__unlikely(!source) || weft__unlikely(!stage) || weft__unlikely(!next))
+        return add_slowly(source, stage, next);
+    weft_executor *ex = stage->run_on;
+    if (weft__unlikely(weft__is_kept(source)) ||
+        weft__unlikely(source->generation != weft__generation) || weft__unlikely(!stage->fn) ||
+        weft__unlikely(stage->release) ||
+        weft__unlikely(!weft__has_block_at_hand(WEFT__SHORT_STAGE)))
+        return add_slowly(source, stage, next);
+    if (weft__unlikely(ex)) {
+        if (ex->generation != weft__generation)
+            return add_slowly(source, stage, next);
+        weft__retain(ex);
+    }
+    weft_stage bare = {.fn = stage->fn, .arg = stage->arg, .run_on = ex, .always = stage->always};
+    weft__stage *self = weft__take_block_at_hand(WEFT__SHORT_STAGE);
+    *next = &self->rich.future;
+    init(self, source, bare, true);
+    return weft__likely(weft__listen_first(source, &self->listener, WEFT__HOLD)) ? 0 : attach(self);
+}
