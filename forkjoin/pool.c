@@ -8,6 +8,7 @@
 
 enum {
     DEFAULT_SPARES = 256,
+    FIRST_SEATS = 2,
     TURNS_IN_ROUND = 61, /* prime, so that it falls in with no rhythm of the tasks */
 };
 
@@ -414,6 +415,9 @@ static int set_up(pool *self, const weft_forkjoin_config *config)
     if (!self->team)
         return weft__refuse_memory("an executor");
     self->team->crew = &self->crew;
+    /* A thread's first allocation can take as long as starting it did. */
+    for (int i = 0; i < FIRST_SEATS && i < self->crew.limits.core_size; i++)
+        weft__set_out_seat(self->team);
     return 0;
 }
 

@@ -119,6 +119,21 @@ static weft__seat *add_seat(weft__team *team)
     return seat;
 }
 
+static void add_vacancy(weft__seat *seat)
+{
+    weft__team *team = seat->team;
+    weft__lock(&team->lock);
+    weft__list_prepend(&team->vacant, &seat->vacancy);
+    weft__unlock(&team->lock);
+}
+
+void weft__set_out_seat(weft__team *team)
+{
+    weft__seat *seat = add_seat(team);
+    if (seat)
+        add_vacancy(seat);
+}
+
 static void occupy(weft__seat *seat)
 {
     seat->outer = weft__my_seat();
@@ -144,11 +159,8 @@ weft__seat *weft__sit_down(weft__team *team)
 
 void weft__stand_up(weft__seat *seat)
 {
-    weft__team *team = seat->team;
     vacate(seat);
-    weft__lock(&team->lock);
-    weft__list_prepend(&team->vacant, &seat->vacancy);
-    weft__unlock(&team->lock);
+    add_vacancy(seat);
 }
 
 /* With no memory for a seat, uses one that no thief can find. */

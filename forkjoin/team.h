@@ -85,6 +85,7 @@ static inline bool weft__is_seated_in(const weft__team *team)
 
 weft__seat *weft__sit_down(weft__team *team); /* NULL if there is no memory */
 void weft__stand_up(weft__seat *seat);
+void weft__set_out_seat(weft__team *team); /* for a later sitter, if there is memory */
 
 /* Calls fn with a seat in that team as the thread's innermost. It cannot fail.
  * `computes`: see weft__guest_call. */
