@@ -15,6 +15,8 @@
 enum {
     DEPOTS = 16,        /* shared out by CPU */
     RESERVE_PAGES = 64, /* a bit for each in one word */
+    /* With glibc's header, exactly a page. Any more or less leaves a whole page between two. */
+    PAGE_BYTES = WEFT__STOCK_PAGE - 16,
     BLOCK_SPACE = WEFT__STOCK_PAGE - WEFT__CACHE_LINE,
 };
 
@@ -23,13 +25,14 @@ typedef struct {
     weft__link *pages[WEFT__BLOCK_SIZES]; /* under the lock */
 } depot;
 
-/* It is short of WEFT__STOCK_PAGE, which leaves room for an allocator's header between two. */
 typedef struct {
     char space[BLOCK_SPACE];
     depot *home;
     weft__link link; /* these two under its home's lock */
     uint64_t free_blocks;
 } page;
+
+_Static_assert(sizeof(page) <= PAGE_BYTES, "its header follows its blocks");
 
 WEFT__THREAD_LOCAL weft__rack weft__racks[WEFT__BLOCK_SIZES];
 
@@ -50,7 +53,7 @@ static page *new_page(depot *home)
             fresh = (void *)reserve[__builtin_ctzll(~in_use)];
     }
     if (!fresh)
-        fresh = weft__allocate_aligned(WEFT__STOCK_PAGE, sizeof *fresh);
+        fresh = weft__allocate_aligned(WEFT__STOCK_PAGE, PAGE_BYTES);
     if (fresh) {
         fresh->home = home;
         fresh->free_blocks = 0;

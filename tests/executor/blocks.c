@@ -67,6 +67,25 @@ static size_t scattered(size_t i)
     return i * 7919 % BLOCKS;
 }
 
+#if defined(__GLIBC__) && !SANITIZED
+/* A gap between two would be resident too, since glibc writes a header in it. */
+TEST(pages_lie_side_by_side_on_the_heap)
+{
+    int neighbours = 0;
+    for (size_t i = 0; i < BLOCKS; i++) {
+        blocks[i] = take(WEFT__LEAST_BLOCK);
+        uintptr_t page = (uintptr_t)weft__stock_page_of(blocks[i]);
+        neighbours += i > 0 && pages > 0 &&
+                      page - (uintptr_t)weft__stock_page_of(blocks[i - 1]) == WEFT__STOCK_PAGE;
+    }
+    int on_heap = pages;
+    for (size_t i = 0; i < BLOCKS; i++)
+        assert_ok(give(blocks[i], WEFT__LEAST_BLOCK));
+    weft__clear_racks();
+    assert_between(neighbours, on_heap * 9 / 10, on_heap);
+}
+#endif
+
 TEST(pages_go_back_whatever_the_order_of_their_blocks)
 {
     for (size_t size = 56; size <= WEFT__LARGEST_BLOCK; size += 8) {
