@@ -173,19 +173,11 @@ static void see_to_clearing(void)
         weft__clear_racks();
 }
 
-/* A thread that gives one and takes one would be back here for every block. Only if it gives them
- * from all over is that better than going to a depot. */
-static bool is_worth_reusing(const weft__rack *rack)
-{
-    return rack->given.page == rack->to_take.page
-               ? __builtin_popcountll(rack->given.blocks) >= WEFT__BLOCKS_AHEAD
-               : rack->given.blocks != 0;
-}
-
 void *weft__restock(size_t size)
 {
     weft__rack *rack = &weft__racks[weft__rack_for(size)];
-    if (is_worth_reusing(rack)) {
+    /* Reusing fewer would bring it back here at once, and scatter its futures among others'. */
+    if (__builtin_popcountll(rack->given.blocks) >= WEFT__BLOCKS_AHEAD) {
         rack->to_take = rack->given;
         rack->given.blocks = 0;
     } else if (weft__is_heap_checked()) {
