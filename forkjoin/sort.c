@@ -21,6 +21,7 @@ enum {
     SMALLEST_MERGE = 2048,
     LARGEST_MERGE = 65536,
     LARGEST_MOVE = 16384,    /* items moved with no join */
+    WORTH_SHARING = 512,     /* items whose first half outlasts a steal, unless it is in order */
     LARGEST_WHOLE = 1 << 17, /* items that get a buffer of their own size, not half of it */
     STACK_BUFFER = 1024,     /* bytes */
 };
@@ -71,6 +72,7 @@ typedef struct {
     size_t begin, count;
     bool into_buffer;
     progress result;
+    bool distinct; /* a sample of it, or of a stretch around it, had no repeats */
 } stretch;
 
 static weft__span source(const stretch *self)
@@ -132,7 +134,8 @@ static bool sort_whole(stretch *self)
 
     char *buffer = item(by, by->buffer, self->begin), *out = destination(self).items;
     char *spare = self->into_buffer ? span.items : buffer;
-    if (weft__seems_repetitive(order, span, buffer))
+    self->distinct = self->distinct || !weft__seems_repetitive(order, span, buffer);
+    if (!self->distinct)
         weft__quicksort(order, span, out, spare);
     else if (span.count <= by->block)
         weft__merge_sort(order, span, out, spare);
@@ -157,8 +160,9 @@ static int sort_stretch(void *arg)
         return 0;
     const sorter *by = self->sorter;
     size_t half = self->count / 2;
-    stretch low = {by, self->begin, half, !self->into_buffer, SORTED};
-    stretch high = {by, self->begin + half, self->count - half, !self->into_buffer, SORTED};
+    stretch low = {by, self->begin, half, !self->into_buffer, SORTED, self->distinct};
+    stretch high = {by,     self->begin + half, self->count - half, !self->into_buffer,
+                    SORTED, self->distinct};
     weft__split(NULL, sort_stretch, &low, &high);
     if (continues(&low, &high)) {
         self->result = low.result;
@@ -175,13 +179,13 @@ static int sort_stretch(void *arg)
  * the kernel clears every page. */
 static progress sort_with_half_a_buffer(const sorter *by, size_t count)
 {
-    stretch low = {by, 0, count - count / 2, true, SORTED};
+    stretch low = {by, 0, count - count / 2, true, SORTED, false};
     sort_stretch(&low);
     /* The second half uses whichever of the two places the first is not in. */
     sorter upper = *by;
     upper.array = item(by, by->array, low.count);
     upper.buffer = low.result == SORTED ? by->array : by->buffer;
-    stretch high = {&upper, 0, count / 2, false, SORTED};
+    stretch high = {&upper, 0, count / 2, false, SORTED, false};
     sort_stretch(&high);
     if (continues(&low, &high))
         return low.result;
@@ -222,7 +226,9 @@ static bool sort_items(weft__order order, void *array, void *buffer, size_t coun
         .block = clamp(share / PIECES_EACH, SMALLEST_BLOCK, LARGEST_BLOCK),
         .merge = clamp(share / PIECES_EACH, SMALLEST_MERGE, LARGEST_MERGE),
     };
-    stretch all = {&by, 0, count, false, SORTED};
+    if (count >= WORTH_SHARING)
+        weft__vouch_for_next_offer(weft__my_seat());
+    stretch all = {&by, 0, count, false, SORTED, false};
     if (buffer_items(count) == count)
         sort_stretch(&all);
     else
