@@ -137,18 +137,18 @@ static void choose_grain(loop *whole, uint32_t expected)
 
 enum {
     LEAD_UNITS = 256,
-    PATIENCE = 4, /* calls that move the cut by one unit. Each move costs some cache misses */
-    MOST_LEAD = LEAD_UNITS / 4 * PATIENCE,
-    SHORT_NS = 4 * PIECE_NS
+    CALLS_FOR_UNIT = 4, /* each move costs some cache misses */
+    MOST_LEAD = LEAD_UNITS / 4 * CALLS_FOR_UNIT,
+    SHORT_NS = 4 * PIECE_NS,
 };
 
 /* Gives the lead for next time. */
 static int run_with_lead(loop *whole, int lead)
 {
     size_t count = whole->end - whole->begin, unit = count / LEAD_UNITS;
-    size_t cut = (whole->begin + count / 2 + unit * (size_t)(lead / PATIENCE)) & ~whole->unround;
-    whole->grain +=
-        unit * (size_t)abs(lead / PATIENCE); /* so that the longer side has no more pieces */
+    int units = lead / CALLS_FOR_UNIT;
+    size_t cut = (whole->begin + count / 2 + unit * (size_t)units) & ~whole->unround;
+    whole->grain += unit * (size_t)abs(units); /* so that the longer side has no more pieces */
 
     weft__seat *seat = weft__my_seat();
     seat->thief_lag = 0;
@@ -186,7 +186,7 @@ int weft_parallel_for(weft_executor *ex, size_t begin, size_t end, size_t grain,
     if (error)
         return error;
     loop whole = {.fn = fn, .arg = arg, .begin = begin, .end = end, .grain = grain};
-    return weft__call_in(ex, run_timed_loop, &whole);
+    return weft__call_in(ex, end - begin > grain ? run_timed_loop : run_loop, &whole);
 }
 
 /* ---- weft_parallel_reduce. */
@@ -314,7 +314,8 @@ int weft_parallel_reduce(weft_executor *ex, size_t begin, size_t end, size_t gra
     share all = {&whole, begin, end, new_accumulator(&whole, &space)};
     if (!all.accumulator)
         return weft__refuse_memory("an accumulator");
-    int error = weft__call_in(ex, run_timed_reduction, &all);
+    int error =
+        weft__call_in(ex, end - begin > whole.grain ? run_timed_reduction : reduce_share, &all);
     if (error == 0)
         error = weft__load(&whole.call.outcome, relaxed);
     if (error == 0)

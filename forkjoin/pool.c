@@ -30,10 +30,9 @@ static WEFT__THREAD_LOCAL struct {
     weft__seat *seat; /* NULL if memory ran out */
     weft_ns next_fair_steal;
     uint8_t turns_left; /* in this round */
-    uint8_t fleeting;   /* offers in a row that it was too late for */
+    uint8_t round;
+    uint8_t fleeting; /* offers in a row that it was too late for */
     bool has_spare;
-    bool stole_for_fairness; /* the last time that it could; the outside queue has every other turn
-                              */
     bool engaged;            /* is counted in its team's */
     unsigned blocking;       /* how deep it is in weft_blocking_begin */
     weft__guest_call *helps; /* that of the offer that it has just stolen */
@@ -238,7 +237,7 @@ static bool take_in_turn(pool *self, weft__worker *worker, weft__job *job)
     if (me.turns_left-- > 0)
         return take_nearby(self, worker, job) || steal(self, job);
     me.turns_left = TURNS_IN_ROUND;
-    if (weft__has_passed(me.next_fair_steal) && (me.stole_for_fairness ^= true)) {
+    if (++me.round % 2 == 0 && weft__has_passed(me.next_fair_steal)) {
         me.next_fair_steal = weft__deadline(FAIRNESS_PERIOD);
         return steal(self, job) || take_nearby(self, worker, job);
     }

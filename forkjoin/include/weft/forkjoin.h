@@ -76,6 +76,14 @@ int weft__join_offering(weft_fn a, void *a_arg, weft_fn b, void *b_arg);
  * join there is never skipped, so it is compiled as one call. That keeps the recursion around it
  * small enough to be inlined into itself, as a plain one is. */
 #define WEFT__JUST_ASKED ((uintptr_t)weft__hints > 256)
+
+/* Plain __builtin_expect means 90%, at which gcc still lays the serial path out around the other.
+ */
+#if __GNUC__ >= 9
+#define WEFT__NEARLY_ALWAYS(condition) __builtin_expect_with_probability(condition, 1, 0.999)
+#else
+#define WEFT__NEARLY_ALWAYS(condition) __builtin_expect(condition, 1)
+#endif
 /** @endcond */
 
 /** Runs `a(a_arg)` and `b(b_arg)`, in parallel if a worker is free, and returns when both have.
@@ -101,7 +109,7 @@ inline __attribute__((always_inline)) int weft_join(weft_fn a, void *a_arg, weft
  * which no worker has taken yet, so plain calls will do. */
 inline __attribute__((always_inline)) bool weft_should_fork(void)
 {
-    if (__builtin_expect(WEFT__HINT(enough), 1))
+    if (WEFT__NEARLY_ALWAYS(WEFT__HINT(enough)))
         return false;
     if (!WEFT__JUST_ASKED)
         __builtin_unreachable();
