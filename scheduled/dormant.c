@@ -125,6 +125,16 @@ void weft__attend_page_locked(weft__scheduler *scheduler, weft__page *page)
     }
 }
 
+/* ---- Looking without waking. */
+
+bool weft__peek_at_timer(const weft_future *future, weft_future_state *state)
+{
+    weft__cell cell = weft__cell_of(future);
+    unsigned seen = weft__state_of(cell);
+    *state = seen == WEFT__DORMANT ? WEFT_FUTURE_PENDING : WEFT_FUTURE_CANCELLED;
+    return seen != WEFT__AWAKE && cell.page->generation == weft__generation;
+}
+
 uint64_t weft__count_dormant_cancels_locked(const weft__scheduler *scheduler)
 {
     uint64_t cancelled = scheduler->unwoken;

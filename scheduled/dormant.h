@@ -6,9 +6,10 @@
  *   DORMANT --cancel--> CANCELLED_DORMANT --release--> VACANT
  *      \--wake--> AWAKE <--wake--/
  *
- * Waking brings the timer's word and entry up to date, and is for good. Any other call on the timer
- * wakes it. The cancel and the release take no lock: each is one atomic step on a word of states,
- * and touches nothing afterwards. Every other move is made under the scheduler's lock.
+ * Waking brings the timer's word and entry up to date, and is for good. A call that needs more than
+ * the head can tell wakes the timer. The cancel and the release take no lock: each is one atomic
+ * step on a word of states, and touches nothing afterwards. Every other move is made under the
+ * scheduler's lock.
  *
  * Invariants:
  *  - until it is awake, a timer has one hold, and nobody reads or writes its word;
@@ -16,7 +17,7 @@
  *    them, so they still fire in order. It may stay there after the last is cancelled;
  *  - a word of states becomes all vacant only under the lock, and so does a page;
  *  - none is DORMANT in a scheduler that is bounded or has been told of its shutdown, where
- * somebody may be waiting for one to go. */
+ *    somebody may be waiting for one to go. */
 #ifndef WEFT_SCHEDULED_DORMANT_H
 #define WEFT_SCHEDULED_DORMANT_H
 
@@ -54,6 +55,8 @@ void weft__wake_timers_locked(weft__scheduler *scheduler);
 /* The caller of these two has a hold. The timer may be awake already. */
 void weft__wake_timer_locked(weft__scheduler *scheduler, weft__timer *timer);
 void weft__wake_timer(const weft_future *future);
+
+bool weft__peek_at_timer(const weft_future *future, weft_future_state *state);
 
 /* How many timers have been cancelled while dormant. It looks at every page that is queued. */
 uint64_t weft__count_dormant_cancels_locked(const weft__scheduler *scheduler);

@@ -13,6 +13,7 @@ static bool refill_locked(weft__scheduler *scheduler, unsigned size_class)
         page->keeper = (weft__keeper){
             .cancel = weft__timer_cancel,
             .release = size_class == 0 ? weft__bare_timer_release : weft__timer_release,
+            .peek = weft__peek_at_timer,
             .wake = weft__wake_timer,
         };
         page->owner = scheduler;

@@ -195,6 +195,9 @@ bool weft_future_cancel(weft_future *future, bool interrupt)
 
 weft_future_state weft_future_poll(const weft_future *future)
 {
+    weft_future_state kept;
+    if (weft__peek_if_kept(future, &kept))
+        return kept;
     if (weft__check_future(future, "future") == WEFT_INVALID)
         return WEFT_FUTURE_FAILED;
     uint64_t word = weft__word_of(future);

@@ -17,10 +17,12 @@
 
 enum { WEFT__KEPT_ADDRESS = 8, WEFT__PAGE_SIZE = 64 * 1024 };
 
-/* The first two stand in for the public calls, and so must check the generation. */
+/* The first three stand in for the public calls, and so must check the generation. */
 typedef struct weft__keeper {
     bool (*cancel)(weft_future *future, bool interrupt, struct weft__keeper *keeper);
     void (*release)(weft_future *future, struct weft__keeper *keeper);
+    /* False if it is awake. Otherwise it is pending or cancelled, and stays asleep. */
+    bool (*peek)(const weft_future *future, weft_future_state *state);
     void (*wake)(const weft_future *future);
 } weft__keeper;
 
@@ -33,6 +35,11 @@ static inline bool weft__is_kept(const weft_future *future)
 static inline weft__keeper *weft__keeper_of(const void *within_page)
 {
     return (weft__keeper *)((uintptr_t)within_page & ~(uintptr_t)(WEFT__PAGE_SIZE - 1));
+}
+
+static inline bool weft__peek_if_kept(const weft_future *future, weft_future_state *state)
+{
+    return weft__unlikely(weft__is_kept(future)) && weft__keeper_of(future)->peek(future, state);
 }
 
 /* The future was not inherited. */

@@ -104,6 +104,8 @@ static void look_at(model *m, subject *it)
     else
         assert_equal(weft_future_poll(it->timer), state);
     weft_future_release(seen);
+    if (!it->pending)
+        assert_equal(weft_future_join(it->timer), it->cancelled ? WEFT_CANCELLED : 0);
 }
 
 static void use(model *m, subject *it)
@@ -229,6 +231,7 @@ TEST(child_can_neither_cancel_nor_reset_an_inherited_crowd)
     pid_t child = fork();
     if (child == 0)
         _exit(weft_timer_reset(timer, WEFT_HOUR) || weft_future_cancel(timer, false) ||
+              weft_future_poll(timer) == WEFT_FUTURE_PENDING ||
               weft_future_join(timer) != WEFT_FORKED);
     int status = -1;
     assert_equal(waitpid(child, &status, 0), child);

@@ -266,7 +266,7 @@ static void use_dormant(void *a_task)
     probe *task = a_task;
     int use = pick(5);
     if (use == 0)
-        weft_future_poll(task->future);
+        weft_future_release(weft_future_retain(task->future));
     else if (use == 1 && task->not_before - virtual_now() > 100 * MOMENT) /* not during its run */
         weft_timer_reset(task->future, pick(2) ? FAR : 200 * MOMENT);
     else if (use == 2)
