@@ -218,7 +218,8 @@ static weft_ns time_to_drain(weft_executor *ex)
 static int block(submission *it, weft_ns timeout)
 {
     weft_executor *ex = it->ex;
-    if (weft__server_in(ex)) /* it would be waiting for itself */
+    /* A worker would be waiting for itself, and a guest for workers that may be waiting for it. */
+    if (weft__server_in(ex) || (weft__self.guest && weft__self.guest->host == ex))
         return weft__flags_of(ex) & WEFT__ORDERED ? WEFT_DEADLOCK : run_in_caller(it);
 
     weft_ns deadline = weft__deadline(timeout ? timeout : WEFT_FOREVER);

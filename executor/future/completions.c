@@ -173,7 +173,8 @@ int weft_completions_take(weft_completions *set, weft_ns timeout, weft_future **
         .deadline = weft__deadline(timeout),
         .interruptible = true,
     };
-    bool helps = condition.deadline == WEFT_FOREVER && (weft__self.runner || weft__self.has_driven);
+    bool helps = condition.deadline == WEFT_FOREVER &&
+                 (weft__self.runner || weft__self.has_driven || weft__self.guest);
     while (!error) {
         *future = has_settled(set) ? take_settled(set) : NULL;
         if (*future)

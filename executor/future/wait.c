@@ -308,6 +308,8 @@ int weft__help_one_of(const weft__choice *choice, weft_ns *retry_at)
 
     size_t hopeless = 0;
     int result = 0;
+    weft__runner stand_in;
+    stand_in_if_awaited(&stand_in);
     depth++;
     for (size_t i = 0; i < choice->count && result != MOVED; i++) {
         weft_future *future = choice->pin_next(choice->context);
@@ -315,6 +317,8 @@ int weft__help_one_of(const weft__choice *choice, weft_ns *retry_at)
         hopeless += result == WEFT_DEADLOCK;
     }
     depth--;
+    if (weft__self.runner == &stand_in)
+        weft__leave(&stand_in);
     if (result == MOVED)
         *retry_at = WEFT__NOW;
     return hopeless > 0 && hopeless == choice->count ? WEFT_DEADLOCK : 0;

@@ -363,6 +363,43 @@ static int invoke_failure(void *ex)
     return weft_invoke(ex, failing_task, NULL);
 }
 
+static int take_completion(void *ex)
+{
+    weft_completions *set = weft_completions_new();
+    weft_future *future = NULL, *taken = NULL;
+    int error = weft_submit(ex, failing_task, NULL, &future);
+    error = error ? error : weft_completions_add(set, future);
+    error = error ? error : weft_completions_take(set, WEFT_FOREVER, &taken);
+    error = error ? error : weft_future_join(taken);
+    weft_future_release(taken);
+    weft_future_release(future);
+    weft_completions_free(set);
+    return error;
+}
+
+static int overfill_queue(void *ex)
+{
+    int error = 0;
+    for (int i = 0; i < 3 && !error; i++)
+        error = weft_execute(ex, idle_task, NULL);
+    return error;
+}
+
+TEST(piece_that_the_only_worker_waits_for_may_take_a_completion_or_meet_a_full_queue)
+{
+    weft_rejection blocks = {.policy = WEFT_REJECT_BLOCK};
+    weft_executor *pools[] = {
+        forkjoin_with(.parallelism = 1, .queue_capacity = 1, .rejection = blocks),
+        pool_with(.core_size = 1, .queue_capacity = 1, .rejection = blocks)};
+    for (size_t i = 0; i < COUNT_OF(pools); i++) {
+        relay takes = {.ex = pools[i], .last_piece = take_completion};
+        assert_equal(weft_parallel_for(pools[i], 0, 4, 1, run_leg, &takes), TASK_ERROR);
+        relay submits = {.ex = pools[i], .last_piece = overfill_queue};
+        assert_ok(weft_parallel_for(pools[i], 0, 4, 1, run_leg, &submits));
+        weft_close(pools[i]);
+    }
+}
+
 static int close_executor(void *ex)
 {
     int error = weft_await_idle(ex, WEFT_FOREVER);

@@ -62,8 +62,8 @@ typedef enum {
     /** Make room by dropping, in that way, the task that has waited longest; on a priority queue,
      * the least urgent. If none is waiting, drop the new one. */
     WEFT_REJECT_DISCARD_OLDEST,
-    /** Block until there is room. One of the executor's own workers runs the task instead, or on
-     * an ordered executor gets WEFT_DEADLOCK. */
+    /** Block until there is room. One of the executor's own workers, or a part of a join or loop
+     * there, runs the task instead. On an ordered executor it gets WEFT_DEADLOCK. */
     WEFT_REJECT_BLOCK,
     /** Submit it to weft_rejection::fallback. If that would forward it too: WEFT_REJECTED. */
     WEFT_REJECT_FORWARD
