@@ -40,11 +40,10 @@ typedef struct weft__worker {
     weft__runner runner;
     weft__frame frame; /* of its outermost job: here, so that it survives pthread_exit */
     weft__crew *crew;
-    void *local; /* for the kind's own use */
     int number;
     bool vacant; /* is counted in the crew's vacancies */
-    bool
-        keeps_time; /* its last job was due by the clock, so searching for the next would not pay */
+    /* Set by a `take` when searching would not pay, as after a job that was due by the clock. */
+    bool keeps_time;
     weft__spinner spinner;
     /* Set by a `take` that gives up because another worker alone is quicker than two would be. The
      * worker then stands by: it naps, and keeps others from being woken in its place. */

@@ -211,19 +211,10 @@ static bool is_unstaffed(weft__crew *crew)
 
 typedef enum { HANDED_OVER, STAFFED, UNDECIDED, NO_WORKER } staffing;
 
-/* Whether a job gets a new core worker though others may be idle. A crew that lingers can hire even
- * after shutdown, so it leaves that to weft__summon, which starts one worker after another for as
- * long as jobs are left over. Only its first two start side by side. */
-static bool calls_for_core_worker(weft__crew *crew, const weft__job *job)
-{
-    return !weft__is_chore(job) &&
-           (!crew->executor.kind->lingers || weft__workers(weft__load(&crew->census, seq_cst)) < 2);
-}
-
 /* Starts a worker if the job calls for one, and sees that there is at least one. */
 static staffing staff_for(weft__crew *crew, const weft__job *job, uint32_t flags)
 {
-    bool for_core = (flags & WEFT__BELOW_CORE) && calls_for_core_worker(crew, job);
+    bool for_core = weft__calls_for_core_worker(crew, job, flags);
     if (!for_core && !(flags & WEFT__UNSTAFFED))
         return STAFFED;
     const weft__job *handed = crew->executor.kind->elastic ? job : NULL;

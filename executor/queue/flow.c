@@ -66,7 +66,7 @@ int weft__fifo_execute_slowly(weft__crew *crew, weft_fn fn, void *arg, bool lock
 
 enum {
     PACE = 512, /* a producer that takes less than this for a job gets ever longer to pull ahead */
-    LEAST_PACED = 3,
+    LEAST_PACED = 2,
     /* A pause at most doubles, so the end of a burst waits no longer than the burst has lasted. */
     FIRST_PAUSE = 192,
     MOST_DOUBLINGS = 5,

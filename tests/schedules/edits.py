@@ -12,7 +12,6 @@ SHRINKINGS = [
     ("executor/queue/fifo.c", "USUAL_SPARES", 1),
     ("executor/queue/fifo.c", "BURST_SPARES", 2),
     ("executor/queue/fifo.c", "PATIENCE", 1),
-    ("executor/queue/flow.c", "LEAST_PACED", 2),
     ("executor/queue/flow.c", "LEAST_IN_GLANCE", 0),
     ("executor/queue/flow.c", "SLOWEST_RIVAL", 100000),
     ("executor/queue/fifo.h", "WEFT__SLOTS_AHEAD", 1),
