@@ -91,7 +91,8 @@ static inline weft__job *weft__fifo_advance_locked(weft__fifo_end *end)
 
 /* ---- Adding. */
 
-static inline void weft__fifo_put_locked(weft__fifo *fifo, weft__job job)
+/* Returns its slot. */
+static inline const weft__job *weft__fifo_put_locked(weft__fifo *fifo, weft__job job)
 {
     weft__job *slot = weft__fifo_advance_locked(&fifo->back);
     weft__prefetch_to_write(slot, WEFT__SLOTS_AHEAD * sizeof *slot);
@@ -99,6 +100,7 @@ static inline void weft__fifo_put_locked(weft__fifo *fifo, weft__job job)
     if (weft__type_of(&job) == WEFT__JOB_FUTURE)
         job.future->place = slot;
     weft__fifo_count_locked(&fifo->pushed, &job);
+    return slot;
 }
 
 /* With the back locked. Gives 0, WEFT_REJECTED or WEFT_NO_RESOURCES. */
@@ -127,10 +129,15 @@ static inline bool weft__fifo_try_open(weft__fifo *fifo, const weft__crew *crew,
 /* The `offer` of a crew's work source. */
 static inline int weft__fifo_offer(weft__fifo *fifo, weft__crew *crew, const weft__job *job)
 {
+    /* An idle worker has had all three lines. It would take the lock's back while the others were
+     * on their way, so they are asked for together. */
+    weft__prefetch(&crew->census, 0);
+    weft__prefetch_to_write(weft__self.next_slot, 0);
+    weft__prefetch_to_write(weft__self.next_slot, sizeof *job - 1);
     bool locked;
     if (weft__unlikely(!weft__fifo_try_open(fifo, crew, &locked)))
         return weft__fifo_offer_slowly(fifo, crew, job, locked);
-    weft__fifo_put_locked(fifo, weft__read_job(job));
+    weft__self.next_slot = weft__fifo_put_locked(fifo, weft__read_job(job)) + 1;
     return weft__unlock_and_summon(crew, &fifo->back.lock, WEFT__NOW);
 }
 
