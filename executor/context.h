@@ -44,12 +44,12 @@ typedef struct {
 typedef struct {
     weft__frame *frame;
     weft__runner *runner;
-    const weft__guest *guest; /* the innermost, or NULL */
-    const void *offered_to;   /* the queue that it last gave a job; only ever compared */
-    const void *refused_by;   /* likewise, a queue that was full when it last tried */
+    const weft__guest *guest;   /* the innermost, or NULL */
+    const void *offered_to;     /* the queue that it last gave a job; only ever compared */
+    const void *refused_by;     /* likewise, a queue that was full when it last tried */
     const weft__job *next_slot; /* after the one that it last filled; only ever prefetched */
-    bool has_driven;          /* a loop, whose tasks it could starve even between passes */
-    weft__spinner spinner;    /* for every wait but a worker's wait for work */
+    bool has_driven;            /* a loop, whose tasks it could starve even between passes */
+    weft__spinner spinner;      /* for every wait but a worker's wait for work */
 } weft__context;
 
 extern WEFT__HIDDEN WEFT__THREAD_LOCAL weft__context weft__self;

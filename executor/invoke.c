@@ -1,6 +1,6 @@
 /* The invokes: submit a batch, wait for it, and return only when none of it is running. */
 #include "executor/future/wait.h"
-#include "executor/queue/fifo.h"
+#include "executor/queue/pace.h"
 #include "executor/submit.h"
 
 enum { FUTURES_AHEAD = 24 }; /* enough to cover the slowest cache miss */

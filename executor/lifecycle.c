@@ -1,7 +1,7 @@
 /* The road to termination, for every kind of executor. The states are in executor.h. */
 #include "executor/crew/internal.h"
 #include "executor/monitor/monitor.h"
-#include "executor/queue/fifo.h"
+#include "executor/queue/pace.h"
 #include "executor/reject.h"
 #include "executor/run.h"
 #include "executor/source.h"

@@ -2,7 +2,7 @@
 #ifndef WEFT_INTERNAL_POOL_H
 #define WEFT_INTERNAL_POOL_H
 
-#include "executor/queue/fifo.h"
+#include "executor/queue/flow.h"
 #include "executor/queue/ranking.h"
 #include "executor/source.h"
 

@@ -6,6 +6,7 @@
  * wait rather than queue behind a turn that may never come. A posted turn has a reference. */
 #include "executor/crew/internal.h"
 #include "executor/queue/fifo.h"
+#include "executor/queue/pace.h"
 #include "executor/run.h"
 
 /* A turn ends after so many tasks or so long, whichever is first. */
@@ -87,8 +88,9 @@ static void run_some(stint *it)
         if (is_done(it))
             return;
         if (weft__fifo_batch(fifo) == 0) {
-            if (weft__load(&fifo->next_look, relaxed) && !is_thread_wanted(ex->target))
-                weft__fifo_pace(fifo, ex);
+            uint32_t next_look = weft__load(&fifo->next_look, relaxed);
+            if (next_look != 0 && !is_thread_wanted(ex->target))
+                weft__pace(next_look, ex);
             if (weft__fifo_seems_empty(fifo))
                 return;
         }

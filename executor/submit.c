@@ -25,7 +25,7 @@ int weft__admit(weft_executor *ex, weft__job *job)
     if (!weft__has_crew(ex))
         return ex->kind->offer(ex, job);
     if (!(flags & (WEFT__STATE | WEFT__UNSTAFFED | WEFT__GROW_FIRST)) &&
- !weft__calls_for_core_worker(weft__crew_of(ex), job, flags)) {
+        !weft__calls_for_core_worker(weft__crew_of(ex), job, flags)) {
         int error = ex->kind->offer(ex, job);
         if (error != WEFT_SHUTDOWN) /* which may also mean that the last worker has just left */
             return error == WEFT_REJECTED && grows_for(ex, job) ? 0 : error;

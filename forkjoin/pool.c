@@ -3,7 +3,7 @@
  * A worker looks in its own deque, then in that queue, then at the other seats. Every so often it
  * looks elsewhere first, so that tasks which keep submitting more cannot starve the rest. */
 #include "executor/crew/work.h"
-#include "executor/queue/fifo.h"
+#include "executor/queue/flow.h"
 #include "forkjoin/team.h"
 
 enum {

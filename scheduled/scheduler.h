@@ -14,7 +14,7 @@
 
 #include "executor/os/alarm.h"
 #include "executor/os/ceiling.h"
-#include "executor/queue/fifo.h"
+#include "executor/queue/flow.h"
 #include "executor/source.h"
 #include "scheduled/delay_queue.h"
 #include "scheduled/host.h"

@@ -46,7 +46,8 @@ void weft__become(const weft__worker *worker);
 /* Whether a job gets a new core worker though others may be idle. A crew that lingers can hire even
  * after shutdown, so it leaves that to weft__summon, which starts one worker after another for as
  * long as jobs are left over. Only its first two start side by side. */
-static inline bool weft__calls_for_core_worker(weft__crew *crew, const weft__job *job, uint32_t flags)
+static inline bool weft__calls_for_core_worker(weft__crew *crew, const weft__job *job,
+                                               uint32_t flags)
 {
     return (flags & WEFT__BELOW_CORE) && !weft__is_chore(job) &&
            (!crew->executor.kind->lingers || weft__workers(weft__load(&crew->census, seq_cst)) < 2);

@@ -2,7 +2,7 @@
  * starve what it waits for. So it first looks for what stands in the way, and runs that itself. */
 #include "executor/future/wait.h"
 
-#include "executor/queue/fifo.h"
+#include "executor/queue/pace.h"
 #include "executor/run.h"
 
 static bool is_settled(void *future)

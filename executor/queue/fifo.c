@@ -1,16 +1,9 @@
 #include "executor/queue/fifo.h"
 
-enum {
-    FIRST_SLOTS = 4,   /* segments double from here, so a short queue is a small one */
-    FULL_SLOTS = 511,  /* 12 KiB: freeing 16 or more can make jemalloc purge the neighbours */
-    USUAL_SPARES = 2,  /* enough that a flowing queue does not call the allocator */
-    BURST_SPARES = 64, /* nor one whose consumer is away for the time of a few wake-ups */
-    MOST_UP_FRONT = 1 << 26,
-    MOST_HOLES = (1 << 29) - 1,
-};
+#include "executor/queue/pace.h"
+#include "executor/queue/segments.h"
 
-/* How long the memory of one burst is kept for the next. */
-#define LULL (2 * WEFT_MILLISECOND)
+enum { MOST_HOLES = (1 << 29) - 1 };
 
 void weft__fifo_lock_both(weft__fifo *fifo)
 {
@@ -22,145 +15,6 @@ void weft__fifo_unlock_both(weft__fifo *fifo)
 {
     weft__unlock(&fifo->back.lock);
     weft__unlock(&fifo->front.lock);
-}
-
-/* ---- Segments. */
-
-static weft__segment *new_segment(uint32_t size, weft__segment *next)
-{
-    weft__segment *segment = weft__allocate(sizeof *segment + size * sizeof(weft__job));
-    if (segment) {
-        segment->next = next;
-        segment->size = size;
-    }
-    return segment;
-}
-
-/* Asks for the first of `count` slots, which the steady reading ahead has not reached. */
-static void prefetch_slots(const weft__job *slots, uint64_t count, bool to_write)
-{
-    size_t size = (count < WEFT__SLOTS_AHEAD ? count : WEFT__SLOTS_AHEAD) * sizeof *slots;
-    for (size_t offset = 0; offset < size; offset += WEFT__CACHE_LINE) {
-        if (to_write)
-            weft__prefetch_to_write(slots, offset);
-        else
-            weft__prefetch(slots, offset);
-    }
-}
-
-static void free_chain(weft__segment *segment)
-{
-    while (segment) {
-        weft__segment *next = segment->next;
-        weft__free(segment);
-        segment = next;
-    }
-}
-
-/* With the front locked: keeps a used segment as a spare, or frees it. */
-static void recycle_locked(weft__fifo *fifo, weft__segment *segment)
-{
-    size_t most = fifo->reserve ? fifo->reserve : fifo->tended ? BURST_SPARES : USUAL_SPARES;
-    weft__segment *top = weft__load(&fifo->spares, acquire);
-    do {
-        fifo->had_burst |= top && top->depth >= USUAL_SPARES;
-        if (segment->size < FULL_SLOTS || (top && top->depth >= most)) {
-            weft__free(segment);
-            return;
-        }
-        segment->next = top;
-        segment->depth = top ? top->depth + 1 : 1;
-    } while (!weft__compare_exchange(&fifo->spares, &top, segment, acq_rel));
-}
-
-static void recycle_chain_locked(weft__fifo *fifo, weft__segment *segment)
-{
-    while (segment) {
-        weft__segment *next = segment->next;
-        recycle_locked(fifo, segment);
-        segment = next;
-    }
-}
-
-static void move_end(weft__fifo_end *end, weft__segment *segment, uint32_t index)
-{
-    end->segment = segment;
-    end->index = end->limit = (uint16_t)index;
-}
-
-/* The end has a segment. */
-static uint32_t slots_left(const weft__fifo_end *end)
-{
-    return end->segment->size - end->index;
-}
-
-/* Lets the end use its next `count` slots with no more ado, as far as its segment has them. */
-static void allow(weft__fifo_end *end, uint64_t count)
-{
-    end->limit = (uint16_t)(end->index + (count < slots_left(end) ? count : slots_left(end)));
-}
-
-/* Sends the end's next user the slow way. It reads no segment, so the queue may be empty. */
-static void disallow(weft__fifo_end *end)
-{
-    end->limit = end->index;
-}
-
-static bool extend_locked(weft__fifo *fifo)
-{
-    weft__segment *last = fifo->back.segment;
-    weft__segment *segment = weft__load(&fifo->spares, acquire);
-    while (segment && !weft__compare_exchange(&fifo->spares, &segment, segment->next, acq_rel)) {
-    }
-    if (!segment) {
-        uint32_t size = last ? last->size * 2 : FIRST_SLOTS;
-        segment = new_segment(size < FULL_SLOTS ? size : FULL_SLOTS, NULL);
-    }
-    if (!segment)
-        return false;
-    prefetch_slots(segment->jobs, segment->size, true);
-    segment->next = NULL;
-    if (last)
-        last->next = segment;
-    else
-        fifo->front.segment = segment; /* no consumer looks at that while the queue is empty */
-    move_end(&fifo->back, segment, 0);
-    return true;
-}
-
-void weft__fifo_trim_locked(weft__fifo *fifo)
-{
-    free_chain(fifo->front.segment);
-    free_chain(weft__load(&fifo->spares, relaxed));
-    weft__store(&fifo->spares, NULL, relaxed);
-    move_end(&fifo->front, NULL, 0);
-    move_end(&fifo->back, NULL, 0);
-    fifo->holes = 0;
-}
-
-weft_ns weft__fifo_tend(weft__fifo *fifo, weft_ns *trim_at)
-{
-    weft__lock(&fifo->front.lock);
-    if (fifo->had_burst && fifo->reserve == 0)
-        *trim_at = weft__deadline(LULL);
-    fifo->had_burst = false;
-    weft_ns next = *trim_at;
-    if (weft__has_passed(next)) {
-        next = WEFT_FOREVER; /* if there is a job, a worker will be here again after it */
-        weft__lock(&fifo->back.lock);
-        if (weft__fifo_seems_empty(fifo)) {
-            weft__fifo_trim_locked(fifo);
-            *trim_at = WEFT_FOREVER;
-        }
-        weft__unlock(&fifo->back.lock);
-    }
-    weft__unlock(&fifo->front.lock);
-    return next;
-}
-
-void weft__fifo_destroy(weft__fifo *fifo)
-{
-    weft__fifo_trim_locked(fifo);
 }
 
 /* ---- Adding. */
@@ -184,9 +38,10 @@ int weft__fifo_push_locked(weft__fifo *fifo, const weft__job *job)
         uint64_t room = room_locked(fifo);
         if (room == 0 && !weft__is_chore(job))
             return WEFT_REJECTED;
-        if ((!fifo->back.segment || slots_left(&fifo->back) == 0) && !extend_locked(fifo))
+        if ((!fifo->back.segment || weft__slots_left(&fifo->back) == 0) &&
+            !weft__extend_locked(fifo))
             return weft__refuse_memory("the queue");
-        allow(&fifo->back, room);
+        weft__allow(&fifo->back, room);
     }
     weft__fifo_put_locked(fifo, weft__read_job(job));
     return 0;
@@ -231,11 +86,11 @@ static void seek_locked(weft__fifo *fifo)
 {
     weft__fifo_end *front = &fifo->front;
     for (;; front->index++, fifo->holes--) {
-        if (slots_left(front) == 0) {
+        if (weft__slots_left(front) == 0) {
             weft__segment *used = front->segment;
-            move_end(front, used->next, 0);
-            prefetch_slots(front->segment->jobs, weft__fifo_batch(fifo), false);
-            recycle_locked(fifo, used);
+            weft__move_end(front, used->next, 0);
+            weft__prefetch_slots(front->segment->jobs, weft__fifo_batch(fifo), false);
+            weft__recycle_locked(fifo, used);
         }
         if (!is_hole(&front->segment->jobs[front->index]))
             return;
@@ -246,8 +101,8 @@ static void seek_locked(weft__fifo *fifo)
 static void prefetch_batch_locked(weft__fifo *fifo, uint64_t batch)
 {
     const weft__job *slots = &fifo->front.segment->jobs[fifo->front.index];
-    uint64_t left = slots_left(&fifo->front), count = batch < left ? batch : left;
-    prefetch_slots(slots, count, false);
+    uint64_t left = weft__slots_left(&fifo->front), count = batch < left ? batch : left;
+    weft__prefetch_slots(slots, count, false);
     for (uint64_t i = 0; i < count && i < WEFT__FUTURES_AHEAD; i++)
         if (weft__future_of(&slots[i]))
             weft__prefetch_to_write(slots[i].future, 0);
@@ -272,7 +127,7 @@ static bool reach_job_locked(weft__fifo *fifo)
     if (weft__fifo_batch(fifo) == 0 && !look_locked(fifo))
         return false;
     seek_locked(fifo);
-    allow(&fifo->front, fifo->holes || fifo->sealed ? 0 : weft__fifo_batch(fifo));
+    weft__allow(&fifo->front, fifo->holes || fifo->sealed ? 0 : weft__fifo_batch(fifo));
     return true;
 }
 
@@ -296,7 +151,7 @@ bool weft__fifo_drain(weft__fifo *fifo, weft__job *job)
 {
     weft__lock(&fifo->front.lock);
     fifo->sealed = true;
-    disallow(&fifo->front);
+    weft__disallow(&fifo->front);
     bool found = pop_locked(fifo, job);
     weft__unlock(&fifo->front.lock);
     return found;
@@ -334,9 +189,9 @@ static void squeeze_locked(weft__fifo *fifo)
             slot->future->place = slot;
         left--;
     }
-    recycle_chain_locked(fifo, to.segment->next);
+    weft__recycle_chain_locked(fifo, to.segment->next);
     to.segment->next = NULL;
-    move_end(&fifo->back, to.segment, to.index);
+    weft__move_end(&fifo->back, to.segment, to.index);
     fifo->holes = 0;
 }
 
@@ -344,7 +199,7 @@ static void squeeze_locked(weft__fifo *fifo)
 static void note_hole_locked(weft__fifo *fifo, const weft__job *job)
 {
     weft__store(&fifo->known_pushed, weft__fifo_total(&fifo->pushed), relaxed);
-    disallow(&fifo->front);
+    weft__disallow(&fifo->front);
     if (weft__future_of(job))
         job->future->place = NULL;
     weft__fifo_count_locked(&fifo->removed, job);
@@ -456,35 +311,4 @@ bool weft__fifo_evict(weft__fifo *fifo, weft__job *job)
     }
     weft__fifo_unlock_both(fifo);
     return found;
-}
-
-/* ---- Capacity. */
-
-int weft__fifo_resize(weft__fifo *fifo, size_t capacity, bool up_front)
-{
-    if (up_front && (capacity == 0 || capacity > MOST_UP_FRONT))
-        return weft_set_error(WEFT_INVALID,
-                              "queue_capacity is %zu; an array queue holds from 1 to %d tasks",
-                              capacity, MOST_UP_FRONT);
-    /* The jobs may begin late in one segment and end early in another. */
-    size_t reserve = up_front ? capacity / FULL_SLOTS + 2 : 0;
-    weft__segment *added = NULL;
-    for (size_t have = fifo->reserve; have < reserve; have++) {
-        weft__segment *segment = new_segment(FULL_SLOTS, added);
-        if (!segment) {
-            free_chain(added);
-            return weft_set_error(WEFT_NO_RESOURCES, "no memory for a queue_capacity of %zu",
-                                  capacity);
-        }
-        added = segment;
-    }
-
-    weft__fifo_lock_both(fifo);
-    weft__store(&fifo->capacity, capacity, release);
-    disallow(&fifo->back);
-    fifo->reserve = reserve;
-    recycle_chain_locked(fifo, weft__exchange(&fifo->spares, NULL, acq_rel));
-    recycle_chain_locked(fifo, added);
-    weft__fifo_unlock_both(fifo);
-    return 0;
 }

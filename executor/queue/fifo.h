@@ -11,7 +11,7 @@
 #ifndef WEFT_QUEUE_FIFO_H
 #define WEFT_QUEUE_FIFO_H
 
-#include "executor/os/cache.h"
+#include "executor/queue/lookahead.h"
 #include "executor/source.h"
 
 typedef struct weft__segment {
@@ -44,7 +44,7 @@ typedef struct {
     bool tended : 1;    /* its owner calls weft__fifo_tend, so it may keep more segments to spare */
     bool had_burst : 1; /* a backlog of several segments has drained since that was last called */
     bool sealed : 1;    /* weft__fifo_drain has begun, so weft__fifo_pop finds nothing */
-    _Atomic uint32_t next_look; /* the clock's low bits, for weft__fifo_pace; 0 is at once */
+    _Atomic uint32_t next_look; /* see pace.h */
 
     /* Keeps the ends apart at any alignment. The owner may put here what it seldom writes. */
     uint64_t gap[14];
@@ -58,9 +58,6 @@ typedef struct {
     weft__fifo_end back;
     weft__fifo_count pushed; /* publishes the slots, and the first segment */
 } weft__fifo;
-
-/* How many slots ahead each end asks for memory: enough to cover the slowest cache miss. */
-enum { WEFT__SLOTS_AHEAD = 40, WEFT__FUTURES_AHEAD = 14 };
 
 /* ---- Either end. The inline functions from here on make no call that they return from, and have
  * few stores: a locked instruction waits for all of those that came before it. */
@@ -111,46 +108,6 @@ int weft__fifo_push_locked(weft__fifo *fifo, const weft__job *job);
  * lock and later reads the flag. So one of them sees the other. */
 bool weft__fifo_has_room_after_all(weft__fifo *fifo, const weft_executor *ex);
 
-/* The rest of the two functions below. `locked`: the back is. */
-int weft__fifo_offer_slowly(weft__fifo *fifo, weft__crew *crew, const weft__job *job, bool locked);
-int weft__fifo_execute_slowly(weft__crew *crew, weft_fn fn, void *arg, bool locked,
-                              weft__fifo *fifo);
-
-/* Tries the back's lock, unless the queue was full last time. True: it is held, and a job can be
- * put in with no more ado. */
-static inline bool weft__fifo_try_open(weft__fifo *fifo, const weft__crew *crew, bool *locked)
-{
-    weft__self.offered_to = fifo;
-    *locked = weft__self.refused_by != fifo && weft__try_lock(&fifo->back.lock);
-    return *locked && !(weft__flags_of(&crew->executor) & (WEFT__STATE | WEFT__UNSTAFFED)) &&
-           weft__fifo_is_ready_locked(&fifo->back);
-}
-
-/* The `offer` of a crew's work source. */
-static inline int weft__fifo_offer(weft__fifo *fifo, weft__crew *crew, const weft__job *job)
-{
-    /* An idle worker has had all three lines. It would take the lock's back while the others were
-     * on their way, so they are asked for together. */
-    weft__prefetch(&crew->census, 0);
-    weft__prefetch_to_write(weft__self.next_slot, 0);
-    weft__prefetch_to_write(weft__self.next_slot, sizeof *job - 1);
-    bool locked;
-    if (weft__unlikely(!weft__fifo_try_open(fifo, crew, &locked)))
-        return weft__fifo_offer_slowly(fifo, crew, job, locked);
-    weft__self.next_slot = weft__fifo_put_locked(fifo, weft__read_job(job)) + 1;
-    return weft__unlock_and_summon(crew, &fifo->back.lock, WEFT__NOW);
-}
-
-/* All of weft__submit, for a call, once no flag of WEFT__ADMISSION has been seen. */
-static inline int weft__fifo_execute(weft__fifo *fifo, weft__crew *crew, weft_fn fn, void *arg)
-{
-    bool locked;
-    if (weft__unlikely(!weft__fifo_try_open(fifo, crew, &locked)))
-        return weft__fifo_execute_slowly(crew, fn, arg, locked, fifo);
-    weft__fifo_put_locked(fifo, weft__call_job(fn, arg));
-    return weft__unlock_and_summon(crew, &fifo->back.lock, WEFT__NOW);
-}
-
 /* ---- Removing. */
 
 /* How many jobs the front knows of. Without its lock, this may be out of date. */
@@ -158,24 +115,6 @@ static inline uint64_t weft__fifo_batch(weft__fifo *fifo)
 {
     uint64_t removed = weft__fifo_total(&fifo->removed);
     return weft__load(&fifo->known_pushed, relaxed) - removed;
-}
-
-/* Most listeners and most chores' arguments are stages, which lie across two lines. */
-static inline void weft__prefetch_stage(const void *stage)
-{
-    weft__prefetch_to_write(stage, 0);
-    weft__prefetch_to_write(stage, WEFT__CACHE_LINE);
-}
-
-/* For a job that was asked for a while ago, and is still queued: asks for what that points to. */
-static inline void weft__prefetch_further(const weft__job *job)
-{
-    const weft_future *future = weft__future_of(job);
-    const weft__link *listeners = future ? weft__load(&future->listeners, relaxed) : NULL;
-    if (listeners)
-        weft__prefetch_stage(listeners);
-    else if (weft__is_chore(job) && job->chore->prefetch)
-        job->chore->prefetch(job->arg);
 }
 
 /* Takes the job in the front's slot, and asks for what those behind it will need. */
@@ -187,16 +126,11 @@ static inline void weft__fifo_get_locked(weft__fifo *fifo, weft__job *job)
         weft__prefetch(slot, WEFT__SLOTS_AHEAD * sizeof *slot);
     weft__job copy = weft__read_job(slot);
     if (weft__unlikely(weft__type_of(&copy) != WEFT__JOB_CALL)) {
-        const weft__job *far =
-            index + WEFT__FUTURES_AHEAD < limit ? slot + WEFT__FUTURES_AHEAD : NULL;
-        const weft_future *later = far ? weft__future_of(far) : NULL;
-        if (later)
-            weft__prefetch_to_write(later, 0);
-        else if (far && weft__is_chore(far))
-            weft__prefetch_stage(far->arg);
+        if (index + WEFT__FUTURES_AHEAD < limit)
+            weft__prefetch_job(slot + WEFT__FUTURES_AHEAD);
         if (index + WEFT__FUTURES_AHEAD / 2 < limit)
             weft__prefetch_further(slot + WEFT__FUTURES_AHEAD / 2);
-        if (weft__type_of(&copy) == WEFT__JOB_FUTURE)
+        if (weft__future_of(&copy))
             copy.future->place = NULL; /* it is its slot only while it is queued */
     }
     weft__fifo_count_locked(&fifo->removed, &copy);
@@ -210,31 +144,6 @@ static inline bool weft__fifo_pop(weft__fifo *fifo, weft__job *job)
     weft__lock(&fifo->front.lock);
     if (weft__unlikely(!weft__fifo_is_ready_locked(&fifo->front)))
         return weft__fifo_pop_and_unlock(fifo, job);
-    weft__fifo_get_locked(fifo, job);
-    weft__unlock(&fifo->front.lock);
-    return true;
-}
-
-/* For a consumer that has finished a batch and has nothing else to do. Each look at the back costs
- * a busy producer as much as dozens of pushes, so this waits until the next is worth it: a few
- * microseconds at most, and not at all unless the last batch was large and quickly done. */
-void weft__fifo_pace(weft__fifo *fifo, const weft_executor *ex);
-/* The caller is about to wait for that executor's tasks, so its consumers should stop pacing. Only
- * the address is used. */
-void weft__hurry(const weft_executor *ex);
-/* After a look that was due at `this_look`, and has found `batch` jobs. */
-uint32_t weft__time_of_next_look(uint32_t this_look, uint64_t batch);
-
-bool weft__fifo_take_contended(weft__fifo *fifo, weft__worker *worker, weft__job *job);
-bool weft__fifo_take_and_unlock(weft__fifo *fifo, weft__worker *worker, weft__job *job);
-
-/* The `take` of a crew's work source. */
-static inline bool weft__fifo_take(weft__fifo *fifo, weft__worker *worker, weft__job *job)
-{
-    if (weft__unlikely(worker->outpaced || !weft__try_lock(&fifo->front.lock)))
-        return weft__fifo_take_contended(fifo, worker, job);
-    if (weft__unlikely(!weft__fifo_is_ready_locked(&fifo->front)))
-        return weft__fifo_take_and_unlock(fifo, worker, job);
     weft__fifo_get_locked(fifo, job);
     weft__unlock(&fifo->front.lock);
     return true;

@@ -1,6 +1,6 @@
-/* Keeping a FIFO queue flowing when tasks are tiny. What costs time then is cache lines changing
- * cores, so a consumer keeps its distance from the producer, and a worker from a faster one. */
-#include "executor/queue/fifo.h"
+#include "executor/queue/flow.h"
+
+#include "executor/queue/pace.h"
 
 /* Whether another thread is advancing the count faster than its cache line can change cores. The
  * look is cheap enough for every collision. */
@@ -11,6 +11,8 @@ static bool is_racing(const weft__fifo_count *count)
     weft__linger(GLANCE);
     return weft__fifo_total(count) - before >= LEAST_IN_GLANCE;
 }
+
+/* ---- Offering. */
 
 /* Refusing without the lock keeps an overload out of the way of whoever does find room. A blocked
  * submitter needs more care: see weft__fifo_has_room_after_all. The counts are read on either side
@@ -62,72 +64,24 @@ int weft__fifo_execute_slowly(weft__crew *crew, weft_fn fn, void *arg, bool lock
     return weft__follow_offer(ex, &job, weft__fifo_offer_slowly(fifo, crew, &job, locked));
 }
 
-/* ---- Keeping behind the producer. Times are in nanoseconds. */
-
-enum {
-    PACE = 512, /* a producer that takes less than this for a job gets ever longer to pull ahead */
-    LEAST_PACED = 2,
-    /* A pause at most doubles, so the end of a burst waits no longer than the burst has lasted. */
-    FIRST_PAUSE = 192,
-    MOST_DOUBLINGS = 5,
-    LONGEST_PACE = FIRST_PAUSE << MOST_DOUBLINGS,
-    DOUBLINGS = 7, /* the low bits of a time, which say how often its next pause may double */
-};
-
-uint32_t weft__time_of_next_look(uint32_t this_look, uint64_t batch)
-{
-    if (batch < LEAST_PACED)
-        return 0;
-    uint32_t doublings = this_look & DOUBLINGS, most = (uint32_t)FIRST_PAUSE << doublings;
-    uint64_t pause = batch < most / PACE ? batch * PACE : most;
-    doublings += doublings < MOST_DOUBLINGS;
-    return ((uint32_t)((uint64_t)weft__clock() + pause) & ~(uint32_t)DOUBLINGS) | doublings;
-}
-
-/* Executors share these by address, since a waiter cannot be sure that its own still exists. */
-static _Atomic bool *hurry_flag(const weft_executor *ex)
-{
-    enum { FLAG_BITS = 4 };
-    static struct {
-        alignas(WEFT__CACHE_LINE) _Atomic bool raised;
-    } flags[1 << FLAG_BITS];
-    return &flags[weft__hash(ex, FLAG_BITS)].raised;
-}
-
-void weft__hurry(const weft_executor *ex)
-{
-    if (!weft__load(hurry_flag(ex), relaxed))
-        weft__store(hurry_flag(ex), true, relaxed);
-}
-
-void weft__fifo_pace(weft__fifo *fifo, const weft_executor *ex)
-{
-    uint32_t next_look = weft__load(&fifo->next_look, relaxed);
-    /* The difference is huge once the time has passed. */
-    while (next_look != 0 && next_look - (uint32_t)weft__clock() <= LONGEST_PACE + DOUBLINGS) {
-        if (weft__load(hurry_flag(ex), relaxed)) {
-            weft__store(hurry_flag(ex), false, relaxed);
-            return;
-        }
-        weft__pause();
-    }
-}
+/* ---- Taking. */
 
 bool weft__fifo_take_and_unlock(weft__fifo *fifo, weft__worker *worker, weft__job *job)
 {
     if (weft__fifo_batch(fifo) == 0) {
         bool feeds_itself = weft__self.offered_to == fifo;
         weft__self.offered_to = NULL;
-        if (!feeds_itself && weft__load(&fifo->next_look, relaxed) != 0) {
+        uint32_t next_look = weft__load(&fifo->next_look, relaxed);
+        if (!feeds_itself && next_look != 0) {
             weft__unlock(&fifo->front.lock);
-            weft__fifo_pace(fifo, &worker->crew->executor);
+            weft__pace(next_look, &worker->crew->executor);
             weft__lock(&fifo->front.lock);
         }
     }
     return weft__fifo_pop_and_unlock(fifo, job);
 }
 
-/* ---- Keeping out of a faster worker's way. */
+/* ---- Keeping out of a faster worker's way. Times are in nanoseconds. */
 
 enum {
     GAZE = 1500,

@@ -1,0 +1,141 @@
+#include "executor/queue/segments.h"
+
+enum {
+    FIRST_SLOTS = 4,   /* segments double from here, so a short queue is a small one */
+    FULL_SLOTS = 511,  /* 12 KiB: freeing 16 or more can make jemalloc purge the neighbours */
+    USUAL_SPARES = 2,  /* enough that a flowing queue does not call the allocator */
+    BURST_SPARES = 64, /* nor one whose consumer is away for the time of a few wake-ups */
+    MOST_UP_FRONT = 1 << 26,
+};
+
+/* How long the memory of one burst is kept for the next. */
+#define LULL (2 * WEFT_MILLISECOND)
+
+static weft__segment *new_segment(uint32_t size, weft__segment *next)
+{
+    weft__segment *segment = weft__allocate(sizeof *segment + size * sizeof(weft__job));
+    if (segment) {
+        segment->next = next;
+        segment->size = size;
+    }
+    return segment;
+}
+
+static void free_chain(weft__segment *segment)
+{
+    while (segment) {
+        weft__segment *next = segment->next;
+        weft__free(segment);
+        segment = next;
+    }
+}
+
+void weft__recycle_locked(weft__fifo *fifo, weft__segment *segment)
+{
+    size_t most = fifo->reserve ? fifo->reserve : fifo->tended ? BURST_SPARES : USUAL_SPARES;
+    weft__segment *top = weft__load(&fifo->spares, acquire);
+    do {
+        fifo->had_burst |= top && top->depth >= USUAL_SPARES;
+        if (segment->size < FULL_SLOTS || (top && top->depth >= most)) {
+            weft__free(segment);
+            return;
+        }
+        segment->next = top;
+        segment->depth = top ? top->depth + 1 : 1;
+    } while (!weft__compare_exchange(&fifo->spares, &top, segment, acq_rel));
+}
+
+void weft__recycle_chain_locked(weft__fifo *fifo, weft__segment *segment)
+{
+    while (segment) {
+        weft__segment *next = segment->next;
+        weft__recycle_locked(fifo, segment);
+        segment = next;
+    }
+}
+
+bool weft__extend_locked(weft__fifo *fifo)
+{
+    weft__segment *last = fifo->back.segment;
+    weft__segment *segment = weft__load(&fifo->spares, acquire);
+    while (segment && !weft__compare_exchange(&fifo->spares, &segment, segment->next, acq_rel)) {
+    }
+    if (!segment) {
+        uint32_t size = last ? last->size * 2 : FIRST_SLOTS;
+        segment = new_segment(size < FULL_SLOTS ? size : FULL_SLOTS, NULL);
+    }
+    if (!segment)
+        return false;
+    weft__prefetch_slots(segment->jobs, segment->size, true);
+    segment->next = NULL;
+    if (last)
+        last->next = segment;
+    else
+        fifo->front.segment = segment; /* no consumer looks at that while the queue is empty */
+    weft__move_end(&fifo->back, segment, 0);
+    return true;
+}
+
+void weft__fifo_trim_locked(weft__fifo *fifo)
+{
+    free_chain(fifo->front.segment);
+    free_chain(weft__load(&fifo->spares, relaxed));
+    weft__store(&fifo->spares, NULL, relaxed);
+    weft__move_end(&fifo->front, NULL, 0);
+    weft__move_end(&fifo->back, NULL, 0);
+    fifo->holes = 0;
+}
+
+weft_ns weft__fifo_tend(weft__fifo *fifo, weft_ns *trim_at)
+{
+    weft__lock(&fifo->front.lock);
+    if (fifo->had_burst && fifo->reserve == 0)
+        *trim_at = weft__deadline(LULL);
+    fifo->had_burst = false;
+    weft_ns next = *trim_at;
+    if (weft__has_passed(next)) {
+        next = WEFT_FOREVER; /* if there is a job, a worker will be here again after it */
+        weft__lock(&fifo->back.lock);
+        if (weft__fifo_seems_empty(fifo)) {
+            weft__fifo_trim_locked(fifo);
+            *trim_at = WEFT_FOREVER;
+        }
+        weft__unlock(&fifo->back.lock);
+    }
+    weft__unlock(&fifo->front.lock);
+    return next;
+}
+
+void weft__fifo_destroy(weft__fifo *fifo)
+{
+    weft__fifo_trim_locked(fifo);
+}
+
+int weft__fifo_resize(weft__fifo *fifo, size_t capacity, bool up_front)
+{
+    if (up_front && (capacity == 0 || capacity > MOST_UP_FRONT))
+        return weft_set_error(WEFT_INVALID,
+                              "queue_capacity is %zu; an array queue holds from 1 to %d tasks",
+                              capacity, MOST_UP_FRONT);
+    /* The jobs may begin late in one segment and end early in another. */
+    size_t reserve = up_front ? capacity / FULL_SLOTS + 2 : 0;
+    weft__segment *added = NULL;
+    for (size_t have = fifo->reserve; have < reserve; have++) {
+        weft__segment *segment = new_segment(FULL_SLOTS, added);
+        if (!segment) {
+            free_chain(added);
+            return weft_set_error(WEFT_NO_RESOURCES, "no memory for a queue_capacity of %zu",
+                                  capacity);
+        }
+        added = segment;
+    }
+
+    weft__fifo_lock_both(fifo);
+    weft__store(&fifo->capacity, capacity, release);
+    weft__disallow(&fifo->back);
+    fifo->reserve = reserve;
+    weft__recycle_chain_locked(fifo, weft__exchange(&fifo->spares, NULL, acq_rel));
+    weft__recycle_chain_locked(fifo, added);
+    weft__fifo_unlock_both(fifo);
+    return 0;
+}
