@@ -42,7 +42,7 @@
 #define WEFT__REASON_SHIFT 8              /* the error that cancelled it, less WEFT_INVALID; or 0 */
 #define WEFT__REASON (UINT64_C(15) << WEFT__REASON_SHIFT)
 #define WEFT__DETAILED (UINT64_C(1) << 12) /* is a weft__rich_future with `release` and `name` */
-#define WEFT__SEALED (UINT64_C(1) << 13)   /* is started, and its listener cannot be removed */
+#define WEFT__SEALED (UINT64_C(1) << 13)   /* is a started link (stage.c), whose listener stays */
 #define WEFT__OWN_FLAG(n) (UINT64_C(1) << (14 + (n))) /* two, for the kind's own use */
 #define WEFT__PIN (UINT64_C(1) << 16)
 #define WEFT__HOLD (UINT64_C(1) << 32)
@@ -147,7 +147,7 @@ static inline bool weft__is_bare(const weft_task *task)
     return !task->release && !task->name && task->priority == 0;
 }
 
-/* The same, but for a bare task it needs no memory from `release` on. */
+/* As weft__rich_future_init, but a bare task needs only WEFT__SHORT_SIZE bytes. */
 static inline void weft__short_future_init(weft__rich_future *rich, const weft__future_kind *kind,
                                            weft_executor *executor, const weft_task *task,
                                            uint64_t counts)
@@ -160,7 +160,7 @@ static inline void weft__short_future_init(weft__rich_future *rich, const weft__
     }
 }
 
-/* For one that is no task. It has WEFT__DETAILED_SIZE if it has a release, or else the short. */
+/* For one that is no task. It needs WEFT__DETAILED_SIZE with a release, else WEFT__SHORT_SIZE. */
 static inline void weft__derived_future_init(weft__rich_future *rich, const weft__future_kind *kind,
                                              const weft_task *task, uint64_t counts)
 {
@@ -291,7 +291,7 @@ static inline bool weft__future_unpin_last(weft_future *future, uint64_t pins)
            weft__fetch_sub(&future->word, pins, acq_rel) < pins + WEFT__PIN;
 }
 
-/* The same for a hold that is likely to be the last, when nobody is left to see the word change. */
+/* Gives up a hold that is likely to be the last, which then takes no atomic operation. */
 static inline void weft__future_release(weft_future *future)
 {
     uint64_t word = weft__load(&future->word, acquire);

@@ -3,7 +3,8 @@
  * Whoever moves it out of pending decides it: the last input to settle, or the first, or a cancel.
  * The decider removes the listeners that are left. Its users are the decider to be, each listener
  * that may yet fire and, for an `all`, its maker. Together they have one pin on it and a hold on
- * each input, which the last of them gives up. */
+ * each input. A decider that is not the last user turns those holds into pins, so that no input's
+ * release waits for another's listener. The last user gives up whatever is left. */
 #include <weft/compose.h>
 
 #include "executor/future/wait.h"
@@ -12,7 +13,7 @@ typedef struct gather gather;
 
 typedef struct {
     weft__listener listener;
-    weft_future *future; /* held; NULL once the decider has let go of it */
+    weft_future *future; /* NULL once the decider has let go of it */
     gather *owner;
 } input;
 
@@ -30,7 +31,14 @@ static gather *gather_of(weft_future *future)
     return weft__container(future, gather, rich.future);
 }
 
-static void let_go_of_inputs(gather *self)
+static void let_go_of_inputs(gather *self, uint64_t counts)
+{
+    for (size_t i = 0; i < self->count; i++)
+        if (self->inputs[i].future)
+            weft__future_let_go(self->inputs[i].future, counts);
+}
+
+static void release_inputs(gather *self)
 {
     for (size_t i = 0; i < self->count; i++)
         if (self->inputs[i].future)
@@ -41,7 +49,7 @@ static void done_with(gather *self, size_t users)
 {
     if (weft__fetch_sub(&self->users, users, acq_rel) != users)
         return;
-    let_go_of_inputs(self);
+    let_go_of_inputs(self, WEFT__PIN);
     weft__future_let_go(&self->rich.future, WEFT__PIN);
 }
 
@@ -60,13 +68,20 @@ static size_t stop_listening(gather *self)
     return removed;
 }
 
+/* For a decider that may not be the last user. */
+static void step_down(gather *self, size_t users)
+{
+    let_go_of_inputs(self, WEFT__HOLD - WEFT__PIN);
+    done_with(self, users);
+}
+
 static weft__link *settle(gather *self, size_t users, int outcome)
 {
     if (weft__load(&self->users, acquire) == users) {
-        let_go_of_inputs(self);
+        release_inputs(self);
     } else {
         weft__future_keep(&self->rich.future, WEFT__PIN);
-        done_with(self, users);
+        step_down(self, users);
     }
     return weft__future_settle(&self->rich.future, outcome);
 }
@@ -126,7 +141,7 @@ static void cancelled(weft_future *future, bool settled)
 {
     gather *self = gather_of(future);
     if (settled)
-        done_with(self, 1 + stop_listening(self));
+        step_down(self, 1 + stop_listening(self));
 }
 
 /* ---- Helping a waiter. */

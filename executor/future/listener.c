@@ -41,15 +41,16 @@ bool weft__unlisten(weft_future *future, weft__listener *listener)
 {
     if (weft__is_settled(future))
         return false;
-    uint64_t word = weft__future_lock(future), given_up = 0;
-    if (!(word & (WEFT__SETTLED | WEFT__SEALED))) {
+    uint64_t word = weft__future_lock(future), given_up = word & WEFT__SEALED;
+    bool removed = !(word & (WEFT__SETTLED | WEFT__SEALED));
+    if (removed) {
         weft__link *listeners = weft__listeners_of(future, word);
         weft__list_remove(&listeners, &listener->link);
         weft__store(&future->listeners, listeners, relaxed);
         given_up = WEFT__HOLD + (listeners ? 0 : WEFT__LISTENED);
     }
     weft__future_unlock(future, -given_up);
-    return given_up != 0;
+    return removed;
 }
 
 static inline void fire_first(weft__link **agenda, bool wants_all)

@@ -2,7 +2,10 @@
  * which then belongs to whoever settled it.
  *
  * A first listener does without the lock. It sets LISTENED and then stores itself, and whoever sees
- * the flag awaits the store. */
+ * the flag awaits the store.
+ *
+ * A listener has a hold or a pin on its future until it has fired or been removed. So whoever
+ * settles a future that is LISTENED may still read it afterwards. */
 #ifndef WEFT_FUTURE_LISTENER_H
 #define WEFT_FUTURE_LISTENER_H
 
@@ -31,8 +34,8 @@ static inline bool weft__listen_first(weft_future *future, weft__listener *liste
     return true;
 }
 
-/* Takes `counts` on a future that the caller holds. These or others have to last until the listener
- * has fired or been removed. False: it has settled, and the listener was not added. */
+/* Adds a listener to a future that the caller holds. False: it has settled, and the listener was
+ * not added. Either way it takes `counts`, which may be 0 if the listener has a count already. */
 static inline bool weft__listen(weft_future *future, weft__listener *listener, uint64_t counts)
 {
     return weft__listen_first(future, listener, counts) ||
@@ -40,7 +43,8 @@ static inline bool weft__listen(weft_future *future, weft__listener *listener, u
 }
 
 /* Removes a listener and gives up its hold. False: the future is settled or sealed, so the listener
- * has fired or is going to, and the hold is still there. */
+ * has fired or is going to, and the hold is still there. A listener tries only once. Its try breaks
+ * a seal, which tells the future's runner that nobody wants the outcome any more. */
 bool weft__unlisten(weft_future *future, weft__listener *listener);
 
 void weft__fire_all(weft__link *listeners);

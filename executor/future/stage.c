@@ -48,15 +48,17 @@ static bool passes_on(const weft__stage *self)
            !(weft__word_of(&self->rich.future) & WEFT__ALWAYS);
 }
 
-/* A failure that nobody would see goes to stderr, because hooks are for tasks. */
-static void note_failure(const weft__stage *self, int outcome)
+/* A failure that nobody would see goes to stderr, because hooks are for tasks. A link's only hold
+ * is its listener's, which counts for nothing once that has tried to leave and broken the seal. */
+static void note_failure(const weft__stage *self, int outcome, bool is_link)
 {
     uint64_t word = weft__word_of(&self->rich.future);
-    if (outcome != weft__outcome_of(self->source) && word < WEFT__HOLD && !(word & WEFT__REASON))
+    bool is_wanted = is_link ? word & WEFT__SEALED : word >= WEFT__HOLD;
+    if (!is_wanted && !(word & WEFT__REASON))
         weft__report_failure(NULL, &(weft_task){.name = "a stage"}, outcome);
 }
 
-/* For any number of stages that run on `ex`, or inline if that is NULL. */
+/* Readies a frame for any number of stages that run on `ex`, or inline if that is NULL. */
 static inline void prepare(weft__frame *frame, weft_executor *ex)
 {
     if (!ex && weft__self.frame)
@@ -77,13 +79,13 @@ static inline int call(weft__stage *self, weft__frame *frame)
 }
 
 /* The outcome of a started stage. */
-static inline int evaluate(weft__stage *self, weft__frame *frame)
+static inline int evaluate(weft__stage *self, weft__frame *frame, bool is_link)
 {
     if (weft__unlikely(passes_on(self)))
         return weft__outcome_of(self->source);
     int outcome = call(self, frame);
-    if (weft__unlikely(outcome != 0))
-        note_failure(self, outcome);
+    if (weft__unlikely(outcome != 0) && outcome != weft__outcome_of(self->source))
+        note_failure(self, outcome, is_link);
     return outcome;
 }
 
@@ -96,7 +98,7 @@ static inline bool claim(weft__stage *self)
     return false;
 }
 
-/* All but the pin. */
+/* All but the pin, which goes when the stage settles. */
 static inline void let_go_of_inputs(weft__stage *self)
 {
     weft__future_release(self->source);
@@ -124,8 +126,8 @@ typedef struct {
     uint32_t references; /* on its executor, of links that have run */
 } line;
 
-/* They go in batches, since whoever adds to the chain is taking others. They are never the last:
- * this thread is a runner there. */
+/* References go back in batches, so as not to fight for the count with whoever is adding to the
+ * chain. They are never the executor's last, because this thread is one of its runners. */
 enum { MOST_REFERENCES = 64 };
 
 static void give_up_references(line *run)
@@ -190,7 +192,7 @@ static inline weft__stage *run_links(weft__stage *self, line *run, weft_executor
     do {
         weft__stage *next = next_in_line(weft__load(&self->rich.future.listeners, acquire), ex);
         if (weft__unlikely(!next || !start_if_link(next)))
-            break;
+            return self;
         settle_link(&self->rich.future);
         *outcome = call(next, &run->frame);
         let_go_of_link(self);
@@ -198,11 +200,12 @@ static inline weft__stage *run_links(weft__stage *self, line *run, weft_executor
             give_up_references(run);
         self = next;
     } while (weft__likely(*outcome == 0));
+    note_failure(self, *outcome, true);
     return self;
 }
 
-/* Runs a stage and perhaps those in line behind it, and returns the listeners that are left. `ex`
- * is the executor that this is a job of, or NULL. */
+/* Runs a stage and, if it `goes_on`, those in line behind it. Returns the listeners that are left.
+ * `ex` is the executor that this is a job of, or NULL. */
 __attribute__((always_inline)) static inline weft__link *run_line(weft__stage *self, line *run,
                                                                   weft_executor *ex, bool goes_on)
 {
@@ -212,7 +215,7 @@ __attribute__((always_inline)) static inline weft__link *run_line(weft__stage *s
         bool is_link = goes_on && start_if_link(self);
         if (!is_link && !claim(self))
             return NULL;
-        int outcome = evaluate(self, &run->frame);
+        int outcome = evaluate(self, &run->frame, is_link);
         let_go_of_inputs(self);
         if (is_link && outcome == 0)
             self = run_links(self, run, ex, &outcome);
@@ -286,7 +289,8 @@ static weft__link *post(weft__stage *self)
 weft__link *weft__stage_fire(weft__listener *listener, bool is_last)
 {
     weft__stage *self = weft__container(listener, weft__stage, listener);
-    if (run_on(self) && !passes_on(self))
+    /* One that has been cancelled must not keep its source while it waits in a queue. */
+    if (run_on(self) && !passes_on(self) && !weft__is_settled(&self->rich.future))
         return post(self);
     line run;
     return run_line(self, &run, NULL, is_last);
@@ -301,10 +305,10 @@ void weft__stage_fire_new(weft__stage *self)
     weft__frame frame;
     prepare(&frame, NULL);
     weft__bump(&self->rich.future.word, WEFT__STARTED, relaxed);
-    weft__fire(finish(self, evaluate(self, &frame)));
+    weft__fire(finish(self, evaluate(self, &frame, false)));
 }
 
-/* ---- The other party. */
+/* ---- The other party: a canceller, or a waiting worker. */
 
 static void cancelled(weft_future *future, bool settled)
 {
@@ -338,7 +342,7 @@ static int help(weft_future *future, weft_ns *retry_at)
         weft__future_keep(future, WEFT__PIN);
         weft__frame frame;
         prepare(&frame, ex);
-        int outcome = evaluate(self, &frame);
+        int outcome = evaluate(self, &frame, false);
         let_go_if_second(self);
         weft__fire(weft__future_settle(future, outcome));
     }

@@ -16,8 +16,8 @@ typedef struct {
     weft__rich_future rich;
 } weft__stage;
 
-#define WEFT__ALWAYS WEFT__OWN_FLAG(0)
-#define WEFT__ONE_IS_DONE WEFT__OWN_FLAG(1)
+#define WEFT__ALWAYS WEFT__OWN_FLAG(0)      /* weft_stage.always */
+#define WEFT__ONE_IS_DONE WEFT__OWN_FLAG(1) /* of the two parties that need the inputs */
 
 enum {
     WEFT__SHORT_STAGE = offsetof(weft__stage, rich) + WEFT__SHORT_SIZE,

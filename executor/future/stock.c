@@ -2,7 +2,7 @@
  * A page is in its depot's list exactly while that set is not empty, and is freed by whoever makes
  * the set whole. So a block that is in use or in a rack keeps its page.
  *
- * Nothing is taken under a depot's lock. */
+ * No other lock is taken, and no allocator called, under a depot's lock. */
 #include "executor/future/stock.h"
 
 #include <stdalign.h>
@@ -119,7 +119,8 @@ static void put_away(weft__handful *hand, size_t size)
         free_page(used);
 }
 
-/* A list may be half written. Its pages hold only inherited futures, which are never freed. */
+/* The lists of a locked depot may be half written, so the child starts afresh. The pages that it
+ * forgets hold only inherited blocks, which are never freed. */
 WEFT__AFTER_FORK(forget_busy_depots)
 {
     for (depot *each = depots; each < depots + DEPOTS; each++) {

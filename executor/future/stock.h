@@ -4,7 +4,7 @@
  *
  * A page holds blocks of one size, and a set of its blocks is one word, a bit for each. For each
  * size a thread has two such sets: the blocks that it will take next, and those that it has just
- * given back. So it needs a lock only when it moves on to another page, and keeps two at most.
+ * given back. It needs a lock only to move on to another page, and keeps at most two of a size.
  *
  * Under a sanitizer or Valgrind each block is malloc's own, so that they see every free. */
 #ifndef WEFT_FUTURE_STOCK_H
@@ -32,8 +32,8 @@ typedef struct {
 
 typedef struct {
     weft__handful to_take, given;
-    char
-        *next; /* the first of `to_take`: a processor may start no later load until it knows that */
+    /* The first of `to_take`, worked out early: loads may wait for an earlier store's address. */
+    char *next;
 } weft__rack;
 
 extern WEFT__HIDDEN WEFT__THREAD_LOCAL weft__rack weft__racks[WEFT__BLOCK_SIZES];

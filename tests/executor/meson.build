@@ -6,6 +6,7 @@ executor_sources = files(
   'composition.c',
   'futures.c',
   'invoke.c',
+  'links.c',
   'memory.c',
   'queue_model.c',
   'queues.c',

@@ -100,6 +100,8 @@ RECHECKS = [
      "!«weft__is_settled(futures[first])»", "unheard > 0 && weft__is_settled(futures[first])"),
     ("gather_lets_go_while_a_listener_may_fire", "all_and_any", "executor/future/gather.c",
      "«weft__load(&self->users, acquire) == users»", "true"),
+    ("decider_keeps_no_pin_for_a_listener", "against_a_link", "executor/future/gather.c",
+     "let_go_of_inputs(self, «WEFT__HOLD - WEFT__PIN»)", "WEFT__HOLD"),
     ("interrupt_descriptor_misses_an_earlier_interrupt", "interrupt_against", "executor/context.c",
      "«raise_if_interrupted(interrupt)»;", NOTHING),
     ("turn_ends_without_a_last_look", "end_of_a_turn", "executor/serial.c",

@@ -150,6 +150,26 @@ SCENARIO(all_and_any_against_settle_and_cancel)
     join(b.settler);
 }
 
+/* One input is a link, whose listener cannot be removed while it runs. */
+SCENARIO(all_and_any_against_a_link)
+{
+    weft_future *head, *gathered;
+    weft_promise *promise = weft_promise_new(NULL, NULL, &head);
+    input other = new_input();
+    weft_future *inputs[] = {then(head, NULL)->future, other.future};
+    require((pick(2) ? weft_future_any : weft_future_all)(inputs, 2, &gathered) == 0);
+    weft_future_release(head);
+    weft_future_release(inputs[0]);
+    weft_future_release(inputs[1]);
+    int settler = spawn(settle, promise);
+    if (pick(2))
+        weft_future_cancel(gathered, false);
+    weft_future_join(gathered);
+    weft_future_release(gathered);
+    join(settler);
+    join(other.settler);
+}
+
 static void take_one(void *set)
 {
     weft_future *future;
