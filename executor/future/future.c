@@ -148,8 +148,8 @@ static bool cancel_locked(weft_future *future, uint64_t word, uint64_t reason,
 }
 
 /* Most are of a pending task that nobody listens to, which its work source can let go at once. */
-__attribute__((always_inline)) static inline bool cancel(weft_future *future, int error,
-                                                         weft__cancel_mode mode)
+__attribute__((noinline)) bool weft__future_cancel(weft_future *future, int error,
+                                                   weft__cancel_mode mode)
 {
     uint64_t reason = (uint64_t)(error - WEFT_INVALID) << WEFT__REASON_SHIFT;
     uint64_t word = weft__future_lock(future);
@@ -171,14 +171,9 @@ __attribute__((always_inline)) static inline bool cancel(weft_future *future, in
     return true;
 }
 
-bool weft__future_cancel(weft_future *future, int reason, weft__cancel_mode mode)
-{
-    return cancel(future, reason, mode);
-}
-
 /* ---- The public calls that do not wait. */
 
-/* Out of line, so that weft_future_cancel needs no stack frame. */
+/* This and weft__future_cancel are out of line, so that weft_future_cancel needs no stack frame. */
 __attribute__((noinline, cold)) static bool refuse_cancel(const weft_future *future)
 {
     return weft__check_future(future, "future") == 0;
@@ -190,7 +185,8 @@ bool weft_future_cancel(weft_future *future, bool interrupt)
         return weft__keeper_of(future)->cancel(future, interrupt, weft__keeper_of(future));
     if (weft__unlikely(!future || future->generation != weft__generation))
         return refuse_cancel(future);
-    return cancel(future, WEFT_CANCELLED, interrupt ? WEFT__INTERRUPT : WEFT__LET_FINISH);
+    return weft__future_cancel(future, WEFT_CANCELLED,
+                               interrupt ? WEFT__INTERRUPT : WEFT__LET_FINISH);
 }
 
 weft_future_state weft_future_poll(const weft_future *future)

@@ -393,7 +393,7 @@ typedef enum {
 } weft__cancel_mode;
 
 /* weft_future_cancel, with any of Weft's errors but WEFT_INVALID as the outcome. */
-bool weft__future_cancel(weft_future *future, int reason, weft__cancel_mode mode);
+bool weft__future_cancel(weft_future *future, int error, weft__cancel_mode mode);
 
 /* Cancels and pins a held future if it is pending and not LISTENED; otherwise gives false. It is
  * for the caller to withdraw, count and announce it. */
