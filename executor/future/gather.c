@@ -242,7 +242,8 @@ static inline int gather_new(weft_future *const *futures, size_t count, bool any
     int error = check(futures, count, any, result);
     if (error)
         return error;
-    gather *self = weft__allocate(sizeof *self + count * sizeof(input));
+    gather *self =
+        weft__allocate_aligned(WEFT__FUTURE_ALIGNMENT, sizeof *self + count * sizeof(input));
     if (!self)
         return weft__refuse_memory("a future");
     weft__derived_future_init(&self->rich, any ? &any_kind : &all_kind,

@@ -2,7 +2,7 @@
  *
  * A timer is mostly cancelled and released long after it has left the cache, and the miss costs
  * more than all the rest. So such a future is known by its address alone: it lies at 8 modulo 16,
- * where every other future lies at 0. Its keeper is at the start of the page that it lies in.
+ * where every other future must lie at 0. Its keeper is at the start of the page that it lies in.
  *
  * A public call hands a kept future to the keeper, or has the keeper wake it. From then on its word
  * tells the truth, so nothing further down needs to know of this. */
@@ -15,9 +15,9 @@
 
 #include "executor/os/atomic.h"
 
-enum { WEFT__KEPT_ADDRESS = 8, WEFT__PAGE_SIZE = 64 * 1024 };
+enum { WEFT__FUTURE_ALIGNMENT = 16, WEFT__KEPT_ADDRESS = 8, WEFT__PAGE_SIZE = 64 * 1024 };
 
-/* The first three stand in for the public calls, and so must check the generation. */
+/* The first three stand in for public calls, and so may be given an inherited future. */
 typedef struct weft__keeper {
     bool (*cancel)(weft_future *future, bool interrupt, struct weft__keeper *keeper);
     void (*release)(weft_future *future, struct weft__keeper *keeper);

@@ -182,7 +182,7 @@ void *weft__restock(size_t size)
         rack->to_take = rack->given;
         rack->given.blocks = 0;
     } else if (weft__is_heap_checked()) {
-        return weft__allocate(size);
+        return weft__allocate_aligned(WEFT__BLOCK_STEP, size);
     } else {
         rack->to_take = fetch(size);
         if (rack->to_take.blocks == 0)

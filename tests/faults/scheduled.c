@@ -109,3 +109,18 @@ SCENARIO(attaching_to_a_base, kind == trial_kinds)
     event_base_free(base);
 }
 #endif
+
+/* A timer is known by its address, which is 8 modulo 16. */
+TEST(no_future_is_taken_for_a_timer_where_malloc_aligns_only_to_8)
+{
+    weft_future *promised, *all, *any;
+    misalign_malloc(true);
+    weft_promise *promise = weft_promise_new(NULL, NULL, &promised);
+    assert_ok(weft_future_all(&promised, 1, &all));
+    assert_ok(weft_future_any(&all, 1, &any));
+    weft_promise_settle(promise, 7);
+    assert_equal(finish(any), 7);
+    assert_equal(finish(all), 7);
+    assert_equal(finish(promised), 7);
+    misalign_malloc(false);
+}

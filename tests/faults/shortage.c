@@ -97,9 +97,18 @@ int blocks_in_use(void)
     return peek(&block_count);
 }
 
+static atomic_size_t misalignment;
+
+void misalign_malloc(bool misaligned)
+{
+    poke(&misalignment, misaligned ? 8 : 0);
+}
+
 WRAP(void *, malloc, size_t size)
 {
-    return is_denied(MEMORY, ENOMEM) ? NULL : listed(__real_malloc(size));
+    size_t offset = peek(&misalignment);
+    char *block = is_denied(MEMORY, ENOMEM) ? NULL : __real_malloc(offset + size);
+    return block ? listed(block + offset) : NULL;
 }
 
 WRAP(void *, calloc, size_t count, size_t size)
@@ -131,7 +140,7 @@ WRAP(void *, realloc, void *block, size_t size)
 WRAP(void, free, void *block)
 {
     unlist(block);
-    __real_free(block);
+    __real_free((void *)((uintptr_t)block & ~peek(&misalignment)));
 }
 
 /* So that each future is an allocation of its own, and can be denied. */

@@ -23,6 +23,9 @@ int shortage_denials(void);            /* since it began */
 int for_each_shortage(bool (*denies)(shortage plan));
 
 int blocks_in_use(void);
+
+/* Has malloc give addresses that are 8 modulo 16. Each is to be freed before this is turned off. */
+void misalign_malloc(bool misaligned);
 int threads_unclaimed(void); /* started, and neither joined nor detached */
 
 /* For a name that meson.build lists: declares the real function, and begins its stand-in. */
