@@ -64,7 +64,7 @@ __attribute__((noinline)) static bool cancel_awake(weft_future *future, bool int
                                interrupt ? WEFT__INTERRUPT : WEFT__LET_FINISH);
 }
 
-/* Of the states that a timer can be in, only DORMANT has the low bit. */
+/* Clearing the low bit of its state cancels a DORMANT timer, and leaves any other as it is. */
 bool weft__timer_cancel(weft_future *future, bool interrupt, weft__keeper *keeper)
 {
     weft__cell cell = weft__cell_kept_by(keeper, future);
@@ -93,7 +93,9 @@ __attribute__((noinline)) static void free_unless_inherited(weft_future *future)
         free_timer(timer);
 }
 
-/* If it was cancelled while dormant, the caller has its only hold and it need only be freed. */
+/* If it was cancelled while dormant, the caller has its only hold and it need only be freed. That
+ * takes the lock only if the page may have to be retired or opened. Otherwise it does no harm in
+ * the child of a fork(), so the generation goes unchecked. */
 void weft__bare_timer_release(weft_future *future, weft__keeper *keeper)
 {
     weft__cell cell = weft__cell_kept_by(keeper, future);

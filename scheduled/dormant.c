@@ -76,7 +76,8 @@ void weft__wake_timer_locked(weft__scheduler *scheduler, weft__timer *timer)
     weft__move_state(cell, WEFT__CANCELLED_DORMANT, WEFT__AWAKE);
 }
 
-/* The timer may fall in a crowded slot, which is to be moved down sooner than its page is due. */
+/* It alerts, since the timer may land in a crowded slot of the wheel, which then has to be moved
+ * down before the timer's page is due. */
 void weft__wake_timer(const weft_future *future)
 {
     weft__timer *timer = weft__timer_of(future);

@@ -7,9 +7,9 @@
  *      \--wake--> AWAKE <--wake--/
  *
  * Waking brings the timer's word and entry up to date, and is for good. A call that needs more than
- * the head can tell wakes the timer. The cancel and the release take no lock: each is one atomic
- * step on a word of states, and touches nothing afterwards. Every other move is made under the
- * scheduler's lock.
+ * the head can tell wakes the timer. The cancel takes no lock, and nor as a rule does the release
+ * of a timer of the smallest size: each is one atomic step on a word of states, and touches nothing
+ * afterwards. Every other move is made under the scheduler's lock.
  *
  * Invariants:
  *  - until it is awake, a timer has one hold, and nobody reads or writes its word;
@@ -22,6 +22,9 @@
 #define WEFT_SCHEDULED_DORMANT_H
 
 #include "scheduled/timer.h"
+
+/* A timer that is due sooner than this is likely to fire, and so is not worth laying dormant. */
+#define WEFT__FAR (100 * WEFT_MILLISECOND)
 
 /* With fewer entries than this the timers are in the cache anyway. */
 enum { WEFT__CROWD = 32 };
@@ -42,21 +45,26 @@ static inline bool weft__lay_dormant_locked(weft__scheduler *scheduler, weft__ce
     return true;
 }
 
-/* The caller of any of the next four publishes. */
+/* ---- These change the delay queue, and leave it to the caller to publish. */
 
 /* For a page that has no DORMANT timer, and may be queued. */
 void weft__dequeue_page_locked(weft__scheduler *scheduler, weft__page *page);
 
-/* For a page that is due. */
+/* For a page that is due: wakes its timers, or queues it again if they are all still far. */
 void weft__attend_page_locked(weft__scheduler *scheduler, weft__page *page);
 
+/* Wakes every DORMANT timer, and leaves no page queued. */
 void weft__wake_timers_locked(weft__scheduler *scheduler);
 
-/* The caller of these two has a hold. The timer may be awake already. */
+/* The caller has a hold. The timer may be awake already. */
 void weft__wake_timer_locked(weft__scheduler *scheduler, weft__timer *timer);
-void weft__wake_timer(const weft_future *future);
 
+/* ---- A keeper's `wake` and `peek`: see keeper.h. */
+
+void weft__wake_timer(const weft_future *future);
 bool weft__peek_at_timer(const weft_future *future, weft_future_state *state);
+
+/* ---- For the counters. */
 
 /* How many timers have been cancelled while dormant. It looks at every page that is queued. */
 uint64_t weft__count_dormant_cancels_locked(const weft__scheduler *scheduler);

@@ -55,8 +55,8 @@ static bool take_locked(weft__scheduler *scheduler, weft__worker *worker, weft__
     if (weft__delay_queue_next(&scheduler->queue) > scheduler->now)
         weft__refresh_locked(scheduler);
     weft__delay *entry = weft__first_due_locked(scheduler, scheduler->now);
-    /* Were it to sleep, the timekeeper would have to wake it for each timer, in case that is long.
-     */
+    /* If the timekeeper is about to wake, this worker stands by. Were it to sleep instead, the
+     * timekeeper would have to wake it before each run, in case that run is long. */
     if (!entry && worker->keeps_time && weft__delay_queue_next(&scheduler->queue) > scheduler->now)
         worker->outpaced =
             weft__load(&worker->crew->alarm, relaxed) - scheduler->now < RIVAL_WAKING;

@@ -3,7 +3,7 @@
 
 #include "scheduled/dormant.h"
 
-/* This leaves a dormant timer so. */
+/* Unlike weft__check_future, this does not wake a dormant timer. */
 static bool check_timer(const weft_future *future)
 {
     if (weft__is_timer(future) && weft__page_of(future)->generation == weft__generation)
@@ -18,7 +18,7 @@ static bool is_live(const weft__timer *timer)
     return !(weft__word_of(&timer->rich.future) & (WEFT__SETTLED | WEFT__REASON));
 }
 
-/* Gives a later deadline to a timer that is DORMANT, and leaves its rank. */
+/* False unless the timer is DORMANT and its page would still be due first. It keeps its rank. */
 static inline bool postpone_dormant_locked(weft__cell cell, weft_ns deadline)
 {
     if (weft__state_of(cell) != WEFT__DORMANT || deadline < cell.page->earliest)
@@ -102,6 +102,16 @@ bool weft_timer_reset(weft_future *timer, weft_ns delay)
     return true;
 }
 
+/* It leaves out the ceiling's margin, so that it is never more than the delay that was asked for.
+ * Nor does it go up again where the margin ceases to apply. */
+static weft_ns time_until_locked(const weft__scheduler *scheduler, weft_ns deadline)
+{
+    weft_ns now = weft__scheduler_clock(scheduler), ceiling = scheduler->ceiling.time;
+    if (deadline - now <= WEFT__LONG_DELAY || ceiling <= now)
+        return deadline - now;
+    return deadline - ceiling > WEFT__LONG_DELAY ? deadline - ceiling : WEFT__LONG_DELAY;
+}
+
 weft_ns weft_timer_remaining(const weft_future *timer)
 {
     if (!check_timer(timer))
@@ -114,9 +124,7 @@ weft_ns weft_timer_remaining(const weft_future *timer)
     weft_ns deadline =
         is_awake ? *weft__deadline_of(self) : *weft__deadline_in(weft__cell_of(timer));
     bool is_over = is_awake ? weft__is_settled(timer) : state == WEFT__CANCELLED_DORMANT;
-    weft_ns now = weft__scheduler_clock(scheduler);
-    if (deadline - now >= WEFT__FAR && now < scheduler->ceiling.time)
-        now = scheduler->ceiling.time; /* so that it is never more than the delay */
+    weft_ns remaining = time_until_locked(scheduler, deadline);
     weft__unlock(&scheduler->lock);
-    return deadline > now && is_over ? 0 : deadline - now;
+    return remaining > 0 && is_over ? 0 : remaining;
 }

@@ -22,7 +22,7 @@ void weft__scheduler_init(weft__scheduler *scheduler, bool is_virtual)
 
 weft_ns weft__deadline_by_clock_locked(weft__scheduler *scheduler, weft_ns delay)
 {
-    if (delay < WEFT__FAR || scheduler->is_virtual)
+    if (delay < WEFT__LONG_DELAY || scheduler->is_virtual)
         return weft__after(weft__refresh_locked(scheduler), delay);
     weft__note_time_locked(scheduler, weft__ceiling_renew(&scheduler->ceiling));
     return weft__after(scheduler->ceiling.time, delay);

@@ -62,9 +62,9 @@ typedef struct weft__roll weft__roll;
 
 enum { WEFT__TIMER_SIZES = 3 };
 
-/* A delay this long counts from the ceiling, whose margin is then at most a ten-thousandth of it.
- */
-#define WEFT__FAR (100 * WEFT_MILLISECOND)
+/* A delay this long counts from the ceiling. The margin can swap two deadlines that lie closer
+ * together than itself, so it is kept to delays of which it is at most two parts in a million. */
+#define WEFT__LONG_DELAY (5 * WEFT_SECOND)
 
 /* A stretch of jobs, after which a host's other events get a look in. It starts zeroed. */
 typedef struct {
@@ -200,7 +200,7 @@ weft_ns weft__deadline_by_clock_locked(weft__scheduler *scheduler, weft_ns delay
 /* Whether the deadline for `delay` is simply that much after the ceiling. */
 static inline bool weft__counts_from_ceiling_locked(const weft__scheduler *scheduler, weft_ns delay)
 {
-    return delay >= WEFT__FAR && delay < WEFT_FOREVER / 2 &&
+    return delay >= WEFT__LONG_DELAY && delay < WEFT_FOREVER / 2 &&
            weft__ceiling_holds(&scheduler->ceiling);
 }
 

@@ -87,13 +87,14 @@ static inline void weft__accept_timer_locked(weft__scheduler *scheduler, weft__d
     scheduler->accepted++;
 }
 
-/* ---- cancel.c */
+/* ---- cancel.c: a keeper's `cancel` and `release` (keeper.h), and a future kind's `destroy`. */
 
 bool weft__timer_cancel(weft_future *future, bool interrupt, weft__keeper *keeper);
 void weft__timer_release(weft_future *future, weft__keeper *keeper);
-void weft__bare_timer_release(weft_future *future,
-                              weft__keeper *keeper); /* for the smallest size */
 void weft__timer_destroy(weft_future *future);
+
+/* Stands in for weft__timer_release in pages of the smallest size. */
+void weft__bare_timer_release(weft_future *future, weft__keeper *keeper);
 
 /* ---- timer.c */
 

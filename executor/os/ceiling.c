@@ -22,8 +22,10 @@ bool weft__kernel_counts_cycles(void)
     enum { UNKNOWN, NO, YES };
     static _Atomic int answer;
     int known = weft__load(&answer, relaxed);
-    if (known == UNKNOWN) { /* an emulator shows the source of a processor that is not ours */
-        weft__uncancelled(known = weft__cycles() != 0 && clock_source_is("tsc\n") ? YES : NO);
+    if (known == UNKNOWN) {
+        /* The source comes first, since reading the counter may be forbidden where the clock does
+         * not need it. But an emulator shows the source of a processor that is not ours. */
+        weft__uncancelled(known = clock_source_is("tsc\n") && weft__cycles() != 0 ? YES : NO);
         weft__store(&answer, known, relaxed);
     }
     return known == YES;

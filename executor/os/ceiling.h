@@ -34,11 +34,10 @@ static inline uint64_t weft__cycles(void)
 #endif
 }
 
+/* It does not hold until it has been renewed. */
 static inline void weft__ceiling_init(weft__ceiling *ceiling)
 {
-    if (weft__kernel_counts_cycles())
-        *ceiling = (weft__ceiling){.margin = WEFT__CEILING_MARGIN,
-                                   .counted = weft__cycles() - WEFT__CEILING_CYCLES};
+    *ceiling = (weft__ceiling){.margin = weft__kernel_counts_cycles() ? WEFT__CEILING_MARGIN : 0};
 }
 
 static inline bool weft__ceiling_holds(const weft__ceiling *ceiling)

@@ -1,4 +1,4 @@
-/* Timers in a crowd, where far ones lie dormant and count from the ceiling. */
+/* Timers in a crowd, where far ones lie dormant, and long delays count from the ceiling. */
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -156,6 +156,38 @@ TEST(crowd_under_random_calls_fires_on_time_and_in_order_and_is_counted)
     }
 }
 
+/* Each call is the first to meet its timer, which is pending in one round and cancelled in one. */
+TEST(every_call_on_a_future_sees_through_a_dormant_timer)
+{
+    static weft_future *timers[CROWD];
+    for (int cancels = 0; cancels < 2; cancels++) {
+        weft_executor *loop = virtual_loop();
+        fill(loop, timers, CROWD, WEFT_HOUR);
+        weft_future **dormant = timers + CROWD / 2, *all, *any, *taken;
+        for (int i = 0; cancels && i < CROWD; i++)
+            assert_true(weft_future_cancel(timers[i], false));
+        weft_completions *set = weft_completions_new();
+        assert_ok(weft_future_all(dormant, 2, &all));
+        assert_ok(weft_future_any(dormant + 2, 2, &any));
+        assert_ok(weft_completions_add(set, dormant[4]));
+        assert_ok(weft_future_cancel_after(dormant[5], loop, WEFT_MINUTE));
+        assert_equal(weft_future_wait(dormant[6], 0, NULL), cancels ? 0 : WEFT_TIMEOUT);
+        weft_loop_advance(loop, WEFT_HOUR);
+
+        int outcome = cancels ? WEFT_CANCELLED : 0;
+        assert_equal(finish(all), outcome);
+        assert_equal(finish(any), outcome);
+        assert_ok(weft_completions_take(set, 0, &taken));
+        assert_equal(finish(taken), outcome);
+        assert_equal(weft_future_join(dormant[5]), cancels ? WEFT_CANCELLED : WEFT_TIMEOUT);
+        assert_counts(loop, .completed = cancels ? 0 : CROWD, .dropped = cancels ? CROWD : 1);
+        weft_completions_free(set);
+        weft_close(loop);
+        for (int i = 0; i < CROWD; i++)
+            weft_future_release(timers[i]);
+    }
+}
+
 /* ---- Memory, limits and endings. */
 
 TEST(cancelled_crowd_gives_its_memory_back_and_leaves_room_for_the_next)
@@ -290,6 +322,94 @@ TEST(equal_far_delays_fire_in_the_order_of_their_resets_and_before_their_expirie
         assert_ok(finish(timers[i]));
     for (int i = 1; i < CROWD; i++)
         assert_true(tasks[i].turn < tasks[i - 1].turn);
+    weft_close(loop);
+}
+
+/* What a caller can know of a deadline, from reading the clock before and after the call. */
+typedef struct {
+    weft_ns earliest, latest;
+} bracket;
+
+typedef struct {
+    weft_ns passed;
+    int out_of_order;
+} procession;
+
+static bool check_order(const weft_task *task, void *a_procession)
+{
+    procession *so_far = a_procession;
+    const bracket *deadline = task->arg;
+    so_far->out_of_order += deadline->latest < so_far->passed;
+    if (deadline->earliest > so_far->passed)
+        so_far->passed = deadline->earliest;
+    return false;
+}
+
+/* The deadlines are dense. weft_shutdown_now shows the order that they would fire in. */
+TEST(delays_under_five_seconds_keep_the_exact_order_of_their_deadlines)
+{
+    static bracket deadlines[CROWD];
+    static weft_future *timers[CROWD];
+    const weft_ns middles[] = {100 * MS, WEFT_SECOND, 5 * WEFT_SECOND - MS};
+    uint64_t random = 1;
+    for (size_t round = 0; round < sizeof middles / sizeof *middles; round++) {
+        weft_executor *loop = loop_with(.name = "real");
+        for (int i = 0; i < 2 * CROWD; i++) {
+            weft_ns delay = middles[round] + (weft_ns)(draw(&random) % MS) - MS / 2;
+            bracket *deadline = &deadlines[i % CROWD];
+            deadline->earliest = weft_now(NULL) + delay;
+            if (i < CROWD)
+                assert_ok(weft_schedule(loop, idle_task, deadline, delay, &timers[i]));
+            else
+                assert_true(weft_timer_reset(timers[i - CROWD], delay));
+            deadline->latest = weft_now(NULL) + delay;
+        }
+        for (int i = 0; i < CROWD; i++) /* only an unheld task is handed back */
+            weft_future_release(timers[i]);
+        procession seen = {0};
+        assert_equal(weft_shutdown_now(loop, check_order, &seen), CROWD);
+        assert_true(seen.passed > 0);
+        assert_equal(seen.out_of_order, 0);
+        weft_close(loop);
+    }
+}
+
+TEST(equal_long_delays_keep_the_order_of_their_resets)
+{
+    static bracket turns[CROWD];
+    static weft_future *timers[CROWD];
+    weft_executor *loop = loop_with(.name = "real");
+    for (int i = 0; i < CROWD; i++)
+        assert_ok(weft_schedule(loop, idle_task, &turns[i], WEFT_HOUR, &timers[i]));
+    for (int turn = 0; turn < CROWD; turn++) {
+        turns[turn * 7 % CROWD] = (bracket){turn, turn};
+        assert_true(weft_timer_reset(timers[turn * 7 % CROWD], WEFT_HOUR));
+    }
+    for (int i = 0; i < CROWD; i++)
+        weft_future_release(timers[i]);
+    procession seen = {0};
+    assert_equal(weft_shutdown_now(loop, check_order, &seen), CROWD);
+    assert_equal(seen.passed, CROWD - 1);
+    assert_equal(seen.out_of_order, 0);
+    weft_close(loop);
+}
+
+TEST(time_remaining_never_rises_as_a_long_delay_becomes_a_short_one)
+{
+    weft_executor *loop = loop_with(.name = "real");
+    for (int round = 0; round < 100; round++) {
+        weft_ns last = 5 * WEFT_SECOND;
+        weft_future *timer;
+        assert_ok(weft_schedule(loop, idle_task, NULL, last, &timer));
+        assert_true(weft_timer_reset(timer, last));
+        while (last > 5 * WEFT_SECOND - 20 * WEFT_MICROSECOND) {
+            assert_ok(weft_schedule(loop, idle_task, NULL, WEFT_HOUR, NULL));
+            weft_ns remaining = weft_timer_remaining(timer);
+            assert_true(remaining <= last);
+            last = remaining;
+        }
+        weft_future_release(timer);
+    }
     weft_close(loop);
 }
 
