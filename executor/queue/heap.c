@@ -115,12 +115,12 @@ void weft__heap_remove(weft__heap *heap, weft__heap_end end)
     shrink(heap);
 }
 
-void weft__heap_filter(weft__heap *heap, bool (*stays)(void *item, void *context), void *context)
+void weft__heap_filter(weft__heap *heap, bool (*stays)(void *item))
 {
     size_t count = heap->count;
     heap->count = 0;
     for (size_t i = 0; i < count; i++)
-        if (stays(heap->ranks[i].item, context))
+        if (stays(heap->ranks[i].item))
             insert(heap, heap->ranks[i]);
     shrink(heap);
 }

@@ -28,7 +28,7 @@ void *weft__heap_peek(const weft__heap *heap, weft__heap_end end);
 void weft__heap_remove(weft__heap *heap, weft__heap_end end);
 
 /* Shows every item to `stays`, and removes those for which it gives false. */
-void weft__heap_filter(weft__heap *heap, bool (*stays)(void *item, void *context), void *context);
+void weft__heap_filter(weft__heap *heap, bool (*stays)(void *item));
 
 void weft__heap_destroy(weft__heap *heap);
 

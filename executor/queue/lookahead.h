@@ -21,11 +21,11 @@ static inline void weft__prefetch_slots(const weft__job *slots, uint64_t count, 
     }
 }
 
-/* Most listeners and most chores' arguments are stages, which lie across two lines. */
-static inline void weft__prefetch_stage(const void *stage)
+/* For a future with more attached. Most listeners and most chores' arguments are such: stages. */
+static inline void weft__prefetch_two_lines(const void *block)
 {
-    weft__prefetch_to_write(stage, 0);
-    weft__prefetch_to_write(stage, WEFT__CACHE_LINE);
+    weft__prefetch_to_write(block, 0);
+    weft__prefetch_to_write(block, WEFT__CACHE_LINE);
 }
 
 static inline void weft__prefetch_job(const weft__job *job)
@@ -33,7 +33,7 @@ static inline void weft__prefetch_job(const weft__job *job)
     if (weft__future_of(job))
         weft__prefetch_to_write(job->future, 0);
     else if (weft__is_chore(job))
-        weft__prefetch_stage(job->arg);
+        weft__prefetch_two_lines(job->arg);
 }
 
 /* For a job that was asked for a while ago, and is still queued: asks for what that points to. */
@@ -42,7 +42,7 @@ static inline void weft__prefetch_further(const weft__job *job)
     const weft_future *future = weft__future_of(job);
     const weft__link *listeners = future ? weft__load(&future->listeners, relaxed) : NULL;
     if (listeners)
-        weft__prefetch_stage(listeners);
+        weft__prefetch_two_lines(listeners);
     else if (weft__is_chore(job) && job->chore->prefetch)
         job->chore->prefetch(job->arg);
 }

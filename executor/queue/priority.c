@@ -4,9 +4,10 @@
  * priority, in order. Only the latest run of a priority is added to. The heap has two ends because
  * workers take from one and DISCARD_OLDEST from the other.
  *
- * A withdrawn job stays where it is, as a ghost, until it surfaces or ghosts outnumber jobs. A
- * queued future's `mark` is its job's tag, and a ghost's is 0. */
+ * A queued future's `place` is its slot, whose `arg` is its run. A withdrawn job leaves a hole. A
+ * run that is all holes stays in the heap until it surfaces, or such runs outnumber the others. */
 #include "executor/queue/heap.h"
+#include "executor/queue/lookahead.h"
 #include "executor/queue/ranking.h"
 
 enum {
@@ -18,14 +19,15 @@ enum {
 
 typedef struct {
     int priority;
-    uint16_t first, end, room; /* it is never empty */
+    uint16_t first, end, room;
+    uint16_t count; /* of jobs, without holes */
     weft__job jobs[];
 } run;
 
 typedef struct {
     weft__ranking ranking;
     weft__heap runs;
-    size_t count, ghosts; /* the first includes the second */
+    size_t empty_runs;
     run *open[OPEN_RUNS]; /* by priority; one that is pushed out of here takes no more jobs */
 } queue;
 
@@ -46,10 +48,15 @@ static size_t run_size(size_t room)
     return sizeof(run) + room * sizeof(weft__job);
 }
 
-static void free_run(queue *self, run *spent)
+/* For a run that has lost its last job. */
+static void close_run(queue *self, const run *spent)
 {
     if (*open_run(self, spent->priority) == spent)
         *open_run(self, spent->priority) = NULL;
+}
+
+static void free_run(run *spent)
+{
     if (spent->room == SHORTEST_RUN)
         weft__give_block(spent, run_size(SHORTEST_RUN));
     else
@@ -64,8 +71,7 @@ static run *run_for(queue *self, int priority)
     if (latest && latest->priority == priority) {
         if (latest->end < latest->room)
             return latest;
-        size_t waiting = (size_t)(latest->end - latest->first);
-        room = waiting < LONGEST_RUN / 2 ? 2 * waiting : LONGEST_RUN;
+        room = latest->count < LONGEST_RUN / 2 ? 2 * (size_t)latest->count : LONGEST_RUN;
     }
     run *fresh = room == SHORTEST_RUN ? weft__take_block(run_size(SHORTEST_RUN))
                                       : weft__allocate(run_size(room));
@@ -73,85 +79,86 @@ static run *run_for(queue *self, int priority)
         return NULL;
     *fresh = (run){.priority = priority, .room = (uint16_t)room};
     if (!weft__heap_add(&self->runs, fresh, priority)) {
-        free_run(self, fresh);
+        free_run(fresh);
         return NULL;
     }
     *open_run(self, priority) = fresh;
     return fresh;
 }
 
-static weft__job remove_job(queue *self, weft__heap_end end)
+static bool outlives_sweep(void *a_run)
 {
-    run *from = weft__heap_peek(&self->runs, end);
-    weft__job job = from->jobs[end == WEFT__FIRST ? from->first++ : --from->end];
-    self->count--;
-    if (from->first + RUN_AHEAD < from->end) {
-        const weft_future *later = weft__future_of(&from->jobs[from->first + RUN_AHEAD]);
-        for (size_t at = 0; later && at < sizeof(weft__rich_future); at += WEFT__CACHE_LINE)
-            weft__prefetch_to_write(later, at);
-    } else if (from->first == from->end) {
-        weft__heap_remove(&self->runs, end);
-        free_run(self, from);
+    bool has_jobs = ((run *)a_run)->count > 0;
+    if (!has_jobs)
+        free_run(a_run);
+    return has_jobs;
+}
+
+static void sweep_if_due(queue *self)
+{
+    if (self->empty_runs > self->runs.count / 2) {
+        weft__heap_filter(&self->runs, outlives_sweep);
+        self->empty_runs = 0;
     }
-    return job;
 }
 
-/* ---- Ghosts. */
-
-/* Lets go of the job if it is a ghost. */
-static bool lay_ghost(queue *self, const weft__job *job)
+static void retire_run(queue *self, weft__heap_end end)
 {
-    if (self->ghosts == 0 || !weft__future_of(job) || job->future->mark != 0)
-        return false;
-    self->ghosts--;
-    weft__future_let_go(job->future, WEFT__PIN);
-    return true;
+    run *spent = weft__heap_peek(&self->runs, end);
+    weft__heap_remove(&self->runs, end);
+    free_run(spent);
 }
 
-static bool outlives_its_ghosts(void *item, void *self)
+/* Copies a job out of its slot, which becomes a hole. Returns whether its run is now empty. */
+static bool vacate(queue *self, run *from, weft__job *slot, weft__job *job)
 {
-    run *haunted = item;
-    uint16_t kept = 0;
-    for (size_t i = haunted->first; i < haunted->end; i++)
-        if (!lay_ghost(self, &haunted->jobs[i]))
-            haunted->jobs[kept++] = haunted->jobs[i];
-    haunted->first = 0;
-    haunted->end = kept;
-    if (kept == 0)
-        free_run(self, haunted);
-    return kept > 0;
-}
-
-static void lay_all_ghosts(queue *self)
-{
-    self->count -= self->ghosts;
-    weft__heap_filter(&self->runs, outlives_its_ghosts, self);
+    *job = weft__read_job(slot);
+    slot->tag = WEFT__JOB_NONE;
+    if (weft__future_of(job)) {
+        job->future->place = NULL;
+        job->started = false;
+    }
+    if (--from->count == 0)
+        close_run(self, from);
+    return from->count == 0;
 }
 
 /* ---- The ranking. */
 
 static int push(weft__ranking *ranking, const weft__job *job)
 {
-    queue *self = queue_of(ranking);
-    run *to = run_for(self, weft__task_of(job).priority);
+    run *to = run_for(queue_of(ranking), weft__task_of(job).priority);
     if (!to)
         return weft__refuse_memory("the queue");
-    if (weft__future_of(job))
-        job->future->mark = job->tag;
-    weft__copy_job(&to->jobs[to->end++], job);
-    self->count++;
+    weft__job *slot = &to->jobs[to->end++];
+    weft__copy_job(slot, job);
+    to->count++;
+    if (weft__future_of(job)) {
+        job->future->place = slot;
+        slot->arg = to;
+    }
     return 0;
 }
 
 static bool remove_from(queue *self, weft__heap_end end, weft__job *job)
 {
+    run *from = weft__heap_peek(&self->runs, end);
+    for (; from->count == 0; from = weft__heap_peek(&self->runs, end)) {
+        retire_run(self, end);
+        self->empty_runs--;
+    }
+    weft__job *slot;
     do
-        *job = remove_job(self, end);
-    while (lay_ghost(self, job));
-    if (weft__future_of(job))
-        job->future->mark = 0;
-    if (self->ghosts > 0 && self->ghosts == self->count)
-        lay_all_ghosts(self);
+        slot = &from->jobs[end == WEFT__FIRST ? from->first++ : --from->end];
+    while (weft__type_of(slot) == WEFT__JOB_NONE);
+
+    if (from->first + RUN_AHEAD < from->end &&
+        weft__future_of(&from->jobs[from->first + RUN_AHEAD]))
+        weft__prefetch_two_lines(from->jobs[from->first + RUN_AHEAD].future);
+    if (vacate(self, from, slot, job)) {
+        retire_run(self, end);
+        sweep_if_due(self);
+    }
     return true;
 }
 
@@ -168,12 +175,14 @@ static bool evict(weft__ranking *ranking, weft__job *job)
 static bool withdraw(weft__ranking *ranking, weft_future *future, weft__job *job)
 {
     queue *self = queue_of(ranking);
-    if (future->mark == 0)
+    weft__job *slot = future->place;
+    if (!slot)
         return false;
-    *job = (weft__job){.future = future, .tag = future->mark};
-    future->mark = 0;
-    if (++self->ghosts > self->count / 2)
-        lay_all_ghosts(self);
+    if (vacate(self, slot->arg, slot, job)) {
+        self->empty_runs++;
+        sweep_if_due(self);
+    }
+    weft__future_let_go(future, WEFT__PIN); /* never the last: the caller has a count */
     return true;
 }
 
