@@ -18,9 +18,9 @@ typedef struct {
     weft__mutex lock;
     bool untidy;               /* it may have gaps, or a ring that is too large to keep */
     _Atomic uint64_t accepted; /* jobs ever pushed */
-    _Atomic uint64_t oldest,
-        end;         /* positions; `oldest` never falls; `end` is one past the newest */
-    size_t capacity; /* 0 or a power of two */
+    _Atomic uint64_t oldest;   /* its position, which never falls */
+    _Atomic uint64_t end;      /* one past the position of the newest */
+    size_t capacity;           /* 0 or a power of two */
     weft__deque_slot *ring;
 } weft__deque;
 
@@ -66,6 +66,8 @@ static inline int weft__deque_push(weft__deque *deque, weft__crew *crew, const w
     return weft__deque_put_and_unlock(deque, crew, job);
 }
 
+/* With no lock. As `oldest` never falls and is read first, true means that it was empty when `end`
+ * was read. In the other order, a push and a steal in between would hide a job. */
 static inline bool weft__deque_seems_empty(const weft__deque *deque)
 {
     uint64_t oldest = weft__load(&deque->oldest, acquire);

@@ -8,6 +8,7 @@ weft_sources += files(
   'permute.c',
   'pool.c',
   'quicksort.c',
+  'recruit.c',
   'runs.c',
   'scope.c',
   'seat.c',

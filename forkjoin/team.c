@@ -1,6 +1,9 @@
 /* Teams, and who sits where. */
 #include "forkjoin/team.h"
 
+#include "executor/os/cancel.h"
+#include "executor/os/cgroup.h"
+
 /* Offers that keep one worker fed. Each doubling of the workers calls for one more. */
 enum { ENOUGH_FOR_ONE = 3 };
 
@@ -21,11 +24,25 @@ static weft__team *team_at(weft__attachment *attachment)
     return weft__container(attachment, weft__team, attachment);
 }
 
-/* Counting them takes as long as starting a thread, and a pool that only runs tasks has no need. */
+/* The caller may be pinned to fewer CPUs than the workers have, and the count outlasts its call. */
+static int count_cpus(weft_executor *ex)
+{
+    int callers = weft_cpu_count();
+    if (!ex->kind->take)
+        return callers;
+    const weft__thread_traits *traits = &weft__crew_of(ex)->traits;
+    int workers = CPU_COUNT_S(sizeof traits->cpus, traits->cpus), quota = 0;
+    if (workers <= callers)
+        return callers;
+    weft__uncancelled(quota = weft__cgroup_cpus(""));
+    return workers < quota ? workers : quota;
+}
+
+/* Counting CPUs takes as long as starting a thread, and a pool that only runs tasks has no need. */
 static int cpus_of(weft__team *team)
 {
     if (weft__load(&team->cpus, relaxed) == 0)
-        weft__store(&team->cpus, weft_cpu_count(), relaxed);
+        weft__store(&team->cpus, count_cpus(team->executor), relaxed);
     return weft__load(&team->cpus, relaxed);
 }
 

@@ -39,7 +39,8 @@ typedef struct weft__team {
     _Atomic bool calling;        /* a chore is queued, or none is to be sent */
     _Atomic uint32_t waiting;    /* joiners that have nothing to do */
 
-    /* Workers that are running an offer; in a fork-join pool, also those that are running tasks. */
+    /* Workers that are running an offer, or napping in place of one. In a fork-join pool: those
+     * whose last look found a job of any kind, until a stolen offer ends or a look finds none. */
     alignas(WEFT__CACHE_LINE) _Atomic uint32_t engaged;
     _Atomic uint64_t steals;
 
@@ -112,11 +113,14 @@ static inline void weft__refresh_hints(weft__seat *seat)
 
 /* ---- Getting help. */
 
-/* Whether the call computes, on as many threads as the executor has workers, its own included. */
+/* Whether the call computes, on as many threads as the executor has workers, its own included. Any
+ * worker that has said that it is blocked may be one of its helpers, so it counts against them. */
 static inline bool weft__is_fully_helped(const weft__guest_call *call, const weft__team *team)
 {
-    uint32_t helpers = call ? weft__load(&call->helpers, seq_cst) : 0;
-    return helpers > 0 && helpers + 1 >= weft__load(&team->width, relaxed) &&
+    if (!call)
+        return false;
+    int helpers = (int)weft__load(&call->helpers, seq_cst) - weft__load(&team->spares, relaxed);
+    return helpers > 0 && helpers + 1 >= (int)weft__load(&team->width, relaxed) &&
            weft__load(&call->computes, relaxed);
 }
 
@@ -135,7 +139,7 @@ static inline weft_ns weft__offers_due(const weft__seat *seat, int busy)
            (weft__is_fully_helped(call, seat->team) ? WEFT__LONG_CALL : WEFT__SHORT_CALL);
 }
 
-/* Those that have said that they are blocked need no CPU. */
+/* A fork-join pool's busy workers, less those that have said that they are blocked. */
 static inline int weft__busy_workers(const weft__team *team)
 {
     uint64_t census = weft__load(&team->crew->census, seq_cst);
@@ -164,6 +168,9 @@ static inline void weft__advertise(weft__seat *seat, weft__team *team, const wef
 
 /* weft__steal_from, by a thread that first leaves the victim's CPU if it finds itself there. */
 weft__offer *weft__rob(weft__seat *victim, const weft__group *within, bool *fleeting);
+
+/* The same, and a success counts in the team's `steals`. */
+weft__offer *weft__rob_and_count(weft__seat *victim, const weft__group *within, bool *fleeting);
 
 /* Runs an offer that this thread has taken. After that its group may be gone. */
 int weft__run_offer(void *offer);

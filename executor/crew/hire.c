@@ -121,7 +121,7 @@ static bool recall(weft__crew *crew, weft__hiring purpose)
     return recalls;
 }
 
-int weft__hire(weft__crew *crew, weft__hiring purpose, const weft__job *job)
+static int try_to_hire(weft__crew *crew, weft__hiring purpose, const weft__job *job)
 {
     weft_executor *ex = &crew->executor;
     if (!job && recall(crew, purpose))
@@ -145,6 +145,16 @@ int weft__hire(weft__crew *crew, weft__hiring purpose, const weft__job *job)
         return start(worker, &confirmed, !job);
     weft__free(worker);
     return error;
+}
+
+/* Others who wanted a worker meanwhile have left it to this call, and none of them may ask again.
+ * So a hire on demand gets a second try, unless threads have been failing to start before it. */
+int weft__hire(weft__crew *crew, weft__hiring purpose, const weft__job *job)
+{
+    int error = try_to_hire(crew, purpose, job);
+    bool retries = error == WEFT_NO_RESOURCES && purpose == WEFT__FOR_DEMAND &&
+                   weft__load(&crew->failed_starts, relaxed) <= 1;
+    return retries ? try_to_hire(crew, purpose, job) : error;
 }
 
 /* ---- Admission. */

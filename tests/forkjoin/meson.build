@@ -1,6 +1,6 @@
 forkjoin_tests = executable(
   'forkjoin',
-  files('join.c', 'loops.c', 'pool.c', 'scope.c', 'shapes.c', 'sort.c'),
+  files('crowding.c', 'join.c', 'loops.c', 'pool.c', 'scope.c', 'shapes.c', 'sort.c'),
   dependencies: test_dep,
 )
 test('forkjoin', forkjoin_tests, kwargs: test_options)

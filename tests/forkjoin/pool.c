@@ -640,3 +640,24 @@ TEST(joins_do_not_each_try_for_a_thread_that_cannot_be_had)
     weft_close(ex);
     assert_between(latch_count(&tries), 2, 100);
 }
+
+static int fail_the_third(pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *),
+                          void *run_arg, void *tries)
+{
+    return latch_signal(tries) == 2 ? EAGAIN : pthread_create(thread, attr, run, run_arg);
+}
+
+TEST(last_task_gets_its_worker_though_a_thread_fails_to_start_once)
+{
+    latch tries = {0};
+    weft_executor *ex =
+        forkjoin_with(.parallelism = 3, .threads = {.create = fail_the_third, .ctx = &tries});
+    meeting all = {.size = 3};
+    for (int i = 1; i <= all.size; i++) {
+        assert_ok(weft_execute(ex, meet_task, &all));
+        assert_true(latch_await(&all.arrived, i));
+    }
+    drain(ex);
+    assert_counts(ex, .completed = 3);
+    weft_close(ex);
+}

@@ -135,9 +135,9 @@ RECHECKS = [
      "«weft__lock_pass(&scheduler->lock)»", NOTHING),
     ("thief_does_not_look_again_after_its_claim", "steal_against_join", "forkjoin/seat.c",
      "«weft__load(&seat->pushed, seq_cst) > stolen»", "true"),
-    ("helper_leaves_without_a_last_look", "outside_fork", "forkjoin/help.c",
+    ("helper_leaves_without_a_last_look", "outside_fork", "forkjoin/recruit.c",
      "«call_helper_if_wanted(team)»; if (!offer &&", NOTHING),
-    ("forker_takes_any_awake_worker_for_a_looker", "crowded_loop", "forkjoin/help.c",
+    ("forker_takes_any_awake_worker_for_a_looker", "crowded_loop", "forkjoin/recruit.c",
      "«(int)weft__load(&team->engaged, seq_cst)»", "0"),
 ]
 

@@ -77,8 +77,7 @@ int weft__join_offering(weft_fn a, void *a_arg, weft_fn b, void *b_arg);
  * small enough to be inlined into itself, as a plain one is. */
 #define WEFT__JUST_ASKED ((uintptr_t)weft__hints > 256)
 
-/* Plain __builtin_expect means 90%, at which gcc still lays the serial path out around the other.
- */
+/* Plain __builtin_expect means 90%, too little for gcc to keep the serial path straight. */
 #if __GNUC__ >= 9
 #define WEFT__NEARLY_ALWAYS(condition) __builtin_expect_with_probability(condition, 1, 0.999)
 #else

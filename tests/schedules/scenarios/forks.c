@@ -210,8 +210,11 @@ SCENARIO(hiring_on_demand_against_shutdown)
 {
     weft_executor *ex = new_forkjoin(4);
     probe *last = new_probe(NULL, NULL), *waiters[3];
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < 3; i++) {
         waiters[i] = submit(ex, new_probe(await_start_of, last));
+        if (i == 0) /* with no worker at all, a failure would refuse the task */
+            fail_thread_starts(pick(2));
+    }
     submit(ex, last);
     if (pick(2))
         weft_shutdown(ex);
