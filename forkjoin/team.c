@@ -31,7 +31,7 @@ static int count_cpus(weft_executor *ex)
     if (!ex->kind->take)
         return callers;
     const weft__thread_traits *traits = &weft__crew_of(ex)->traits;
-    int workers = CPU_COUNT_S(sizeof traits->cpus, traits->cpus), quota = 0;
+    int workers = traits->cpu_count, quota = 0;
     if (workers <= callers)
         return callers;
     weft__uncancelled(quota = weft__cgroup_cpus(""));

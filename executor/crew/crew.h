@@ -133,7 +133,8 @@ static inline bool weft__may_need_worker(weft__crew *crew)
     if (weft__likely(weft__sleeping(census) == 0))
         return weft__unlikely(weft__flags_of(&crew->executor) & WEFT__BELOW_CORE) &&
                weft__searching(census) == 0;
-    return weft__searching(census) == 0 || weft__busy(census) == 0;
+    return weft__searching(census) == 0 ||
+           (weft__searching(census) == 1 && weft__busy(census) == 0);
 }
 
 bool weft__is_unwatched(weft__crew *crew); /* no searcher is really looking */

@@ -32,16 +32,16 @@ static weft__worker *warmest_locked(weft__crew *crew)
     return crew->sleepers ? weft__container(crew->sleepers, weft__worker, sleeper) : NULL;
 }
 
-/* Searchers do not count if they are all that is awake, and one is napping or is waiting for the
- * very core that the caller is on: another core may be idle. */
+/* A searcher does not count if it is all that is awake, and is napping or is waiting for the very
+ * core that the caller is on: another core may be idle. */
 bool weft__is_unwatched(weft__crew *crew)
 {
     uint64_t census = weft__load(&crew->census, seq_cst);
-    if (weft__searching(census) == 0)
-        return true;
-    bool napping = weft__searching(census) == 1 && (census & WEFT__STANDING_BY);
+    if (weft__searching(census) != 1)
+        return weft__searching(census) == 0;
+    int cpu = weft__load(&crew->searcher_cpu, relaxed);
     return weft__busy(census) == 0 &&
-           (napping || weft__load(&crew->searcher_cpu, relaxed) == weft__current_cpu());
+           ((census & WEFT__STANDING_BY) || (cpu >= 0 && cpu == weft__current_cpu()));
 }
 
 void weft__summon(weft__crew *crew, weft_ns due)
@@ -206,7 +206,8 @@ static weft__idle_end search(weft__worker *worker)
     weft__crew *crew = worker->crew;
     if (worker->keeps_time || !is_worth_searching(crew))
         return park(worker, false);
-    weft__store(&crew->searcher_cpu, weft__current_cpu(), relaxed);
+    if (crew->traits.cpu_count > 1) /* or no other would be on a better core */
+        weft__store(&crew->searcher_cpu, weft__current_cpu(), relaxed);
     bool found = weft__spin(&worker->spinner, should_look, &crew->executor, WEFT_FOREVER);
     weft__store(&crew->searcher_cpu, -1, relaxed);
     if (found)

@@ -72,6 +72,7 @@ void weft__thread_traits_init(weft__thread_traits *traits, const weft_thread_fac
         sched_getaffinity(0, sizeof traits->cpus, traits->cpus);
     for (size_t i = 0; i < factory->cpu_count; i++)
         CPU_SET_S((size_t)factory->cpus[i], sizeof traits->cpus, traits->cpus);
+    traits->cpu_count = CPU_COUNT_S(sizeof traits->cpus, traits->cpus);
 }
 
 int weft__cpu_limit(void)

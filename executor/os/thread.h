@@ -25,6 +25,7 @@ typedef struct {
     unsigned long timer_slack;
     sigset_t blocked;
     cpu_set_t cpus[WEFT__CPU_SETS];
+    int cpu_count;
 } weft__thread_traits;
 
 /* The calling thread's traits, as changed by a factory that has been checked. */
