@@ -72,15 +72,9 @@ static inline void weft__frame_prepare(weft__frame *frame, weft_executor *ex, bo
 }
 
 /* The frame is prepared, and its job is set. */
-static inline void weft__frame_enter_prepared(weft__frame *frame)
+static inline void weft__frame_enter(weft__frame *frame)
 {
     weft__self.frame = frame;
-}
-
-static inline void weft__frame_enter(weft__frame *frame, weft_executor *ex, bool inherits)
-{
-    weft__frame_prepare(frame, ex, inherits);
-    weft__frame_enter_prepared(frame);
 }
 
 static inline void weft__frame_leave(weft__frame *frame)

@@ -56,7 +56,7 @@ weft__run_task(weft__runner *runner, weft__frame *frame, weft_future *future, ui
     weft__store(&runner->task_name, named ? weft__rich(future)->name : NULL, release);
     weft__store(&runner->task_fn, fn, release);
     weft__bump(&runner->started, 1, release);
-    weft__frame_enter_prepared(frame);
+    weft__frame_enter(frame);
     bool watched = flags & (WEFT__HOOKED | WEFT__OBSERVED);
     weft__finish(runner, frame, future,
                  weft__unlikely(watched) ? weft__call_watched(runner, frame) : fn(arg));
@@ -69,7 +69,7 @@ static inline void weft__run_frame(weft__runner *runner, weft__frame *frame, uin
     if (weft__likely(weft__type_of(job) == WEFT__JOB_CALL)) {
         weft__run_task(runner, frame, NULL, flags);
     } else if (weft__is_chore(job)) {
-        weft__frame_enter_prepared(frame);
+        weft__frame_enter(frame);
         job->chore->run(job->arg);
         weft__frame_leave(frame);
     } else if (job->started || weft__future_start_pinned(job->future)) {

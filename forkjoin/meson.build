@@ -1,5 +1,6 @@
 weft_includes += include_directories('include')
 weft_sources += files(
+  'common.c',
   'deque.c',
   'help.c',
   'join.c',

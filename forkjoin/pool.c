@@ -420,15 +420,16 @@ static int set_up(pool *self, const weft_forkjoin_config *config)
     return 0;
 }
 
-static weft_executor *pool_new(const weft_forkjoin_config *config, uint32_t flags)
+weft_executor *weft_forkjoin_new(const weft_forkjoin_config *config)
 {
+    static const weft_forkjoin_config defaults;
+    config = config ? config : &defaults;
     if (check_config(config))
         return NULL;
     int size = config->parallelism ? config->parallelism : weft_cpu_count();
     weft__crew *crew = weft__crew_new(&(weft__crew_config){
         .kind = &forkjoin_kind,
         .size = sizeof(pool),
-        .flags = flags,
         .name = config->name,
         .limits =
             {.core_size = size, .max_size = size, .keep_alive = KEEP_ALIVE, .core_timeout = true},
@@ -442,36 +443,4 @@ static weft_executor *pool_new(const weft_forkjoin_config *config, uint32_t flag
         return &crew->executor;
     weft__discard(&crew->executor);
     return NULL;
-}
-
-weft_executor *weft_forkjoin_new(const weft_forkjoin_config *config)
-{
-    return pool_new(config ? config : &(weft_forkjoin_config){0}, 0);
-}
-
-/* ---- The common pool. */
-
-static _Atomic(weft_executor *) common;
-
-/* The parent's has no threads here. It is kept where a leak checker can see it. */
-WEFT__AFTER_FORK(forget_common_pool)
-{
-    static weft_executor *volatile inherited;
-    inherited = weft__exchange(&common, NULL, relaxed);
-    (void)inherited;
-}
-
-weft_executor *weft_common_pool(void)
-{
-    weft_executor *existing = weft__load(&common, acquire);
-    if (weft__likely(existing))
-        return existing;
-    int cpus = weft_cpu_count();
-    weft_forkjoin_config config = {
-        .name = "common", .parallelism = cpus > 1 ? cpus - 1 : 1, .threads.name = "common-%d"};
-    weft_executor *made = pool_new(&config, WEFT__IMMORTAL);
-    if (!made || weft__compare_exchange(&common, &existing, made, acq_rel))
-        return made;
-    weft__discard(made);
-    return existing;
 }

@@ -72,7 +72,7 @@ static inline int call(weft__stage *self, weft__frame *frame)
 {
     weft_future *future = &self->rich.future;
     frame->job.future = future;
-    weft__frame_enter_prepared(frame);
+    weft__frame_enter(frame);
     int outcome = ((stage_fn)(void (*)(void))future->fn)(self->source, future->arg);
     weft__frame_leave(frame);
     return outcome;
