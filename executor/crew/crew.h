@@ -45,6 +45,7 @@ typedef struct weft__worker {
     /* Set by a `take` when searching would not pay, as after a job that was due by the clock. */
     bool keeps_time;
     weft__spinner spinner;
+    uint64_t searched_after; /* so many tasks, the last time */
     /* Set by a `take` that gives up because another worker alone is quicker than two would be. The
      * worker then stands by: it naps, and keeps others from being woken in its place. */
     bool outpaced;

@@ -201,11 +201,23 @@ static bool is_restless(weft__worker *worker)
            weft__workers(census) - weft__sleeping(census) > 1;
 }
 
+/* A spinner stops yielding once that has given a time slice away. But if a flood of tasks came of
+ * it, the slice went to a submitter, whom each wake-up would only interrupt. */
+static void forgive_if_flooded(weft__worker *worker)
+{
+    enum { FLOOD = 1 << 15 };
+    uint64_t completed = weft__load(&worker->runner.completed, relaxed);
+    if (completed - worker->searched_after >= FLOOD)
+        worker->spinner = (weft__spinner){0};
+    worker->searched_after = completed;
+}
+
 static weft__idle_end search(weft__worker *worker)
 {
     weft__crew *crew = worker->crew;
     if (worker->keeps_time || !is_worth_searching(crew))
         return park(worker, false);
+    forgive_if_flooded(worker);
     if (crew->traits.cpu_count > 1) /* or no other would be on a better core */
         weft__store(&crew->searcher_cpu, weft__current_cpu(), relaxed);
     bool found = weft__spin(&worker->spinner, should_look, &crew->executor, WEFT_FOREVER);
