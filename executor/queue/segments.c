@@ -2,9 +2,12 @@
 
 enum {
     FIRST_SLOTS = 4,   /* segments double from here, so a short queue is a small one */
-    FULL_SLOTS = 511,  /* 12 KiB: freeing 16 or more can make jemalloc purge the neighbours */
+    FULL_SLOTS = 2047, /* changing segments costs each end several cache misses */
+    /* For a backlog beyond what the spares can hold. Its segments will all be freed, and freeing
+     * 16 KiB or more can make jemalloc purge the pages around them. */
+    BACKLOG_SLOTS = 511,
     USUAL_SPARES = 2,  /* enough that a flowing queue does not call the allocator */
-    BURST_SPARES = 64, /* nor one whose consumer is away for the time of a few wake-ups */
+    BURST_SPARES = 16, /* nor one whose consumer is away for the time of a few wake-ups */
     MOST_UP_FRONT = 1 << 26,
 };
 
@@ -54,16 +57,22 @@ void weft__recycle_chain_locked(weft__fifo *fifo, weft__segment *segment)
     }
 }
 
+static uint32_t next_size_locked(const weft__fifo *fifo)
+{
+    uint64_t backlog = weft__fifo_total(&fifo->pushed) - weft__fifo_total(&fifo->removed);
+    uint32_t most = backlog > (uint64_t)BURST_SPARES * FULL_SLOTS ? BACKLOG_SLOTS : FULL_SLOTS;
+    uint32_t size = fifo->back.segment ? fifo->back.segment->size * 2 : FIRST_SLOTS;
+    return size < most ? size : most;
+}
+
 bool weft__extend_locked(weft__fifo *fifo)
 {
     weft__segment *last = fifo->back.segment;
     weft__segment *segment = weft__load(&fifo->spares, acquire);
     while (segment && !weft__compare_exchange(&fifo->spares, &segment, segment->next, acq_rel)) {
     }
-    if (!segment) {
-        uint32_t size = last ? last->size * 2 : FIRST_SLOTS;
-        segment = new_segment(size < FULL_SLOTS ? size : FULL_SLOTS, NULL);
-    }
+    if (!segment)
+        segment = new_segment(next_size_locked(fifo), NULL);
     if (!segment)
         return false;
     weft__prefetch_slots(segment->jobs, segment->size, true);

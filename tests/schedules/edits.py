@@ -9,6 +9,7 @@ SHRINKINGS = [
     ("executor/future/wait.c", "FIRST_STEPS", 1),
     ("executor/queue/segments.c", "FIRST_SLOTS", 1),
     ("executor/queue/segments.c", "FULL_SLOTS", 2),
+    ("executor/queue/segments.c", "BACKLOG_SLOTS", 1),
     ("executor/queue/segments.c", "USUAL_SPARES", 1),
     ("executor/queue/segments.c", "BURST_SPARES", 2),
     ("executor/queue/fifo.c", "PATIENCE", 1),
