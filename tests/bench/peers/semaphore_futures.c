@@ -19,19 +19,23 @@ static int run_and_settle(void *arg)
     return sem_post(&self->settled);
 }
 
-void pool_submit(pool_task *task, size_t slot)
+void pool_submit(pool_task *task, size_t count)
 {
-    future *self = &futures[slot];
-    if (!self->wrapper.fn) {
-        self->wrapper.fn = run_and_settle;
-        sem_init(&self->settled, 0, 0);
+    for (size_t slot = 0; slot < count; slot++) {
+        future *self = &futures[slot];
+        if (!self->wrapper.fn) {
+            self->wrapper.fn = run_and_settle;
+            sem_init(&self->settled, 0, 0);
+        }
+        self->task = task;
+        pool_execute(&self->wrapper, slot, slot + 1);
     }
-    self->task = task;
-    pool_execute(&self->wrapper, slot, slot + 1);
 }
 
-int pool_join(size_t slot)
+void pool_join(size_t count)
 {
-    bench_wait(&futures[slot].settled);
-    return futures[slot].outcome;
+    for (size_t slot = 0; slot < count; slot++) {
+        bench_wait(&futures[slot].settled);
+        CHECK(futures[slot].outcome == 0);
+    }
 }

@@ -45,10 +45,8 @@ SHAPE(futures)
     while (bench_round()) {
         int64_t start = bench_now();
         for (size_t done = 0; done < count; done += batch) {
-            for (size_t slot = 0; slot < batch; slot++)
-                pool_submit(&counted, slot);
-            for (size_t slot = 0; slot < batch; slot++)
-                CHECK(pool_join(slot) == 0);
+            pool_submit(&counted, batch);
+            pool_join(batch);
         }
         bench_record_time(start, count);
         tally_await(count);

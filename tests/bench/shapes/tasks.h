@@ -20,8 +20,9 @@ void pool_close(void);
 /* Once for each index, which picks a priority or a serial queue where there are several. The loop
  * is the driver's, so that it calls its library as directly as a user's would. */
 void pool_execute(pool_task *task, size_t begin, size_t end);
-void pool_submit(pool_task *task, size_t slot);
-int pool_join(size_t slot);
+/* Likewise, for so many futures. Each has to succeed. */
+void pool_submit(pool_task *task, size_t count);
+void pool_join(size_t count);
 
 #ifdef __cplusplus
 }

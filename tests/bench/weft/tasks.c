@@ -64,16 +64,19 @@ void pool_execute(pool_task *task, size_t begin, size_t end)
             MUST(weft_execute(pool, task->fn, task) == 0);
 }
 
-void pool_submit(pool_task *task, size_t slot)
+void pool_submit(pool_task *task, size_t count)
 {
-    MUST(weft_submit(serial_count ? serials[0] : pool, task->fn, task, &futures[slot]) == 0);
+    weft_executor *ex = serial_count ? serials[0] : pool;
+    for (size_t slot = 0; slot < count; slot++)
+        MUST(weft_submit(ex, task->fn, task, &futures[slot]) == 0);
 }
 
-int pool_join(size_t slot)
+void pool_join(size_t count)
 {
-    int outcome = weft_future_join(futures[slot]);
-    weft_future_release(futures[slot]);
-    return outcome;
+    for (size_t slot = 0; slot < count; slot++) {
+        CHECK(weft_future_join(futures[slot]) == 0);
+        weft_future_release(futures[slot]);
+    }
 }
 
 /* Switches by every thread but this one, which is asleep in the time that counts. */
