@@ -171,15 +171,10 @@ static weft__job *next_slot(cursor *at)
     return &at->segment->jobs[at->index++];
 }
 
-static uint64_t length_locked(weft__fifo *fifo)
-{
-    return weft__fifo_total(&fifo->pushed) - weft__fifo_total(&fifo->removed);
-}
-
 static void squeeze_locked(weft__fifo *fifo)
 {
     cursor from = {fifo->front.segment, fifo->front.index}, to = from;
-    for (uint64_t left = length_locked(fifo); left > 0;) {
+    for (uint64_t left = weft__length_locked(fifo); left > 0;) {
         const weft__job *job = next_slot(&from);
         if (is_hole(job))
             continue;
@@ -204,7 +199,7 @@ static void note_hole_locked(weft__fifo *fifo, const weft__job *job)
         job->future->place = NULL;
     weft__fifo_count_locked(&fifo->removed, job);
     fifo->holes++;
-    uint64_t length = length_locked(fifo);
+    uint64_t length = weft__length_locked(fifo);
     if (length > 0)
         reach_job_locked(fifo); /* which passes over the holes that lead */
     if (fifo->holes > length || fifo->holes == MOST_HOLES)
@@ -256,19 +251,12 @@ weft__mutex *weft__fifo_try_drop(weft__fifo *fifo, weft_executor *ex, weft_futur
     return dropped ? &fifo->back.lock : NULL;
 }
 
-/* Brings the front to the first job, and gives its type. */
-static inline weft__job_type peek_locked(weft__fifo *fifo)
-{
-    if (!weft__fifo_is_ready_locked(&fifo->front) && !reach_job_locked(fifo))
-        return WEFT__JOB_NONE;
-    return weft__type_of(&fifo->front.segment->jobs[fifo->front.index]);
-}
-
 /* It is counted first, since the executor may terminate as soon as it is out. */
 bool weft__fifo_drop_oldest_call(weft__fifo *fifo, weft_executor *ex)
 {
     weft__lock(&fifo->front.lock);
-    bool found = peek_locked(fifo) == WEFT__JOB_CALL;
+    bool found = (weft__fifo_is_ready_locked(&fifo->front) || reach_job_locked(fifo)) &&
+                 weft__type_of(&fifo->front.segment->jobs[fifo->front.index]) == WEFT__JOB_CALL;
     if (found) {
         weft__job job;
         weft__fetch_add(&ex->dropped, 1, release);
@@ -278,22 +266,8 @@ bool weft__fifo_drop_oldest_call(weft__fifo *fifo, weft_executor *ex)
     return found;
 }
 
-/* The oldest job is nearly always a task, which the back need not hear of. */
-static bool evict_front(weft__fifo *fifo, weft__job *job)
-{
-    weft__lock(&fifo->front.lock);
-    weft__job_type type = peek_locked(fifo);
-    bool found = type == WEFT__JOB_CALL || type == WEFT__JOB_FUTURE;
-    if (found)
-        weft__fifo_get_locked(fifo, job);
-    weft__unlock(&fifo->front.lock);
-    return found;
-}
-
 bool weft__fifo_evict(weft__fifo *fifo, weft__job *job)
 {
-    if (evict_front(fifo, job))
-        return true;
     weft__fifo_lock_both(fifo);
     bool found =
         weft__load(&fifo->pushed.tasks, relaxed) != weft__load(&fifo->removed.tasks, relaxed);

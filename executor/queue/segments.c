@@ -59,7 +59,7 @@ void weft__recycle_chain_locked(weft__fifo *fifo, weft__segment *segment)
 
 static uint32_t next_size_locked(const weft__fifo *fifo)
 {
-    uint64_t backlog = weft__fifo_total(&fifo->pushed) - weft__fifo_total(&fifo->removed);
+    uint64_t backlog = weft__length_locked(fifo);
     uint32_t most = backlog > (uint64_t)BURST_SPARES * FULL_SLOTS ? BACKLOG_SLOTS : FULL_SLOTS;
     uint32_t size = fifo->back.segment ? fifo->back.segment->size * 2 : FIRST_SLOTS;
     return size < most ? size : most;

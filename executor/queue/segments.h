@@ -29,6 +29,12 @@ static inline void weft__disallow(weft__fifo_end *end)
     end->limit = end->index;
 }
 
+/* With the back locked: the most jobs that there can be, which is exact if the front is too. */
+static inline uint64_t weft__length_locked(const weft__fifo *fifo)
+{
+    return weft__fifo_total(&fifo->pushed) - weft__fifo_total(&fifo->removed);
+}
+
 /* With the back locked: moves it on to a new segment. False if there is no memory. */
 bool weft__extend_locked(weft__fifo *fifo);
 
