@@ -6,6 +6,7 @@ weft_sources += files(
   'crew/hire.c',
   'crew/idle.c',
   'crew/reserve.c',
+  'crew/sleep.c',
   'crew/worker.c',
   'direct.c',
   'error.c',

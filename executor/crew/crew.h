@@ -61,6 +61,7 @@ typedef struct weft__worker {
     bool *confirmed;    /* the starter's flag, until the thread is known to exist */
     bool unmatched;     /* is counted in the crew's; its own thread reads it without the lock */
     weft__link sleeper; /* in the crew's sleepers, reserve or leavers */
+    weft_ns expiry;     /* of a sleeper, if it may have a ward; otherwise WEFT_FOREVER */
     bool recalled;
     _Atomic uint32_t asleep; /* its futex word; also read without the lock */
 

@@ -105,12 +105,16 @@ _Atomic uint32_t *weft__recall_locked(weft__crew *crew);
 
 void weft__dismiss_reserve_locked(weft__crew *crew);
 
-/* ---- idle.c */
+/* ---- idle.c and sleep.c */
 
 typedef enum { WEFT__LOOK_AGAIN, WEFT__EXPIRED, WEFT__ALL_DONE } weft__idle_end;
 
 /* Takes a worker that found no job through searching and sleeping, until it is busy again. */
 weft__idle_end weft__idle(weft__worker *worker, bool fresh);
+
+/* Puts a searcher to sleep, until it is a searcher again.
+ * `outpaced`: work may be due, but it is for another searcher to say that this one is needed. */
+weft__idle_end weft__park(weft__worker *worker, bool outpaced);
 
 void weft__wake_all(weft__crew *crew);
 

@@ -47,7 +47,7 @@ Weakening = namedtuple("Weakening", "name scenario path code weaker")
 NOTHING = "(void)0"
 
 RECHECKS = [
-    ("park_without_a_last_look", "against_park", "executor/crew/idle.c",
+    ("park_without_a_last_look", "against_park", "executor/crew/sleep.c",
      "weft_ns due = «ex->kind->due(ex)»;", "WEFT_FOREVER"),
     ("last_worker_leaves_without_a_last_look", "submit_against_time_out", "executor/crew/worker.c",
      "must || !«is_missed_locked(crew, reason)»", "false"),
@@ -59,10 +59,12 @@ RECHECKS = [
      "!«weft__claim_vacancy(crew)»", "weft__claim_vacancy(crew) || true"),
     ("worker_expires_although_a_vacancy_is_owed", "expiry_that_makes", "executor/crew/worker.c",
      "«weft__load(&crew->vacancies, seq_cst) < 0»", "false"),
-    ("outpaced_worker_sleeps_unrelieved", "outpaced", "executor/crew/idle.c",
+    ("outpaced_worker_sleeps_unrelieved", "outpaced", "executor/crew/sleep.c",
      "«outpaced && relieved»", "outpaced"),
-    ("timed_out_sleeper_ignores_its_rousing", "hand_off", "executor/crew/idle.c",
+    ("timed_out_sleeper_ignores_its_rousing", "hand_off", "executor/crew/sleep.c",
      "timed_out = «weft__load(&worker->asleep, relaxed)»", "true"),
+    ("guardian_gets_up_without_reminding_its_ward", "every_sleeper", "executor/crew/sleep.c",
+     "«remind_ward_locked(worker)»;", "(void)remind_ward_locked"),
     ("offer_does_not_look_at_the_state_again", "orderly_shutdown", "executor/queue/flow.h",
      "«weft__flags_of(&crew->executor)» & (WEFT__STATE", "0"),
     ("queue_is_empty_although_a_push_has_begun", "orderly_shutdown", "executor/queue/fifo.c",
@@ -143,7 +145,7 @@ RECHECKS = [
 ]
 
 ORDERINGS = [
-    ("worker_falls_asleep_late", "against_park", "executor/crew/idle.c",
+    ("worker_falls_asleep_late", "against_park", "executor/crew/sleep.c",
      "«weft__fetch_add(&crew->census, FALL_ASLEEP, seq_cst)»",
      "weft__fetch_add(&crew->census, FALL_ASLEEP, acq_rel)"),
     ("submitter_reads_the_census_early", "against_park", "executor/crew/crew.h",

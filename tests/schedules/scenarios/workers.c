@@ -58,6 +58,25 @@ SCENARIO(submit_against_time_out)
     weft_close(ex);
 }
 
+/* Not all of them have a timer of their own. */
+SCENARIO(every_sleeper_expires)
+{
+    int size = 2 + pick(2);
+    weft_executor *ex = pick(2) ? new_forkjoin(size)
+                                : new_pool(with_any_queue((weft_pool_config){.core_size = size}));
+    weft_limits limits = {
+        .core_size = size, .max_size = size, .keep_alive = MOMENT, .core_timeout = true};
+    require(weft_set_limits(ex, &limits) == 0);
+    weft_prestart(ex, size, NULL);
+    for (int round = pick(3); round > 0; round--) {
+        sleep_for(pick(4) * MOMENT / 3);
+        execute_some(ex);
+    }
+    come_to_rest();
+    require(other_threads() == 0);
+    weft_close(ex);
+}
+
 SCENARIO(every_core_worker_is_woken)
 {
     int size = 2 + pick(2);
