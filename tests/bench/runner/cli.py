@@ -1,10 +1,12 @@
 """The command line."""
 import argparse
 import fnmatch
+import itertools
 import json
 import os
 import shlex
 import sys
+from collections import defaultdict
 
 from . import build, document, headline, measure, survey, table
 from .model import judge
@@ -21,6 +23,8 @@ def _parser():
     add("--only", choices=("weft", "peers"), help="run only that side")
     add("--workers", type=int, default=len(os.sched_getaffinity(0)), metavar="N",
         help="default: the CPUs that this process may use")
+    add("--passes", type=int, default=1, metavar="N",
+        help="let the contestants take N turns each, and report their medians")
     add("--set", action="append", default=[], metavar="KEY=VALUE",
         help="change a driver's parameter, such as count=1000 or rounds=15")
     add("-v", "--verbose", action="store_true", help="show every contestant's figures")
@@ -66,14 +70,17 @@ def _entrants(workload, only):
 
 def _run(workload, options, overrides):
     entrants, missing = _entrants(workload, options.only)
-    result = {"workers": options.workers, "figures": {}, "missing": missing, "failed": {}}
-    for contestant in entrants:
+    passes, failed = defaultdict(list), {}
+    for number, contestant in itertools.product(range(options.passes), entrants):
         settings = measure.settings_for(workload, contestant, options.workers, overrides)
         try:
-            result["figures"][contestant.label] = measure.measure(workload, contestant, settings)
+            if contestant.label not in failed:
+                figures = measure.measure(workload, contestant, settings, number)
+                passes[contestant.label].append(figures)
         except measure.DriverError as error:
-            result["failed"][contestant.label] = str(error)
-    return result
+            failed[contestant.label] = str(error)
+    figures = {label: measure.combine(own) for label, own in passes.items() if label not in failed}
+    return {"workers": options.workers, "figures": figures, "missing": missing, "failed": failed}
 
 
 def _show(workload, result, verbose):
@@ -121,8 +128,9 @@ def _bench(chosen, options, overrides, saved):
 def main():
     parser = _parser()
     options = parser.parse_intermixed_args()
-    if options.workers < 1:
-        parser.error(f"--workers must be at least 1, not {options.workers}")
+    for name in ("workers", "passes"):
+        if getattr(options, name) < 1:
+            parser.error(f"--{name} must be at least 1, not {getattr(options, name)}")
     if not all("=" in pair for pair in options.set):
         parser.error("--set takes KEY=VALUE")
     overrides = dict(pair.split("=", 1) for pair in options.set)

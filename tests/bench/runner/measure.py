@@ -1,6 +1,6 @@
 """Runs one contestant on one workload, and reduces what it prints to medians.
 
-Workloads often share a peer's command line, so each line is run only once.
+Workloads often share a peer's command line, so each line is run only once in a pass.
 """
 import functools
 import os
@@ -51,7 +51,7 @@ def _output_of(line):
 
 
 @functools.cache
-def _medians(line):
+def _medians(line, _pass_number):
     samples = defaultdict(list)
     for figure, value in re.findall(r"^(\w+) (\S+)$", _output_of(line).stdout, re.MULTILINE):
         samples[figure].append(float(value))
@@ -89,11 +89,16 @@ def counter_lacks(counter):
     return ""
 
 
-def measure(workload, contestant, settings):
+def measure(workload, contestant, settings, pass_number):
     """The contestant's figures, by name."""
     line = tuple(command(workload, contestant, settings))
     if not workload.counter:
-        return _medians(line)
+        return _medians(line, pass_number)
     total = (_futex_calls if workload.counter == "futex" else _atomic_instructions)(line)
     tasks = int(settings["count"]) * (int(settings["rounds"]) + 1)
     return {workload.counter: total / tasks}
+
+
+def combine(passes):
+    """The median of each figure over several passes."""
+    return {name: statistics.median(figures[name] for figures in passes) for name in passes[0]}
