@@ -99,10 +99,4 @@ typedef struct {
 /* 0 once it holds, else WEFT_TIMEOUT or WEFT_INTERRUPTED. Does not set the last error. */
 int weft__await(const weft__condition *condition);
 
-/* Wakes the task of a future that has just been marked as interrupted. */
-void weft__announce_interrupt(const weft_future *future);
-
-/* Wakes every task of an executor that has just been marked as stopped. */
-void weft__announce_stop(const weft_executor *ex);
-
 #endif

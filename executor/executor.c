@@ -6,7 +6,7 @@
 
 #include "executor/crew/internal.h"
 #include "executor/monitor/monitor.h"
-#include "executor/reject.h"
+#include "executor/policy.h"
 #include "executor/source.h"
 
 static weft__settings *new_settings(const weft_executor *ex, const char *name)

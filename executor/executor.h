@@ -116,6 +116,11 @@ static inline weft_state weft__state_in(uint32_t flags)
     return (weft_state)(flags & WEFT__STATE);
 }
 
+static inline weft_state weft__run_state(const weft_executor *ex)
+{
+    return weft__state_in(weft__flags_of(ex));
+}
+
 /* Sets the flags in `mask` as they are in `flags`. */
 void weft__set_flags_locked(weft_executor *ex, uint32_t mask, uint32_t flags);
 
@@ -142,6 +147,10 @@ void weft__review(weft_executor *ex);
 
 /* Makes `dependent` one of the target's. If the target has shut down, so does it. */
 int weft__depend(weft__dependent *dependent, weft_executor *target);
+
+/* weft_close's wait for termination. Gives 0, WEFT_INTERRUPTED, or WEFT_DEADLOCK at once if the
+ * calling thread is itself holding that back. */
+int weft__await_close(weft_executor *ex, bool interruptible);
 
 /* Keys for sync/watch.h. Any address would do that lies inside the executor. */
 #define weft__idle_key(ex) ((const void *)&(ex)->runners)

@@ -1,98 +1,8 @@
-#include "executor/reject.h"
-
+/* The rejection policies. Each gives 0 or an error, and leaves the last error to weft__reject
+ * unless it has more to say than the code does. */
 #include "executor/crew/internal.h"
-#include "executor/run.h"
+#include "executor/policy.h"
 #include "executor/submit.h"
-
-/* ---- Choosing a policy. */
-
-static bool is_policy(weft_reject_policy policy)
-{
-    return (unsigned)policy <= WEFT_REJECT_FORWARD;
-}
-
-/* Whether the policy runs a task somewhere other than in its turn. */
-static bool runs_elsewhere(weft_reject_policy policy)
-{
-    return policy == WEFT_REJECT_CALLER_RUNS || policy == WEFT_REJECT_FORWARD;
-}
-
-static int refuse_without_fallback(void)
-{
-    return weft_set_error(WEFT_INVALID,
-                          "rejection.fallback is NULL; WEFT_REJECT_FORWARD needs one");
-}
-
-int weft__check_rejection(const weft_executor *ex, const weft_rejection *rejection)
-{
-    weft_reject_policy policy = rejection->policy;
-    if (rejection->fallback && weft__check_executor(rejection->fallback, "rejection.fallback"))
-        return WEFT_FORKED;
-    if (!is_policy(policy))
-        return weft_set_error(WEFT_INVALID, "rejection.policy is %d, which is no policy",
-                              (int)policy);
-    if (runs_elsewhere(policy) && (weft__flags_of(ex) & WEFT__ORDERED))
-        return weft_set_error(
-            WEFT_INVALID, "rejection.policy is %d (%s), which an ordered executor cannot use",
-            (int)policy,
-            policy == WEFT_REJECT_FORWARD ? "WEFT_REJECT_FORWARD" : "WEFT_REJECT_CALLER_RUNS");
-    if (policy == WEFT_REJECT_FORWARD && !rejection->fallback)
-        return refuse_without_fallback();
-    if (rejection->block_timeout < WEFT_NO_WAIT)
-        return weft_set_error(WEFT_INVALID,
-                              "rejection.block_timeout is %lld; it must be a duration or "
-                              "WEFT_NO_WAIT",
-                              (long long)rejection->block_timeout);
-    return 0;
-}
-
-weft_executor *weft__install_rejection_locked(weft__settings *settings,
-                                              const weft_rejection *rejection)
-{
-    weft_executor *former = settings->rejection.fallback;
-    settings->rejection = *rejection;
-    if (rejection->fallback)
-        weft__retain(rejection->fallback);
-    bool plain = !rejection->choose && rejection->policy <= WEFT_REJECT_DISCARD_OLDEST;
-    weft__store(&settings->plain_policy, plain ? (int)rejection->policy : -1, relaxed);
-    return former;
-}
-
-int weft_set_rejection(weft_executor *ex, const weft_rejection *rejection)
-{
-    weft_rejection wanted = rejection ? *rejection : (weft_rejection){0};
-    int error = weft__check_executor(ex, "ex");
-    if (!error)
-        error = weft__check_rejection(ex, &wanted);
-    if (error)
-        return error;
-    weft__settings *settings = weft__settings_of(ex);
-    if (!settings)
-        return WEFT_NO_RESOURCES;
-
-    weft_executor *former = NULL;
-    weft__lock(&ex->lock);
-    if (weft__state_in(weft__flags_of(ex)) != WEFT_STATE_TERMINATED)
-        former = weft__install_rejection_locked(settings, &wanted);
-    weft__unlock(&ex->lock);
-    weft__release(former);
-    return 0;
-}
-
-/* The executor's settings as they are now, with a reference on the fallback. */
-static weft_rejection copy_rejection(weft_executor *ex)
-{
-    weft__lock(&ex->lock);
-    const weft__settings *settings = weft__load(&ex->settings, acquire);
-    weft_rejection rejection = settings ? settings->rejection : (weft_rejection){0};
-    if (rejection.fallback)
-        weft__retain(rejection.fallback);
-    weft__unlock(&ex->lock);
-    return rejection;
-}
-
-/* ---- The policies. Each gives 0 or an error, and leaves the last error to weft__reject unless
- * it has more to say than the code does. */
 
 typedef struct {
     weft_executor *ex;
@@ -120,7 +30,7 @@ static bool must_keep_its_turn(const submission *it)
 static bool visit_if_running(weft__runner *visit, weft_executor *ex)
 {
     weft__enter(visit, ex, false);
-    return weft__state_in(weft__flags_of(ex)) == WEFT_STATE_RUNNING;
+    return weft__run_state(ex) == WEFT_STATE_RUNNING;
 }
 
 static int run_in_caller(const submission *it)
@@ -137,8 +47,10 @@ static int run_in_caller(const submission *it)
 
 static int discard(const submission *it)
 {
+    weft__retain(it->ex); /* a callback may close it */
     weft__fetch_add(&it->ex->accepted, 1, relaxed);
     weft__drop(it->ex, it->job, WEFT_REJECTED);
+    weft__release(it->ex);
     return 0;
 }
 
@@ -247,7 +159,7 @@ static int forward(const submission *it, weft_executor *fallback)
     if (it->forwarded || must_keep_its_turn(it))
         return WEFT_REJECTED;
     if (!fallback)
-        return refuse_without_fallback();
+        return weft__refuse_without_fallback();
     if (weft__future_of(it->job))
         it->job->future->executor = fallback;
     weft__set_waiting_since(it->job, 0);
@@ -255,7 +167,9 @@ static int forward(const submission *it, weft_executor *fallback)
     return try_again(&hop) ? hop.result : apply_policy(&hop);
 }
 
-static int apply(submission *it, const weft_rejection *rejection, weft_reject_policy policy)
+/* ---- Applying one. */
+
+static inline int apply(submission *it, const weft_rejection *rejection, weft_reject_policy policy)
 {
     switch (policy) {
     case WEFT_REJECT_ABORT:
@@ -290,7 +204,7 @@ static int apply_settings(submission *it)
 {
     weft_executor *ex = it->ex;
     weft__retain(ex);
-    weft_rejection rejection = copy_rejection(ex);
+    weft_rejection rejection = weft__copy_rejection(ex);
     int error =
         rejection.choose ? apply_choice(it, &rejection) : apply(it, &rejection, rejection.policy);
     weft__release(rejection.fallback);
@@ -308,17 +222,13 @@ static int plain_policy_of(const weft_executor *ex)
 static int apply_policy(submission *turned_away)
 {
     weft_executor *ex = turned_away->ex;
-    if (weft__state_in(weft__flags_of(ex)) != WEFT_STATE_RUNNING)
+    if (weft__run_state(ex) != WEFT_STATE_RUNNING)
         return WEFT_SHUTDOWN;
     weft__fetch_add(&ex->rejected, 1, relaxed);
     int plain = plain_policy_of(ex);
-    if (plain == WEFT_REJECT_ABORT)
-        return WEFT_REJECTED;
-    if (plain == WEFT_REJECT_CALLER_RUNS)
-        return run_in_caller(turned_away);
-    if (plain == WEFT_REJECT_DISCARD_OLDEST)
-        return discard_oldest(turned_away);
-    return apply_settings(turned_away);
+    static const weft_rejection unused;
+    return plain < 0 ? apply_settings(turned_away)
+                     : apply(turned_away, &unused, (weft_reject_policy)plain);
 }
 
 __attribute__((noinline)) static int apply_and_explain(weft_executor *ex, weft__job *job,
@@ -329,10 +239,11 @@ __attribute__((noinline)) static int apply_and_explain(weft_executor *ex, weft__
     return explained ? error : weft__refuse(error);
 }
 
+/* Discarding a call has no consequence but its counts, which take one step here. */
 int weft__reject(weft_executor *ex, weft__job *job, weft_ns deadline)
 {
     if (plain_policy_of(ex) != WEFT_REJECT_DISCARD || weft__future_of(job) ||
-        weft__state_in(weft__flags_of(ex)) != WEFT_STATE_RUNNING)
+        weft__run_state(ex) != WEFT_STATE_RUNNING)
         return apply_and_explain(ex, job, deadline);
     weft__fetch_add(&weft__load(&ex->settings, relaxed)->discarded_calls, 1, relaxed);
     return 0;

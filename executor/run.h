@@ -1,17 +1,8 @@
-/* Running and dropping jobs. The common case is inline, for the loops that run job after job. */
+/* Running a job. The common case is inline, for the loops that run job after job. */
 #ifndef WEFT_RUN_H
 #define WEFT_RUN_H
 
 #include "executor/source.h"
-
-/* Whom weft_shutdown_now shows its tasks to. */
-typedef struct {
-    bool (*take)(const weft_task *task, void *ctx); /* may be NULL */
-    void *ctx;
-} weft__taker;
-
-size_t weft__drop_or_hand_back(weft_executor *ex, const weft__job *job, int reason,
-                               const weft__taker *taker);
 
 /* Calls the frame's task between the hooks, times it if need be, and returns its outcome. */
 int weft__call_watched(weft__runner *runner, weft__frame *frame);

@@ -4,7 +4,6 @@
 #include "executor/crew/internal.h"
 #include "executor/monitor/stamp.h"
 #include "executor/pool.h"
-#include "executor/reject.h"
 
 /* For a job that the source has no room for. It is not offered again: a user's queue has spoken. */
 static bool grows_for(weft_executor *ex, const weft__job *job)

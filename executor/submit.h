@@ -28,4 +28,8 @@ weft__future_new(weft_executor *ex, const weft_task *task, bool held)
  * WEFT_SHUTDOWN, WEFT_REJECTED or WEFT_NO_RESOURCES, and sets the last error only for the last. */
 int weft__admit(weft_executor *ex, weft__job *job);
 
+/* Applies the policy to a job that the executor has found no room for. Gives 0 if the job has been
+ * accepted after all, or else sets the last error. */
+int weft__reject(weft_executor *ex, weft__job *job, weft_ns deadline);
+
 #endif

@@ -27,6 +27,11 @@ static inline void weft__match_locked(weft__worker *worker)
     worker->unmatched = false;
 }
 
+/* ---- limits.c */
+
+/* 0, or the refusal. Where only the core size counts, max_size is first made to follow it. */
+int weft__check_limits(weft_limits *limits, const weft__kind *kind, uint32_t flags);
+
 /* ---- factory.c */
 
 /* Checks a factory, which may be NULL, and copies it into the crew. */
@@ -41,7 +46,7 @@ void weft__name_worker_locked(weft__worker *worker);
 /* Puts the crew's traits and the worker's name on the calling thread. */
 void weft__become(const weft__worker *worker);
 
-/* ---- hire.c */
+/* ---- admit.c */
 
 /* Whether a job gets a new core worker though others may be idle. A crew that lingers can hire even
  * after shutdown, so it leaves that to weft__summon, which starts one worker after another for as
@@ -56,6 +61,21 @@ static inline bool weft__calls_for_core_worker(weft__crew *crew, const weft__job
 /* weft__admit, for a crew. */
 int weft__crew_admit(weft__crew *crew, const weft__job *job);
 
+/* Hands a job that has found no room to a new worker, if the crew may have one more. */
+bool weft__grow_for(weft__crew *crew, const weft__job *job);
+
+/* Uses up one idle worker's readiness to take a job, if any has some left. */
+bool weft__claim_vacancy(weft__crew *crew);
+
+/* A job that had used up a vacancy will not be reaching a worker. Any executor will do. */
+static inline void weft__return_vacancy(weft_executor *ex)
+{
+    if (weft__flags_of(ex) & WEFT__GROW_FIRST)
+        weft__fetch_add(&weft__crew_of(ex)->vacancies, 1, seq_cst);
+}
+
+/* ---- hire.c */
+
 /* Why a worker is wanted, which sets the size that the crew must be below. */
 typedef enum {
     WEFT__FOR_FIRST,  /* one */
@@ -68,21 +88,8 @@ typedef enum {
  * enough, WEFT_SHUTDOWN, or WEFT_NO_RESOURCES (and sets the last error). */
 int weft__hire(weft__crew *crew, weft__hiring purpose, const weft__job *job);
 
-/* Hands a job that has found no room to a new worker, if the crew may have one more. */
-bool weft__grow_for(weft__crew *crew, const weft__job *job);
-
 /* Counts the worker's thread as existing, if its starter has not done so yet. */
 void weft__confirm_locked(weft__worker *worker);
-
-/* Uses up one idle worker's readiness to take a job, if any has some left. */
-bool weft__claim_vacancy(weft__crew *crew);
-
-/* A job that had used up a vacancy will not be reaching a worker. Any executor will do. */
-static inline void weft__return_vacancy(weft_executor *ex)
-{
-    if (weft__flags_of(ex) & WEFT__GROW_FIRST)
-        weft__fetch_add(&weft__crew_of(ex)->vacancies, 1, seq_cst);
-}
 
 /* ---- worker.c */
 

@@ -79,7 +79,7 @@ void weft__summon(weft__crew *crew, weft_ns due)
         rouse_locked(worker);
     }
     bool hires = needed && !worker && crew->fresh == 0 &&
-                 (weft__state_in(weft__flags_of(ex)) == WEFT_STATE_RUNNING || ex->kind->lingers);
+                 (weft__run_state(ex) == WEFT_STATE_RUNNING || ex->kind->lingers);
     weft__unlock(&ex->lock);
     if (futex)
         weft__futex_wake(futex);
@@ -121,7 +121,7 @@ static bool has_nothing_left_locked(weft__crew *crew, weft_ns due)
 {
     const weft_executor *ex = &crew->executor;
     uint64_t census = weft__load(&crew->census, seq_cst);
-    return weft__state_in(weft__flags_of(ex)) != WEFT_STATE_RUNNING && due == WEFT_FOREVER &&
+    return weft__run_state(ex) != WEFT_STATE_RUNNING && due == WEFT_FOREVER &&
            !(ex->kind->lingers && weft__busy(census) > 0);
 }
 

@@ -1,6 +1,7 @@
 /* A future's own life: release and cancelling. The states are in future.h. */
 #include "executor/future/future.h"
 
+#include "executor/interrupt.h"
 #include "executor/run.h"
 
 const weft__future_kind weft__task_kind = {0};

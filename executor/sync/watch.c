@@ -30,6 +30,22 @@ void weft__watch_end(weft__watch *watch)
     weft__unlock(&bucket->lock);
 }
 
+void weft__watch_also(weft__watch_set *set, const void *key)
+{
+    if (!key)
+        return;
+    weft__watch *watch = &set->watches[set->count++];
+    *watch = set->model;
+    watch->key = key;
+    weft__watch_begin(watch);
+}
+
+void weft__watch_no_more(weft__watch_set *set)
+{
+    while (set->count > 0)
+        weft__watch_end(&set->watches[--set->count]);
+}
+
 bool weft__bell_await(weft__bell *bell, uint32_t seen, weft_ns deadline)
 {
     uint32_t asleep = seen | SLEEPING;

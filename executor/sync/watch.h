@@ -35,6 +35,16 @@ typedef struct weft__watch {
 void weft__watch_begin(weft__watch *watch);
 void weft__watch_end(weft__watch *watch); /* afterwards nothing rings or notifies */
 
+/* Several keys, each watched as `model` says. It starts zeroed but for that. */
+typedef struct {
+    weft__watch model;
+    size_t count;
+    weft__watch watches[4];
+} weft__watch_set;
+
+void weft__watch_also(weft__watch_set *set, const void *key); /* NULL is passed over */
+void weft__watch_no_more(weft__watch_set *set);
+
 /* Read the bell, test the condition, then sleep unless it has rung since. False: timed out. */
 bool weft__bell_await(weft__bell *bell, uint32_t seen, weft_ns deadline);
 

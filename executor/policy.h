@@ -1,8 +1,8 @@
-/* The rejection policies. */
-#ifndef WEFT_REJECT_H
-#define WEFT_REJECT_H
+/* An executor's choice of rejection policy. reject.c applies it. */
+#ifndef WEFT_INTERNAL_POLICY_H
+#define WEFT_INTERNAL_POLICY_H
 
-#include "executor/source.h"
+#include "executor/executor.h"
 
 /* 0, or the refusal for a policy that does not suit the executor. */
 int weft__check_rejection(const weft_executor *ex, const weft_rejection *rejection);
@@ -12,8 +12,9 @@ int weft__check_rejection(const weft_executor *ex, const weft_rejection *rejecti
 weft_executor *weft__install_rejection_locked(weft__settings *settings,
                                               const weft_rejection *rejection);
 
-/* Applies the policy to a job that the executor has found no room for. Gives 0 if the job has been
- * accepted after all, or else sets the last error. */
-int weft__reject(weft_executor *ex, weft__job *job, weft_ns deadline);
+/* The choice as it is now, with a reference on its fallback. */
+weft_rejection weft__copy_rejection(weft_executor *ex);
+
+int weft__refuse_without_fallback(void);
 
 #endif
