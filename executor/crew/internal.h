@@ -3,6 +3,7 @@
 #define WEFT_CREW_INTERNAL_H
 
 #include "executor/source.h"
+#include "executor/sync/wakeups.h"
 
 static inline bool weft__has_crew(const weft_executor *ex)
 {
@@ -110,7 +111,7 @@ bool weft__await_recall(weft__worker *worker);
 /* Counts in one of the reserve, which is not empty. Returns its futex, for the caller to wake. */
 _Atomic uint32_t *weft__recall_locked(weft__crew *crew);
 
-void weft__dismiss_reserve_locked(weft__crew *crew);
+void weft__dismiss_reserve_locked(weft__crew *crew, weft__wakeups *wakeups);
 
 /* ---- idle.c and sleep.c */
 

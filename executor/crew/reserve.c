@@ -47,11 +47,11 @@ _Atomic uint32_t *weft__recall_locked(weft__crew *crew)
     return &worker->asleep;
 }
 
-void weft__dismiss_reserve_locked(weft__crew *crew)
+void weft__dismiss_reserve_locked(weft__crew *crew, weft__wakeups *wakeups)
 {
     while (crew->reserve) {
         weft__worker *worker = weft__container(crew->reserve, weft__worker, sleeper);
         discharge_locked(worker);
-        weft__futex_wake(&worker->asleep);
+        weft__wake_later(wakeups, &worker->asleep);
     }
 }

@@ -104,13 +104,16 @@ int weft__unlock_and_summon_slowly(weft__crew *crew, weft__mutex *lock, weft_ns 
 
 void weft__wake_all(weft__crew *crew)
 {
+    weft__wakeups wakeups;
+    wakeups.count = 0;
     weft__lock(&crew->executor.lock);
     for (weft__worker *worker = warmest_locked(crew); worker; worker = warmest_locked(crew)) {
         rouse_locked(worker);
-        weft__futex_wake(&worker->asleep);
+        weft__wake_later(&wakeups, &worker->asleep);
     }
-    weft__dismiss_reserve_locked(crew);
+    weft__dismiss_reserve_locked(crew, &wakeups);
     weft__unlock(&crew->executor.lock);
+    weft__wake_now(&wakeups);
     if (crew->executor.kind->rouse)
         crew->executor.kind->rouse(&crew->executor);
 }

@@ -1,5 +1,7 @@
 #include "executor/sync/watch.h"
 
+#include "executor/sync/wakeups.h"
+
 #include <string.h>
 
 enum { SLEEPING = 1, ONE_RING = 2 };
@@ -66,11 +68,8 @@ static bool ring(weft__bell *bell)
 
 void weft__announce_to(const void *key, unsigned most)
 {
-    /* The first few are woken after unlocking, since each goes straight for the lock. */
-    enum { MOST_DEFERRED = 8 };
-    weft__bell *deferred[MOST_DEFERRED];
-    size_t deferred_count = 0;
-
+    weft__wakeups wakeups;
+    wakeups.count = 0;
     weft__bucket *bucket = weft__bucket_of(key);
     weft__lock(&bucket->lock);
     for (weft__link *link = bucket->watches; link && most > 0;
@@ -79,16 +78,11 @@ void weft__announce_to(const void *key, unsigned most)
         if (watch->key != key)
             continue;
         most--;
-        if (!watch->bell) {
+        if (!watch->bell)
             watch->notify(watch->context);
-        } else if (ring(watch->bell)) {
-            if (deferred_count < MOST_DEFERRED)
-                deferred[deferred_count++] = watch->bell;
-            else
-                weft__futex_wake(watch->bell);
-        }
+        else if (ring(watch->bell))
+            weft__wake_later(&wakeups, watch->bell);
     }
     weft__unlock(&bucket->lock);
-    for (size_t i = 0; i < deferred_count; i++)
-        weft__futex_wake(deferred[i]);
+    weft__wake_now(&wakeups);
 }

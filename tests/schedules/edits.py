@@ -24,7 +24,7 @@ SHRINKINGS = [
     ("executor/sync/spin.c", "BRIEF_POLLS", 1),
     ("executor/sync/spin.c", "PAUSES", 1),
     ("executor/sync/spin.c", "YIELDS", 1),
-    ("executor/sync/watch.c", "MOST_DEFERRED", 1),
+    ("executor/sync/wakeups.h", "WEFT__MOST_WAKEUPS", 1),
     ("forkjoin/deque.c", "FIRST_CAPACITY", 1),
     ("forkjoin/deque.c", "KEPT_CAPACITY", 1),
     ("forkjoin/join.c", "WINDOW", 2),
