@@ -11,6 +11,7 @@
 #define WEFT_SOURCE_H
 
 #include "executor/crew/crew.h"
+#include "executor/future/init.h"
 #include "executor/future/listener.h"
 #include "executor/os/clock.h"
 

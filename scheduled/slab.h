@@ -10,6 +10,7 @@
 #define WEFT_SCHEDULED_SLAB_H
 
 #include "executor/future/future.h"
+#include "executor/os/memory.h"
 #include "executor/os/cache.h"
 #include "scheduled/delay_queue.h"
 

@@ -1,23 +1,11 @@
 #include "executor/future/listener.h"
 
-#include "executor/sync/spin.h"
-
 enum { DEEPEST_GUESS = 16 }; /* for weft__fire_next */
 
 static WEFT__THREAD_LOCAL struct {
     weft__link **agenda; /* the listeners that the innermost weft__fire_all has yet to fire */
     uint8_t firing, guessing;
 } nesting;
-
-weft__link *weft__await_listeners(weft_future *future)
-{
-    for (unsigned round = 0;; round++) {
-        weft__link *listeners = weft__load(&future->listeners, acquire);
-        if (listeners)
-            return listeners;
-        weft__back_off(round);
-    }
-}
 
 bool weft__listen_slowly(weft_future *future, weft__listener *listener, uint64_t counts)
 {

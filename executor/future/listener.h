@@ -9,7 +9,7 @@
 #ifndef WEFT_FUTURE_LISTENER_H
 #define WEFT_FUTURE_LISTENER_H
 
-#include "executor/future/future.h"
+#include "executor/future/state.h"
 
 typedef struct weft__listener {
     weft__link link;

@@ -1,6 +1,7 @@
 /* A promise: a future that its maker settles. The maker's handle is a pin. */
 #include <weft/compose.h>
 
+#include "executor/future/init.h"
 #include "executor/future/listener.h"
 
 /* Its `on_cancel` is the future's `fn`, and the context for that is its `place`. They are under the

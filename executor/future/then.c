@@ -2,6 +2,7 @@
 #include <weft/compose.h>
 
 #include "executor/executor.h"
+#include "executor/future/init.h"
 #include "executor/future/stage.h"
 
 static int check(const weft_future *source, const weft_stage *stage)

@@ -5,7 +5,7 @@
 
 #include <weft/pool.h>
 
-#include "executor/future/future.h"
+#include "executor/future/holds.h"
 
 typedef struct weft__ranking weft__ranking;
 

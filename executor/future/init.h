@@ -1,0 +1,71 @@
+/* Making a future, in memory that the caller has found for it. `counts` is so many WEFT__HOLD plus
+ * so many WEFT__PIN, and may include flags. */
+#ifndef WEFT_FUTURE_INIT_H
+#define WEFT_FUTURE_INIT_H
+
+#include "executor/future/future.h"
+
+static inline void weft__future_init(weft_future *future, weft_executor *executor, weft_fn fn,
+                                     void *arg, uint64_t counts)
+{
+    atomic_init(&future->word, counts);
+    future->outcome = 0;
+    future->generation = weft__generation;
+    future->fn = fn;
+    future->arg = arg;
+    future->executor = executor;
+    atomic_init(&future->listeners, NULL);
+    future->place = NULL;
+}
+
+/* Writes WEFT__DETAILED_SIZE bytes, and leaves `kind` or `task_priority` to the caller. */
+static inline void weft__detailed_future_init(weft__rich_future *rich, weft_executor *executor,
+                                              const weft_task *task, uint64_t counts)
+{
+    counts += WEFT__DETAILED + (task->release ? WEFT__RELEASES + WEFT__PIN : 0);
+    rich->release = task->release;
+    rich->name = task->name;
+    weft__future_init(&rich->future, executor, task->fn, task->arg, counts);
+}
+
+static inline void weft__rich_future_init(weft__rich_future *rich, const weft__future_kind *kind,
+                                          weft_executor *executor, const weft_task *task,
+                                          uint64_t counts)
+{
+    weft__detailed_future_init(rich, executor, task, counts + WEFT__RICH);
+    rich->kind = kind;
+    rich->priority = task->priority;
+    rich->extra = 0;
+}
+
+/* Whether a task is no more than a function and its argument. */
+static inline bool weft__is_bare(const weft_task *task)
+{
+    return !task->release && !task->name && task->priority == 0;
+}
+
+/* As weft__rich_future_init, but a bare task needs only WEFT__SHORT_SIZE bytes. */
+static inline void weft__short_future_init(weft__rich_future *rich, const weft__future_kind *kind,
+                                           weft_executor *executor, const weft_task *task,
+                                           uint64_t counts)
+{
+    if (weft__is_bare(task)) {
+        weft__future_init(&rich->future, executor, task->fn, task->arg, counts + WEFT__RICH);
+        rich->kind = kind;
+    } else {
+        weft__rich_future_init(rich, kind, executor, task, counts);
+    }
+}
+
+/* For one that is no task. It needs WEFT__DETAILED_SIZE with a release, else WEFT__SHORT_SIZE. */
+static inline void weft__derived_future_init(weft__rich_future *rich, const weft__future_kind *kind,
+                                             const weft_task *task, uint64_t counts)
+{
+    if (task->release)
+        weft__detailed_future_init(rich, NULL, task, counts + WEFT__RICH);
+    else
+        weft__future_init(&rich->future, NULL, task->fn, task->arg, counts + WEFT__RICH);
+    rich->kind = kind;
+}
+
+#endif
