@@ -1,8 +1,8 @@
 #include "executor/sync/watch.h"
 
-#include "executor/sync/wakeups.h"
-
 #include <string.h>
+
+#include "executor/sync/wakeups.h"
 
 enum { SLEEPING = 1, ONE_RING = 2 };
 
