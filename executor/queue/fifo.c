@@ -186,13 +186,16 @@ static void squeeze_locked(weft__fifo *fifo)
     }
     weft__recycle_chain_locked(fifo, to.segment->next);
     to.segment->next = NULL;
+    for (weft__segment *segment = fifo->front.segment; segment; segment = segment->next)
+        weft__forget_search(segment);
     weft__move_end(&fifo->back, to.segment, to.index);
     fifo->holes = 0;
 }
 
-/* Counts out a job whose slot has become a hole. */
-static void note_hole_locked(weft__fifo *fifo, const weft__job *job)
+static void leave_hole_locked(weft__fifo *fifo, weft__job *slot, weft__job *job)
 {
+    *job = *slot;
+    slot->tag = WEFT__JOB_NONE;
     weft__store(&fifo->known_pushed, weft__fifo_total(&fifo->pushed), relaxed);
     weft__disallow(&fifo->front);
     if (weft__future_of(job))
@@ -206,20 +209,21 @@ static void note_hole_locked(weft__fifo *fifo, const weft__job *job)
         squeeze_locked(fifo);
 }
 
+static void remove_locked(weft__fifo *fifo, weft__job *slot, weft__job *job)
+{
+    if (weft__fifo_is_ready_locked(&fifo->front) &&
+        slot == &fifo->front.segment->jobs[fifo->front.index])
+        weft__fifo_get_locked(fifo, job); /* it is often the oldest that go: they leave no hole */
+    else
+        leave_hole_locked(fifo, slot, job);
+}
+
 static bool withdraw_locked(weft__fifo *fifo, weft_future *future, weft__job *job)
 {
     weft__job *slot = future->place;
-    if (!slot)
-        return false;
-    if (weft__fifo_is_ready_locked(&fifo->front) &&
-        slot == &fifo->front.segment->jobs[fifo->front.index]) {
-        weft__fifo_get_locked(fifo, job); /* it is often the oldest that go: they leave no hole */
-        return true;
-    }
-    *job = *slot;
-    slot->tag = WEFT__JOB_NONE;
-    note_hole_locked(fifo, job);
-    return true;
+    if (slot)
+        remove_locked(fifo, slot, job);
+    return slot != NULL;
 }
 
 bool weft__fifo_withdraw(weft__fifo *fifo, weft_future *future, weft__job *job)
@@ -266,23 +270,29 @@ bool weft__fifo_drop_oldest_call(weft__fifo *fifo, weft_executor *ex)
     return found;
 }
 
+/* There is one. A backlog of chores ahead of it is searched once, and not for every victim. */
+static weft__job *oldest_task_locked(weft__fifo *fifo)
+{
+    weft__segment *first = fifo->front.segment;
+    if (first->searched < fifo->front.index)
+        first->searched = fifo->front.index;
+    for (weft__segment *at = first->search_from ? first->search_from : first;; at = at->next) {
+        first->search_from = at;
+        for (; at->searched < at->size; at->searched++) {
+            weft__job *slot = &at->jobs[at->searched];
+            if (!is_hole(slot) && !weft__is_chore(slot))
+                return slot;
+        }
+    }
+}
+
 bool weft__fifo_evict(weft__fifo *fifo, weft__job *job)
 {
     weft__fifo_lock_both(fifo);
     bool found =
         weft__load(&fifo->pushed.tasks, relaxed) != weft__load(&fifo->removed.tasks, relaxed);
-    if (found) {
-        /* Chores ahead of the victim each move back a slot, which leaves the hole at the front. */
-        seek_locked(fifo);
-        cursor at = {fifo->front.segment, fifo->front.index};
-        *job = (weft__job){0};
-        while (is_hole(job) || weft__is_chore(job)) {
-            weft__job *slot = next_slot(&at), displaced = *slot;
-            *slot = *job;
-            *job = displaced;
-        }
-        note_hole_locked(fifo, job);
-    }
+    if (found)
+        remove_locked(fifo, oldest_task_locked(fifo), job);
     weft__fifo_unlock_both(fifo);
     return found;
 }

@@ -16,8 +16,11 @@
 
 typedef struct weft__segment {
     struct weft__segment *next;
-    uint32_t size;  /* of `jobs` */
     uint32_t depth; /* of a spare: how many spares there are from this one down */
+    uint16_t size;  /* of `jobs` */
+    /* How far the search for the oldest task has got: in this one, and beyond (or NULL). */
+    uint16_t searched;
+    struct weft__segment *search_from;
     weft__job jobs[];
 } weft__segment;
 

@@ -19,7 +19,7 @@ static weft__segment *new_segment(uint32_t size, weft__segment *next)
     weft__segment *segment = weft__allocate(sizeof *segment + size * sizeof(weft__job));
     if (segment) {
         segment->next = next;
-        segment->size = size;
+        segment->size = (uint16_t)size;
     }
     return segment;
 }
@@ -61,7 +61,7 @@ static uint32_t next_size_locked(const weft__fifo *fifo)
 {
     uint64_t backlog = weft__length_locked(fifo);
     uint32_t most = backlog > (uint64_t)BURST_SPARES * FULL_SLOTS ? BACKLOG_SLOTS : FULL_SLOTS;
-    uint32_t size = fifo->back.segment ? fifo->back.segment->size * 2 : FIRST_SLOTS;
+    uint32_t size = fifo->back.segment ? fifo->back.segment->size * 2U : FIRST_SLOTS;
     return size < most ? size : most;
 }
 
@@ -77,6 +77,7 @@ bool weft__extend_locked(weft__fifo *fifo)
         return false;
     weft__prefetch_slots(segment->jobs, segment->size, true);
     segment->next = NULL;
+    weft__forget_search(segment);
     if (last)
         last->next = segment;
     else

@@ -10,10 +10,16 @@ static inline void weft__move_end(weft__fifo_end *end, weft__segment *segment, u
     end->index = end->limit = (uint16_t)index;
 }
 
+static inline void weft__forget_search(weft__segment *segment)
+{
+    segment->searched = 0;
+    segment->search_from = NULL;
+}
+
 /* The end has a segment. */
 static inline uint32_t weft__slots_left(const weft__fifo_end *end)
 {
-    return end->segment->size - end->index;
+    return (uint32_t)(end->segment->size - end->index);
 }
 
 /* Lets the end use its next `count` slots with no more ado, as far as its segment has them. */

@@ -4,19 +4,20 @@
 
 #include "support/support.h"
 
-enum { STEPS = SANITIZED ? 6000 : 30000, PHASE = 1500, MOST_QUEUED = 1200 };
+enum { STEPS = SANITIZED ? 6000 : 30000, PHASE = 1500, MOST_QUEUED = 1200, MOST_STAGES = 200 };
 
 typedef struct {
     int number, priority;
     weft_future *future; /* or NULL */
+    bool is_stage;       /* which takes no place, and is no victim */
 } entry;
 
 static struct {
     weft_executor *pool;
     bool ranked;
     int priorities; /* how many are in use */
-    size_t capacity, count;
-    entry queued[MOST_QUEUED]; /* in the order in which they should run */
+    size_t capacity, count, stages;
+    entry queued[MOST_QUEUED + MOST_STAGES]; /* in the order in which they should run */
     uint64_t random;
     latch started, allowed;
     int running;
@@ -38,15 +39,40 @@ static int wait_for_leave(void *number)
 static weft_future *strike_out(size_t index)
 {
     weft_future *future = model.queued[index].future;
+    model.stages -= model.queued[index].is_stage;
     memmove(&model.queued[index], &model.queued[index + 1],
             (--model.count - index) * sizeof(entry));
     return future;
 }
 
-static void add(int number)
+static size_t next_victim(void)
+{
+    size_t index = model.ranked ? model.count - 1 : 0;
+    while (model.queued[index].is_stage)
+        index++;
+    return index;
+}
+
+static int wait_in_stage(weft_future *source, void *number)
+{
+    (void)source;
+    return wait_for_leave(number);
+}
+
+static void add_stage(int number)
+{
+    weft_future *source;
+    weft_promise_settle(weft_promise_new(NULL, NULL, &source), 0);
+    weft_stage stage = {.fn = wait_in_stage, .arg = (void *)(intptr_t)number, .run_on = model.pool};
+    model.queued[model.count++] = (entry){number, 0, then(source, stage), true};
+    model.stages++;
+    weft_future_release(source);
+}
+
+static void add_task(int number)
 {
     /* The step makes many of them share a place in any table whose size is a power of two. */
-    entry added = {number, 64 * (int)pick((size_t)model.priorities) - 64, NULL};
+    entry added = {number, 64 * (int)pick((size_t)model.priorities) - 64, NULL, false};
     weft_task task = {
         .fn = wait_for_leave, .arg = (void *)(intptr_t)number, .priority = added.priority};
     if (added.priority == 0 && pick(2))
@@ -54,8 +80,8 @@ static void add(int number)
     else
         assert_ok(weft_submit_task(model.pool, &task, &added.future));
 
-    while (model.count >= model.capacity) {
-        weft_future *victim = strike_out(model.ranked ? model.count - 1 : 0);
+    while (model.count - model.stages >= model.capacity) {
+        weft_future *victim = strike_out(next_victim());
         if (victim)
             assert_equal(finish(victim), WEFT_REJECTED);
     }
@@ -98,13 +124,14 @@ static void compare_with_model(weft_queue_kind queue, int priorities)
             model.capacity = 1 + pick(MOST_QUEUED);
             set_capacity(model.pool, model.capacity);
         } else if (model.count == 0 || choice < adds[phase]) {
-            add(step);
+            bool may_be_stage = !model.ranked && model.stages < MOST_STAGES;
+            (may_be_stage && pick(8) == 0 ? add_stage : add_task)(step);
         } else if (choice < adds[phase] + cancels[phase]) {
             cancel(pick(model.count));
         } else {
             run_next();
         }
-        assert_equal(stats_of(model.pool).queued, model.count);
+        assert_equal(stats_of(model.pool).queued, model.count - model.stages);
     }
     while (model.count > 0)
         run_next();

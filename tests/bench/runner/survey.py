@@ -170,6 +170,8 @@ def growing():
         ("priority", EXECUTOR, "burst", ["count"], {"kind": "priority"}),
         ("cancel", EXECUTOR, "cancel", ["count"], {}),
         ("cancel_priority", EXECUTOR, "cancel", ["count"], {"kind": "priority"}),
+        ("discard_oldest", EXECUTOR, "overload", ["count", "backlog"],
+         {"policy": "discard_oldest", "capacity": 100}),
         ("invoke_all", EXECUTOR, "invoke_all", ["count", "batch"], {}),
         ("stages", EXECUTOR, "stages", ["count", "batch"], {}),
         ("completions", EXECUTOR, "completions", ["count", "batch"], {}),

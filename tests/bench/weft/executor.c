@@ -70,7 +70,23 @@ static weft_reject_policy chosen_policy(void)
     return policy;
 }
 
-/* Offer `count` tasks to a pool whose workers are busy and whose queue is full. */
+static int idle_stage(weft_future *source, void *unused)
+{
+    (void)source, (void)unused;
+    return 0;
+}
+
+static void queue_stages(weft_executor *pool, size_t count)
+{
+    weft_future *source;
+    weft_promise_settle(weft_promise_new(NULL, NULL, &source), 0);
+    for (size_t i = 0; i < count; i++)
+        MUST(weft_future_then(source, &(weft_stage){.fn = idle_stage, .run_on = pool}, NULL) == 0);
+    weft_future_release(source);
+}
+
+/* Offer `count` tasks to a pool whose workers are busy and whose queue is full, perhaps behind a
+ * `backlog` of stages. */
 SHAPE(overload)
 {
     size_t count = bench_required("count"), capacity = bench_required("capacity");
@@ -84,6 +100,7 @@ SHAPE(overload)
                                           .rejection = {.policy = policy, .fallback = fallback}});
     MUST(pool);
     hold_workers(pool);
+    queue_stages(pool, bench_option("backlog"));
     for (size_t i = 0; i < capacity; i++)
         MUST(weft_execute(pool, tally_task, NULL) == 0);
     int answer = policy == WEFT_REJECT_ABORT ? WEFT_REJECTED : 0;
