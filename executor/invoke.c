@@ -191,9 +191,9 @@ int weft_invoke_all(weft_executor *ex, const weft_task *tasks, size_t count, wef
 
 /* ---- Any. */
 
-static weft__link *note_result(weft__listener *listener, bool is_last)
+static weft__link *note_result(weft__listener *listener, weft__link **agenda)
 {
-    (void)is_last;
+    (void)agenda;
     rival *settled = weft__container(listener, rival, listener), *nobody = NULL;
     batch *self = settled->owner;
     /* The winner cancels the rest, since the caller may be busy running one of them. */

@@ -21,6 +21,7 @@ weft_sources += files(
   'future/future.c',
   'future/gather.c',
   'future/holds.c',
+  'future/line.c',
   'future/listener.c',
   'future/promise.c',
   'future/stage.c',

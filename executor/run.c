@@ -4,6 +4,7 @@
 #include <weft/monitor.h>
 
 #include "executor/crew/internal.h"
+#include "executor/future/stage.h"
 #include "executor/monitor/monitor.h"
 #include "executor/monitor/stamp.h"
 #include "executor/os/cancel.h"
@@ -84,6 +85,7 @@ void weft__note_failure(weft__runner *runner, const weft__job *job, int outcome)
 
 void weft__abandon_frame(weft__runner *runner, weft__frame *frame)
 {
+    weft__abandon_stages();
     if (weft__self.frame != frame)
         return;
     if (weft__is_chore(&frame->job)) {

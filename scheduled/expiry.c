@@ -47,9 +47,9 @@ static size_t drop(void *an_expiry)
 
 const weft__chore weft__expiry_chore = {.run = expire, .drop = drop};
 
-static weft__link *on_settled(weft__listener *listener, bool is_last)
+static weft__link *on_settled(weft__listener *listener, weft__link **agenda)
 {
-    (void)is_last;
+    (void)agenda;
     expiry *self = weft__container(listener, expiry, listener);
     weft__scheduler *scheduler = self->scheduler;
     weft__lock(&scheduler->lock);
@@ -91,6 +91,6 @@ int weft_future_cancel_after(weft_future *future, weft_executor *scheduler, weft
     if (error)
         finish_sides(self, 2);
     else if (!weft__listen(future, &self->listener, 0))
-        on_settled(&self->listener, false);
+        on_settled(&self->listener, NULL);
     return error;
 }

@@ -71,9 +71,9 @@ static void move_locked(entry *it)
     weft__list_append(&it->set->settled, &it->link);
 }
 
-static weft__link *fire(weft__listener *listener, bool is_last)
+static weft__link *fire(weft__listener *listener, weft__link **agenda)
 {
-    (void)is_last;
+    (void)agenda;
     entry *it = weft__container(listener, entry, listener);
     weft_completions *set = it->set;
     weft__lock(&set->lock);
@@ -104,7 +104,7 @@ int weft_completions_add(weft_completions *set, weft_future *future)
     set->pending_count++;
     weft__unlock(&set->lock);
     if (!weft__listen(future, &it->listener, WEFT__HOLD))
-        fire(&it->listener, false);
+        fire(&it->listener, NULL);
     return 0;
 }
 

@@ -30,11 +30,10 @@
 /* What it was made with. */
 #define WEFT__RICH (UINT64_C(1) << 11)     /* is a weft__rich_future with a `kind` */
 #define WEFT__DETAILED (UINT64_C(1) << 12) /* is a weft__rich_future with `release` and `name` */
-#define WEFT__RELEASES (UINT64_C(1) << 13) /* has a release callback, and a pin until that is due  \
-                                            */
-#define WEFT__OWN_FLAG(n) (UINT64_C(1) << (14 + (n))) /* two, for the kind's own use */
+#define WEFT__OWN_FLAG(n) (UINT64_C(1) << (13 + (n))) /* two, for the kind's own use */
 
-/* The counts. */
+/* What keeps it. RELEASES: it has a release callback, which has yet to run or to return. */
+#define WEFT__RELEASES (UINT64_C(1) << 15)
 #define WEFT__PIN (UINT64_C(1) << 16)
 #define WEFT__HOLD (UINT64_C(1) << 32)
 

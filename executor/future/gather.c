@@ -26,6 +26,8 @@ struct gather {
     input inputs[];
 };
 
+_Static_assert(_Alignof(max_align_t) >= WEFT__FUTURE_ALIGNMENT, "malloc aligns it as a future");
+
 static gather *gather_of(weft_future *future)
 {
     return weft__container(future, gather, rich.future);
@@ -107,9 +109,9 @@ static weft__link *arrive(gather *self, size_t users)
     return NULL;
 }
 
-static weft__link *fire_for_all(weft__listener *listener, bool is_last)
+static weft__link *fire_for_all(weft__listener *listener, weft__link **agenda)
 {
-    (void)is_last;
+    (void)agenda;
     return arrive(weft__container(listener, input, listener)->owner, 1);
 }
 
@@ -123,9 +125,9 @@ static weft__link *crown(gather *self, size_t users, weft_future *winner)
     return settle(self, users + stop_listening(self), weft__outcome_of(winner));
 }
 
-static weft__link *fire_for_any(weft__listener *listener, bool is_last)
+static weft__link *fire_for_any(weft__listener *listener, weft__link **agenda)
 {
-    (void)is_last;
+    (void)agenda;
     input *settled = weft__container(listener, input, listener);
     gather *self = settled->owner;
     if (!weft__future_start(&self->rich.future)) {
@@ -242,8 +244,7 @@ static inline int gather_new(weft_future *const *futures, size_t count, bool any
     int error = check(futures, count, any, result);
     if (error)
         return error;
-    gather *self =
-        weft__allocate_aligned(WEFT__FUTURE_ALIGNMENT, sizeof *self + count * sizeof(input));
+    gather *self = weft__allocate(sizeof *self + count * sizeof(input));
     if (!self)
         return weft__refuse_memory("a future");
     weft__derived_future_init(&self->rich, any ? &any_kind : &all_kind,

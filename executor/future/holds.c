@@ -10,8 +10,10 @@ static void call_release(weft_future *future)
 {
     if (weft__rich(future)->release) /* weft_shutdown_now may have handed the arg back */
         weft__rich(future)->release(future->arg);
-    uint64_t word = weft__load(&future->word, relaxed);
-    if (weft__future_unpin_last(future, WEFT__PIN))
+    uint64_t word = weft__load(&future->word, acquire);
+    if (!weft__is_unused(word - WEFT__RELEASES))
+        word = weft__fetch_sub(&future->word, WEFT__RELEASES, acq_rel);
+    if (weft__is_unused(word - WEFT__RELEASES))
         weft__future_free(future, word);
 }
 
@@ -34,7 +36,7 @@ void weft__run_release(weft_future *future)
 
 void weft__future_end(weft_future *future, uint64_t before, uint64_t after)
 {
-    if (after < WEFT__PIN)
+    if (weft__is_unused(after))
         weft__future_free(future, after);
     else if ((after & WEFT__RELEASES) && !weft__has_ended(before))
         weft__run_release(future);

@@ -2,7 +2,7 @@
  *
  * A hold is a user's reference, or that of something which will look at the outcome. A pin only
  * keeps the memory. The future has ended once it is settled and has no hold: its release callback
- * runs then, and it is freed when it has no pin either. Nobody takes a hold on an ended future.
+ * runs then, and after that it is freed once it has no pin. Nobody takes a hold on an ended future.
  *
  * Whoever finds that its own count is the only one is alone with the future: nobody else may look
  * at it or take a count, so plain stores will do. */
@@ -20,7 +20,13 @@ static inline bool weft__has_ended(uint64_t word)
 /* Whether an unended future has no count but the caller's one hold or pin. */
 static inline bool weft__is_alone_with(uint64_t word, uint64_t count)
 {
-    return word - count - (word & WEFT__RELEASES) * (WEFT__PIN / WEFT__RELEASES) < WEFT__PIN;
+    return word - count < WEFT__PIN;
+}
+
+/* Whether nothing at all keeps it. */
+static inline bool weft__is_unused(uint64_t word)
+{
+    return word < WEFT__RELEASES;
 }
 
 /* Frees a future that has no count left, or that was refused before anyone else had seen it. */
@@ -38,7 +44,7 @@ static inline void weft__future_free(weft_future *future, uint64_t word)
  * this depth the work is left for an outer call to finish, so the stack stays short. */
 enum { WEFT__DEEPEST_NESTING = 8 };
 
-/* Runs the release callback of a future that has just ended, and gives up its pin. */
+/* Runs the release callback of a future that has just ended. This may free it. */
 void weft__run_release(weft_future *future);
 
 /* Ends a future that the caller is alone with. `after` is its word, without the caller's count. */
@@ -67,13 +73,6 @@ static inline void weft__future_let_go(weft_future *future, uint64_t counts)
     uint64_t after = before - counts;
     if (weft__unlikely(weft__has_ended(after)))
         weft__future_end(future, before, after);
-}
-
-/* Gives up pins on a settled future. True: they were the last, and the caller frees it. */
-static inline bool weft__future_unpin_last(weft_future *future, uint64_t pins)
-{
-    return weft__load(&future->word, acquire) < pins + WEFT__PIN ||
-           weft__fetch_sub(&future->word, pins, acq_rel) < pins + WEFT__PIN;
 }
 
 /* Gives up a hold that is likely to be the last, which then takes no atomic operation. */

@@ -22,7 +22,7 @@ static inline void weft__future_init(weft_future *future, weft_executor *executo
 static inline void weft__detailed_future_init(weft__rich_future *rich, weft_executor *executor,
                                               const weft_task *task, uint64_t counts)
 {
-    counts += WEFT__DETAILED + (task->release ? WEFT__RELEASES + WEFT__PIN : 0);
+    counts += WEFT__DETAILED + (task->release ? WEFT__RELEASES : 0);
     rich->release = task->release;
     rich->name = task->name;
     weft__future_init(&rich->future, executor, task->fn, task->arg, counts);

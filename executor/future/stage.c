@@ -1,260 +1,68 @@
-/* Running, cancelling and helping a stage. Who owns what is in stage.h. */
+/* A stage's course: firing, going to its executor, and being cancelled or helped. Who owns what is
+ * in stage.h. */
 #include "executor/future/stage.h"
 
-#include <weft/compose.h>
+#include "executor/source.h"
 
-#include "executor/crew/internal.h"
+/* ---- Its inputs. */
 
-typedef int (*stage_fn)(weft_future *source, void *arg);
-
-static weft__stage *stage_of(weft_future *future)
+static void let_go_of_all_but_source(weft__stage *self)
 {
-    return weft__container(future, weft__stage, rich.future);
-}
-
-static weft_executor *run_on(const weft__stage *self)
-{
-    return self->rich.future.place;
-}
-
-static void destroy(weft_future *future)
-{
-    if (weft__load(&future->word, relaxed) & WEFT__DETAILED)
-        weft__give_block(stage_of(future), WEFT__DETAILED_STAGE);
-    else
-        weft__give_block(stage_of(future), WEFT__SHORT_STAGE);
-}
-
-/* The inputs other than the source. */
-static void let_go_of_the_rest(weft__stage *self)
-{
-    weft__release(run_on(self));
+    weft__release(weft__run_on_of(self));
     weft__future_let_go(&self->rich.future, WEFT__PIN);
 }
 
-static void let_go_if_second(weft__stage *self)
+void weft__stage_let_go_if_second(weft__stage *stage)
 {
-    if (!(weft__fetch_or(&self->rich.future.word, WEFT__ONE_IS_DONE, acq_rel) & WEFT__ONE_IS_DONE))
+    if (!(weft__fetch_or(&stage->rich.future.word, WEFT__ONE_IS_DONE, acq_rel) & WEFT__ONE_IS_DONE))
         return;
-    weft_future_release(self->source);
-    let_go_of_the_rest(self);
+    weft_future_release(stage->source);
+    let_go_of_all_but_source(stage);
 }
 
-/* ---- Running. */
-
-static bool passes_on(const weft__stage *self)
+/* Starts it, for whoever has the inputs. False: the other party has it. */
+static bool claim(weft__stage *self)
 {
-    return weft__outcome_of(self->source) != 0 &&
-           !(weft__word_of(&self->rich.future) & WEFT__ALWAYS);
+    if (weft__future_start_pinned(&self->rich.future))
+        return true;
+    weft__stage_let_go_if_second(self);
+    return false;
 }
 
-/* A failure that nobody would see goes to stderr, because hooks are for tasks. A link's only hold
- * is its listener's, which counts for nothing once that has tried to leave and broken the seal. */
-static void note_failure(const weft__stage *self, int outcome, bool is_link)
+weft__link *weft__stage_finish(weft__stage *stage, int outcome)
 {
-    uint64_t word = weft__word_of(&self->rich.future);
-    bool is_wanted = is_link ? word & WEFT__SEALED : word >= WEFT__HOLD;
+    weft__future_release(stage->source);
+    if (weft__unlikely(weft__run_on_of(stage)))
+        weft__release(weft__run_on_of(stage));
+    return weft__future_settle(&stage->rich.future, outcome); /* which gives up the pin */
+}
+
+/* ---- Running or dropping one that has been started. */
+
+/* It goes to stderr, because hooks are for tasks. A sealed stage's only hold is its listener's,
+ * which counts for nothing once that has tried to leave and broken the seal. */
+void weft__stage_note_failure(const weft__stage *stage, int outcome, bool was_sealed)
+{
+    uint64_t word = weft__word_of(&stage->rich.future);
+    bool is_wanted = was_sealed ? word & WEFT__SEALED : word >= WEFT__HOLD;
     if (!is_wanted && !(word & WEFT__REASON))
         weft__report_failure(NULL, &(weft_task){.name = "a stage"}, outcome);
 }
 
-/* Readies a frame for any number of stages that run on `ex`, or inline if that is NULL. */
-static inline void prepare(weft__frame *frame, weft_executor *ex)
+static inline int evaluate_alone(weft__stage *self, weft_executor *ex)
 {
-    if (!ex && weft__self.frame)
-        ex = weft__self.frame->executor;
-    frame->job.started = false;
-    frame->job.tag = WEFT__JOB_FUTURE;
-    weft__frame_prepare(frame, ex, false);
-}
-
-static inline int call(weft__stage *self, weft__frame *frame)
-{
-    weft_future *future = &self->rich.future;
-    frame->job.future = future;
-    weft__frame_enter(frame);
-    int outcome = ((stage_fn)(void (*)(void))future->fn)(self->source, future->arg);
-    weft__frame_leave(frame);
-    return outcome;
-}
-
-/* The outcome of a started stage. */
-static inline int evaluate(weft__stage *self, weft__frame *frame, bool is_link)
-{
-    if (weft__unlikely(passes_on(self)))
-        return weft__outcome_of(self->source);
-    int outcome = call(self, frame);
-    if (weft__unlikely(outcome != 0) && outcome != weft__outcome_of(self->source))
-        note_failure(self, outcome, is_link);
-    return outcome;
-}
-
-/* For whoever has the inputs. False: the other party has the stage. */
-static inline bool claim(weft__stage *self)
-{
-    if (weft__future_start_pinned(&self->rich.future))
-        return true;
-    let_go_if_second(self);
-    return false;
-}
-
-/* All but the pin, which goes when the stage settles. */
-static inline void let_go_of_inputs(weft__stage *self)
-{
-    weft__future_release(self->source);
-    if (run_on(self))
-        weft__release(run_on(self));
-}
-
-/* These two take a claimed stage, and return its listeners. */
-static inline weft__link *finish(weft__stage *self, int outcome)
-{
-    let_go_of_inputs(self);
-    return weft__future_settle(&self->rich.future, outcome);
+    weft__frame frame;
+    weft__stage_frame_prepare(&frame, ex);
+    return weft__stage_evaluate(self, &frame, weft__outcome_of(self->source), false);
 }
 
 static weft__link *drop(weft__stage *self, int reason)
 {
     weft__future_cancel(&self->rich.future, reason, WEFT__LET_FINISH);
-    return finish(self, reason);
+    return weft__stage_finish(self, reason);
 }
 
-/* ---- Running a line of stages, each of which is the only listener of the one before. */
-
-typedef struct {
-    weft__frame frame;
-    uint32_t references; /* on its executor, of links that have run */
-} line;
-
-/* References go back in batches, so as not to fight for the count with whoever is adding to the
- * chain. They are never the executor's last, because this thread is one of its runners. */
-enum { MOST_REFERENCES = 64 };
-
-static void give_up_references(line *run)
-{
-    if (run->references > 0)
-        weft__fetch_sub(&run->frame.executor->references, run->references, release);
-    run->references = 0;
-}
-
-/* Whether a chore that was posted now would be the next job on this crew. */
-static bool would_go_next(weft_executor *ex)
-{
-    return weft__has_crew(ex) && !(weft__flags_of(ex) & (WEFT__STATE | WEFT__SURPLUS)) &&
-           !weft__has_passed(ex->kind->due(ex));
-}
-
-/* The stage behind a future's only listener, if it would run next on this thread in any case. */
-static inline weft__stage *next_in_line(weft__link *only, weft_executor *ex)
-{
-    weft__listener *listener = weft__container(only, weft__listener, link);
-    if (weft__unlikely(listener->fire != weft__stage_fire))
-        return NULL;
-    weft__stage *next = weft__container(listener, weft__stage, listener);
-    return weft__likely(run_on(next) == ex && (!ex || would_go_next(ex))) ? next : NULL;
-}
-
-/* A link is a stage that nobody holds but its one listener, as most of a chain are. Nobody can
- * cancel it, and sealing it as it starts keeps that listener there. This leaves only a helping
- * waiter to reach it, by way of the next stage and while that is pending. So once the next has
- * started too, a link with no new pin is settled with a plain store. */
-static inline bool start_if_link(weft__stage *self)
-{
-    uint64_t word = weft__load(&self->rich.future.word, relaxed);
-    uint64_t state = WEFT__STARTED | WEFT__SETTLED | WEFT__LOCKED | WEFT__LISTENED;
-    return weft__likely((word & state) == WEFT__LISTENED) &&
-           weft__likely(weft__is_alone_with(word, WEFT__HOLD + WEFT__PIN)) &&
-           weft__compare_exchange(&self->rich.future.word, &word,
-                                  word + WEFT__STARTED + WEFT__SEALED, acq_rel);
-}
-
-static inline void settle_link(weft_future *link)
-{
-    uint64_t word = weft__load(&link->word, acquire);
-    if (weft__likely(weft__is_alone_with(word, WEFT__HOLD + WEFT__PIN)))
-        weft__store(&link->word, word + WEFT__SETTLED - WEFT__PIN, relaxed); /* its outcome is 0 */
-    else
-        weft__future_settle(link, 0);
-}
-
-static inline void let_go_of_link(weft__stage *link)
-{
-    uint64_t word = weft__load(&link->rich.future.word, acquire);
-    if (weft__likely(word - WEFT__HOLD < WEFT__PIN && !(word & WEFT__DETAILED)))
-        weft__give_block(link, WEFT__SHORT_STAGE);
-    else
-        weft_future_release(&link->rich.future);
-}
-
-/* Goes on from a link that has succeeded. Returns the last that it ran, which is yet to settle. */
-static inline weft__stage *run_links(weft__stage *self, line *run, weft_executor *ex, int *outcome)
-{
-    do {
-        weft__stage *next = next_in_line(weft__load(&self->rich.future.listeners, acquire), ex);
-        if (weft__unlikely(!next || !start_if_link(next)))
-            return self;
-        settle_link(&self->rich.future);
-        *outcome = call(next, &run->frame);
-        let_go_of_link(self);
-        if (ex && ++run->references == MOST_REFERENCES)
-            give_up_references(run);
-        self = next;
-    } while (weft__likely(*outcome == 0));
-    note_failure(self, *outcome, true);
-    return self;
-}
-
-/* Runs a stage and, if it `goes_on`, those in line behind it. Returns the listeners that are left.
- * `ex` is the executor that this is a job of, or NULL. */
-__attribute__((always_inline)) static inline weft__link *run_line(weft__stage *self, line *run,
-                                                                  weft_executor *ex, bool goes_on)
-{
-    prepare(&run->frame, ex);
-    weft__link *listeners;
-    do {
-        bool is_link = goes_on && start_if_link(self);
-        if (!is_link && !claim(self))
-            return NULL;
-        int outcome = evaluate(self, &run->frame, is_link);
-        let_go_of_inputs(self);
-        if (is_link && outcome == 0)
-            self = run_links(self, run, ex, &outcome);
-        listeners = weft__future_settle(&self->rich.future, outcome);
-        bool is_only = listeners && listeners->next == listeners;
-        self = goes_on && is_only ? next_in_line(listeners, ex) : NULL;
-    } while (self);
-    return listeners;
-}
-
-/* ---- Running on an executor. */
-
-/* The cleanup handler for a stage that ends its thread. */
-static void abandon(void *a_line)
-{
-    line *run = a_line;
-    give_up_references(run);
-    if (weft__self.frame != &run->frame)
-        return;
-    weft__frame_leave(&run->frame);
-    weft__fire(finish(stage_of(run->frame.job.future), WEFT_THREAD_DIED));
-}
-
-/* Apart from run_chore, whose cleanup handler would keep every variable in memory. */
-__attribute__((noinline)) static void run_posted(weft__stage *first, line *run)
-{
-    weft__link *listeners = run_line(first, run, run_on(first), true);
-    give_up_references(run);
-    weft__fire(listeners);
-}
-
-static void run_chore(void *first)
-{
-    line run;
-    run.references = 0;
-    pthread_cleanup_push(abandon, &run);
-    run_posted(first, &run);
-    pthread_cleanup_pop(false);
-}
+/* ---- Going to its executor. */
 
 static size_t drop_chore(void *self)
 {
@@ -272,66 +80,74 @@ static void prefetch_source(void *self)
 static weft__link *post(weft__stage *self)
 {
     static const weft__chore chore = {
-        .run = run_chore, .drop = drop_chore, .prefetch = prefetch_source};
+        .run = weft__run_posted_line, .drop = drop_chore, .prefetch = prefetch_source};
     weft_future *future = &self->rich.future;
-    weft_executor *ex = run_on(self);
     /* The chore may let go of the inputs before the post has returned. */
     weft__future_keep(future, WEFT__PIN);
-    int error = weft__post(ex, &chore, self);
+    int error = weft__post(weft__run_on_of(self), &chore, self);
     weft__link *listeners = error && claim(self) ? drop(self, error) : NULL;
-    weft__future_let_go(future, WEFT__PIN - WEFT__POSTED);
+    weft__future_let_go(future, WEFT__PIN - WEFT__POSTED); /* and so sets POSTED */
     weft__announce(future); /* to a worker of `run_on` that waits for it */
     return listeners;
 }
 
 /* ---- Once its source has settled. */
 
-weft__link *weft__stage_fire(weft__listener *listener, bool is_last)
+/* One that has been cancelled stays here, so as not to keep its source while it is in a queue. */
+static bool needs_its_executor(const weft__stage *self)
 {
-    weft__stage *self = weft__container(listener, weft__stage, listener);
-    /* One that has been cancelled must not keep its source while it waits in a queue. */
-    if (run_on(self) && !passes_on(self) && !weft__is_settled(&self->rich.future))
-        return post(self);
-    line run;
-    return run_line(self, &run, NULL, is_last);
+    return weft__run_on_of(self) && !weft__stage_is_skipped(self, weft__outcome_of(self->source)) &&
+           !weft__is_settled(&self->rich.future);
 }
 
-void weft__stage_fire_new(weft__stage *self)
+/* Out of line, so that weft__stage_fire needs no stack frame. */
+__attribute__((noinline)) static weft__link *fire_alone(weft__stage *self)
 {
-    if (run_on(self)) {
-        weft__fire(weft__stage_fire(&self->listener, false));
+    if (needs_its_executor(self))
+        return post(self);
+    return claim(self) ? weft__stage_finish(self, evaluate_alone(self, NULL)) : NULL;
+}
+
+weft__link *weft__stage_fire(weft__listener *listener, weft__link **agenda)
+{
+    weft__stage *self = weft__container(listener, weft__stage, listener);
+    return agenda && !weft__run_on_of(self) ? weft__run_line_here(self, agenda) : fire_alone(self);
+}
+
+__attribute__((flatten)) void weft__stage_fire_new(weft__stage *stage)
+{
+    if (weft__unlikely(weft__run_on_of(stage))) {
+        weft__fire(fire_alone(stage));
         return;
     }
-    weft__frame frame;
-    prepare(&frame, NULL);
-    weft__bump(&self->rich.future.word, WEFT__STARTED, relaxed);
-    weft__fire(finish(self, evaluate(self, &frame, false)));
+    weft__bump(&stage->rich.future.word, WEFT__STARTED, relaxed);
+    weft__fire(weft__stage_finish(stage, evaluate_alone(stage, NULL)));
 }
 
 /* ---- The other party: a canceller, or a waiting worker. */
 
 static void cancelled(weft_future *future, bool settled)
 {
-    weft__stage *self = stage_of(future);
+    weft__stage *self = weft__stage_of(future);
     if (!settled)
         return;
     if (weft__unlisten(self->source, &self->listener))
-        let_go_of_the_rest(self);
+        let_go_of_all_but_source(self);
     else
-        let_go_if_second(self);
+        weft__stage_let_go_if_second(self);
 }
 
 static weft_future *blocker(weft_future *future)
 {
-    weft_future *source = stage_of(future)->source;
+    weft_future *source = weft__stage_of(future)->source;
     return weft__is_settled(source) ? NULL : source;
 }
 
 static int help(weft_future *future, weft_ns *retry_at)
 {
-    weft__stage *self = stage_of(future);
+    weft__stage *self = weft__stage_of(future);
     uint64_t state = weft__future_lock(future) & (WEFT__POSTED | WEFT__STARTED | WEFT__SETTLED);
-    weft_executor *ex = state == WEFT__POSTED ? run_on(self) : NULL;
+    weft_executor *ex = state == WEFT__POSTED ? weft__run_on_of(self) : NULL;
     if (ex)
         weft__retain(ex);
     weft__future_unlock(future, 0);
@@ -340,14 +156,20 @@ static int help(weft_future *future, weft_ns *retry_at)
     int error = ex ? weft__find_helper(ex, future, &runner, retry_at) : 0;
     if (runner && weft__future_start(future)) {
         weft__future_keep(future, WEFT__PIN);
-        weft__frame frame;
-        prepare(&frame, ex);
-        int outcome = evaluate(self, &frame, false);
-        let_go_if_second(self);
+        int outcome = evaluate_alone(self, ex);
+        weft__stage_let_go_if_second(self);
         weft__fire(weft__future_settle(future, outcome));
     }
     weft__release(ex);
     return error;
+}
+
+static void destroy(weft_future *future)
+{
+    if (weft__load(&future->word, relaxed) & WEFT__DETAILED)
+        weft__give_block(weft__stage_of(future), WEFT__DETAILED_STAGE);
+    else
+        weft__give_block(weft__stage_of(future), WEFT__SHORT_STAGE);
 }
 
 const weft__future_kind weft__stage_kind = {

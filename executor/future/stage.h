@@ -7,6 +7,7 @@
 #ifndef WEFT_FUTURE_STAGE_H
 #define WEFT_FUTURE_STAGE_H
 
+#include "executor/context.h"
 #include "executor/future/listener.h"
 
 /* Its function is the future's `fn`, and `run_on` is its `place`. */
@@ -16,9 +17,12 @@ typedef struct {
     weft__rich_future rich;
 } weft__stage;
 
+typedef int (*weft__stage_fn)(weft_future *source, void *arg);
+
 #define WEFT__ALWAYS WEFT__OWN_FLAG(0)      /* weft_stage.always */
 #define WEFT__ONE_IS_DONE WEFT__OWN_FLAG(1) /* of the two parties that need the inputs */
 
+/* Its size, without and with a release callback. */
 enum {
     WEFT__SHORT_STAGE = offsetof(weft__stage, rich) + WEFT__SHORT_SIZE,
     WEFT__DETAILED_STAGE = offsetof(weft__stage, rich) + WEFT__DETAILED_SIZE,
@@ -28,9 +32,76 @@ _Static_assert((int)WEFT__DETAILED_STAGE <= WEFT__LARGEST_BLOCK, "it comes from 
 
 extern WEFT__HIDDEN const weft__future_kind weft__stage_kind;
 
-WEFT__HIDDEN weft__link *weft__stage_fire(weft__listener *listener, bool is_last);
+static inline weft__stage *weft__stage_of(weft_future *future)
+{
+    return weft__container(future, weft__stage, rich.future);
+}
+
+static inline weft_executor *weft__run_on_of(const weft__stage *stage)
+{
+    return stage->rich.future.place;
+}
+
+/* ---- Its course (stage.c). */
+
+WEFT__HIDDEN weft__link *weft__stage_fire(weft__listener *listener, weft__link **agenda);
 
 /* For a stage that nobody else has seen, whose source had settled before it could listen. */
-void weft__stage_fire_new(weft__stage *self);
+void weft__stage_fire_new(weft__stage *stage);
+
+/* For either of the two parties that need the inputs, once it is done with them. */
+void weft__stage_let_go_if_second(weft__stage *stage);
+
+/* Lets go of a started stage's inputs, settles it and returns its listeners. */
+weft__link *weft__stage_finish(weft__stage *stage, int outcome);
+
+/* ---- Running it together with those behind it (line.c). The caller has its inputs. */
+
+/* A listener's `fire`, for one without `run_on`. */
+weft__link *weft__run_line_here(weft__stage *first, weft__link **agenda);
+
+/* For one that is a job of its `run_on`. */
+void weft__run_posted_line(void *first);
+
+/* For the cleanup handler of a worker that is exiting: fails the stage that ended the thread, if
+ * one did, and sees to whatever was behind it. */
+void weft__abandon_stages(void);
+
+/* ---- Calling its function. */
+
+/* Readies a frame for any number of stages that run on `ex`, or inline if that is NULL. */
+static inline void weft__stage_frame_prepare(weft__frame *frame, weft_executor *ex)
+{
+    if (!ex && weft__self.frame)
+        ex = weft__self.frame->executor;
+    frame->job.started = false;
+    frame->job.tag = WEFT__JOB_FUTURE;
+    weft__frame_prepare(frame, ex, false);
+}
+
+/* Whether it takes over its source's outcome instead of running. */
+static inline bool weft__stage_is_skipped(const weft__stage *stage, int source_outcome)
+{
+    return source_outcome != 0 && !(weft__word_of(&stage->rich.future) & WEFT__ALWAYS);
+}
+
+/* Reports the failure if nobody would see it. `was_sealed`: as it started. */
+void weft__stage_note_failure(const weft__stage *stage, int outcome, bool was_sealed);
+
+/* The outcome of a started stage. */
+static inline int weft__stage_evaluate(weft__stage *stage, weft__frame *frame, int source_outcome,
+                                       bool was_sealed)
+{
+    if (weft__unlikely(weft__stage_is_skipped(stage, source_outcome)))
+        return source_outcome;
+    weft_future *future = &stage->rich.future;
+    frame->job.future = future;
+    weft__frame_enter(frame);
+    int outcome = ((weft__stage_fn)(void (*)(void))future->fn)(stage->source, future->arg);
+    weft__frame_leave(frame);
+    if (weft__unlikely(outcome != 0) && outcome != source_outcome)
+        weft__stage_note_failure(stage, outcome, was_sealed);
+    return outcome;
+}
 
 #endif

@@ -28,11 +28,20 @@ static inline void init(weft__stage *self, weft_future *source, weft_stage stage
     self->source = source;
 }
 
-__attribute__((noinline)) static int attach(weft__stage *self)
+__attribute__((noinline)) static int attach_late(weft__stage *self)
 {
-    if (!weft__listen(self->source, &self->listener, WEFT__HOLD))
+    if (!weft__listen_late(self->source, &self->listener, WEFT__HOLD))
         weft__stage_fire_new(self);
     return 0;
+}
+
+/* Hands out the new stage's future, and has it listen. */
+static inline int attach(weft__stage *self, weft_future *source, weft_future **next)
+{
+    if (weft__likely(next))
+        *next = &self->rich.future;
+    bool is_first = weft__listen_first(source, &self->listener, WEFT__HOLD);
+    return weft__likely(is_first) ? 0 : attach_late(self);
 }
 
 __attribute__((noinline)) static int add_slowly(weft_future *source, const weft_stage *stage,
@@ -50,15 +59,13 @@ __attribute__((noinline)) static int add_slowly(weft_future *source, const weft_
     init(self, source, *stage, next != NULL);
     if (stage->run_on)
         weft__retain(stage->run_on);
-    if (next)
-        *next = &self->rich.future;
-    return attach(self);
+    return attach(self, source, next);
 }
 
-/* Most stages are the next link of a chain. Those are added here, with no call to return from. */
+/* Most stages have no release callback. Those are added here, with no call to return from. */
 int weft_future_then(weft_future *source, const weft_stage *stage, weft_future **next)
 {
-    if (weft__unlikely(!source) || weft__unlikely(!stage) || weft__unlikely(!next))
+    if (weft__unlikely(!source) || weft__unlikely(!stage))
         return add_slowly(source, stage, next);
     weft_executor *ex = stage->run_on;
     if (weft__unlikely(weft__is_kept(source)) ||
@@ -73,7 +80,6 @@ int weft_future_then(weft_future *source, const weft_stage *stage, weft_future *
     }
     weft_stage bare = {.fn = stage->fn, .arg = stage->arg, .run_on = ex, .always = stage->always};
     weft__stage *self = weft__take_block_at_hand(WEFT__SHORT_STAGE);
-    *next = &self->rich.future;
-    init(self, source, bare, true);
-    return weft__likely(weft__listen_first(source, &self->listener, WEFT__HOLD)) ? 0 : attach(self);
+    init(self, source, bare, next != NULL);
+    return attach(self, source, next);
 }

@@ -3,7 +3,10 @@
 #include "host/child.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <time.h>
 
 static int exit_with_a_stuck_task(void *a_kind)
 {
@@ -31,6 +34,33 @@ CONTRACT(exit_waits_for_no_task, !SANITIZED)
     assert_equal(in_child(exit_with_a_stuck_task, (void *)(uintptr_t)kind), TASK_ERROR);
     assert_equal(in_child(exit_from_a_task, (void *)(uintptr_t)kind), TASK_ERROR);
 }
+
+#if !SANITIZED /* where it would be the allocator that is interrupted */
+/* Has enough futures at a time to be taking and giving back pages all along. */
+static int exit_from_a_signal_handler(void *a_delay)
+{
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
+    struct itimerspec when = {.it_value.tv_nsec = *(int *)a_delay * WEFT_MICROSECOND};
+    signal(SIGUSR1, exit);
+    require(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    weft_future *futures[256] = {0};
+    for (int round = 0; round < INT32_MAX; round++) {
+        require(round != 1 || timer_settime(timer, 0, &when, NULL) == 0);
+        for (size_t i = 0; i < COUNT_OF(futures); i++)
+            weft_future_release(futures[i * 67 % COUNT_OF(futures)]);
+        for (size_t i = 0; i < COUNT_OF(futures); i++)
+            weft_promise_settle(weft_promise_new(NULL, NULL, &futures[i]), 0);
+    }
+    return 0;
+}
+
+TEST(exit_may_interrupt_the_making_of_futures)
+{
+    for (int delay = 100; delay < 200; delay++)
+        assert_equal(in_child(exit_from_a_signal_handler, &delay), SIGUSR1);
+}
+#endif
 
 static int exit_thread(void *a_probe)
 {
@@ -328,5 +358,55 @@ TEST(stage_that_ends_its_worker_fails_and_the_pool_goes_on)
     assert_equal(finish(stage), WEFT_THREAD_DIED);
     assert_ok(finish(source));
     assert_ok(weft_invoke(pool, idle_task, NULL));
+    weft_close(pool);
+}
+
+/* The fatal stage has siblings behind it, and a stage of its own. */
+CONTRACT(inline_stage_that_ends_its_worker_fails_and_strands_nothing, kind->threads)
+{
+    weft_executor *ex = open_kind(kind);
+    gate hold = {0};
+    probe task = {.gate = &hold}, fatal = {0}, skipped = {0}, sibling = {0};
+    weft_future *source = start_on_kind(&task), *all = NULL;
+    weft_stage stage = stage_of(&fatal, NULL);
+    stage.fn = exit_from_a_stage;
+    weft_future *dying = then(source, stage);
+    weft_future *behind = then(dying, stage_of(&skipped, NULL));
+    weft_future *beside = then(source, stage_of(&sibling, NULL));
+    assert_ok(weft_future_all(&source, 1, &all));
+    weft_future_release(dying);
+    gate_open(&hold);
+    assert_equal(finish(behind), WEFT_THREAD_DIED);
+    assert_ok(finish(beside));
+    assert_ok(finish(all));
+    assert_ok(finish(source));
+    assert_ran(&task);
+    assert_ran(&fatal);
+    assert_dropped(&skipped);
+    assert_ok(weft_invoke(ex, idle_task, NULL));
+    close_kind();
+}
+
+static int cancel_thread(weft_future *source, void *fd)
+{
+    (void)source;
+    *(int *)fd = weft_interrupt_fd();
+    pthread_cancel(pthread_self());
+    pthread_testcancel();
+    return 0;
+}
+
+TEST(inline_stage_whose_worker_is_cancelled_fails)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    gate hold = {0};
+    probe task = {.gate = &hold};
+    int fd = -1;
+    weft_future *source = start_probe(pool, &task);
+    weft_future *stage = then(source, (weft_stage){.fn = cancel_thread, .arg = &fd});
+    gate_open(&hold);
+    assert_equal(finish(stage), WEFT_THREAD_DIED);
+    assert_true(fd >= 0 && fcntl(fd, F_GETFD) < 0);
+    assert_ok(finish(source));
     weft_close(pool);
 }
