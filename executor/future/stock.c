@@ -157,10 +157,10 @@ __attribute__((constructor)) static void make_exit_key(void)
     weft__store(&has_exit_key, pthread_key_create(&exit_key, on_thread_exit) == 0, release);
 }
 
-/* At exit, or when a plug-in that has the static library in it is unloaded. */
+/* At exit, or when a plug-in that has the static library in it is unloaded. It leaves the racks
+ * alone: exit may have been called by a signal handler, with this thread in the middle of them. */
 __attribute__((destructor)) static void delete_exit_key(void)
 {
-    on_thread_exit(NULL);
     if (weft__exchange(&has_exit_key, false, acquire))
         pthread_key_delete(exit_key);
 }

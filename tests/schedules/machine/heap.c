@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "executor/os/checker.h"
 #include "internal.h"
 
 enum { JUNK = 0xA5, MOST_BLOCKS = 4096 };
@@ -21,6 +22,7 @@ typedef struct {
 static unsigned char *blocks[MOST_BLOCKS];
 static size_t block_count, used;
 static int failures_left;
+static bool is_stock_used;
 
 static header *header_of(void *block)
 {
@@ -42,6 +44,7 @@ void reset_heap(void)
     memset(in_use, false, used / WORD + 1);
     block_count = used = 0;
     failures_left = 0;
+    is_stock_used = false;
 }
 
 void check_heap_is_empty(void)
@@ -133,9 +136,12 @@ void __asan_unpoison_memory_region(const volatile void *addr, size_t size)
     memset(use_of((const void *)addr), true, size / WORD);
 }
 
-/* That this exists tells the library to make each future an allocation of its own. */
-size_t __sanitizer_get_allocated_size(const volatile void *block);
-size_t __sanitizer_get_allocated_size(const volatile void *block)
+void use_stock(void)
 {
-    return header_of((void *)block)->size;
+    is_stock_used = true;
+}
+
+STAND_IN(bool, weft__is_heap_checked)(void)
+{
+    return !is_stock_used;
 }

@@ -46,6 +46,9 @@ void touch(const int *object);
 void fail_thread_starts(int most);
 void fail_allocations(int most);
 
+/* Futures come from the library's stock, where a use after a free does not show. Call it first. */
+void use_stock(void);
+
 void await_readable(int fd);
 
 /* The scenario uses the common pool, whose threads and memory are never given back. */
