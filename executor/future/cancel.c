@@ -12,9 +12,9 @@ static void cancel_pending_locked(weft_future *future, const weft__future_kind *
         weft__retain(ex);
         weft__fetch_add(&ex->dropped, 1, release);
     }
-    weft__link *listeners = weft__listeners_of(future, weft__load(&future->word, relaxed));
     /* The hold keeps the release callback back until the future is out of every list. */
-    weft__future_unlock(future, WEFT__SETTLED + reason + WEFT__HOLD);
+    uint64_t word = weft__future_unlock_settled(future, reason + WEFT__HOLD);
+    weft__link *listeners = weft__listeners_of(future, word);
     if (ex) {
         weft__job job;
         weft__withdraw(ex, future, &job);

@@ -1,6 +1,9 @@
-/* A completion set. Each future in it has an entry, which is its listener, and which moves from
- * one list to the other when that fires. */
-#include <weft/compose.h>
+/* A completion set. Each future in it has an entry, which moves from one list to the other.
+ *
+ * An entry lies among its future's listeners, but is not fired. It moves under the future's lock,
+ * just before that settles. So whoever has seen a future settled finds it in the set, ahead of any
+ * that settle later, however long its stages take. No future is locked under a set's lock. */
+#include "executor/future/completions.h"
 
 #include "executor/future/wait.h"
 
@@ -10,14 +13,13 @@ struct weft_completions {
     weft__link *pending, *settled;
     size_t pending_count;
     _Atomic size_t settled_count; /* also read without the lock */
-    bool freed;                   /* by its user: the last listener to fire frees its memory */
 };
 
 typedef struct {
     weft__listener listener;
     weft__link link;
     weft_completions *set;
-    weft_future *future; /* held; NULL once the listener has been removed */
+    weft_future *future; /* held */
 } entry;
 
 static entry *entry_of(weft__link *link)
@@ -44,48 +46,35 @@ weft_completions *weft_completions_new(void)
     return set;
 }
 
-static void discard_all(weft__link *entries)
-{
-    for (weft__link *link = weft__list_shift(&entries); link; link = weft__list_shift(&entries)) {
-        weft_future_release(entry_of(link)->future);
-        weft__give_block(entry_of(link), sizeof(entry));
-    }
-}
+/* ---- Going in. */
 
-/* Unlocks a set that its user has freed, and frees whatever no listener is still to touch. */
-static void unlock_and_dissolve(weft_completions *set)
+/* The caller then announces the set. */
+static void deliver(entry *it)
 {
-    weft__link *entries = set->settled;
-    set->settled = NULL;
-    bool last = !set->pending;
-    weft__unlock(&set->lock);
-    if (last)
-        weft__free(set);
-    discard_all(entries);
-}
-
-static void move_locked(entry *it)
-{
-    weft__list_remove(&it->set->pending, &it->link);
-    it->set->pending_count--;
-    weft__list_append(&it->set->settled, &it->link);
-}
-
-static weft__link *fire(weft__listener *listener, weft__link **agenda)
-{
-    (void)agenda;
-    entry *it = weft__container(listener, entry, listener);
     weft_completions *set = it->set;
     weft__lock(&set->lock);
-    move_locked(it);
-    if (set->freed) {
-        unlock_and_dissolve(set);
-        return NULL;
-    }
+    weft__list_remove(&set->pending, &it->link);
+    set->pending_count--;
+    weft__list_append(&set->settled, &it->link);
     weft__fetch_add(&set->settled_count, 1, seq_cst);
     weft__unlock(&set->lock);
-    weft__announce(set);
-    return NULL;
+}
+
+const weft_completions *weft__deliver_to_sets(weft__link **listeners)
+{
+    const weft_completions *unannounced = NULL;
+    for (weft__link *link = *listeners, *next; link; link = next) {
+        next = weft__list_next(*listeners, link);
+        if (weft__container(link, weft__listener, link)->fire)
+            continue;
+        if (unannounced) /* few futures are in two */
+            weft__announce(unannounced);
+        entry *it = weft__container(link, entry, listener.link);
+        unannounced = it->set;
+        weft__list_remove(listeners, link);
+        deliver(it);
+    }
+    return unannounced;
 }
 
 int weft_completions_add(weft_completions *set, weft_future *future)
@@ -98,15 +87,20 @@ int weft_completions_add(weft_completions *set, weft_future *future)
     entry *it = weft__take_block(sizeof *it);
     if (!it)
         return weft__refuse_memory("a completion set");
-    *it = (entry){.listener.fire = fire, .set = set, .future = future};
+    *it = (entry){.set = set, .future = future};
     weft__lock(&set->lock);
     weft__list_append(&set->pending, &it->link);
     set->pending_count++;
     weft__unlock(&set->lock);
-    if (!weft__listen(future, &it->listener, WEFT__HOLD))
-        fire(&it->listener, NULL);
+    weft__fetch_or(&future->word, WEFT__IN_SET, relaxed);
+    if (!weft__listen(future, &it->listener, WEFT__HOLD)) {
+        deliver(it);
+        weft__announce(set);
+    }
     return 0;
 }
+
+/* ---- Coming out. */
 
 static bool has_settled(void *context)
 {
@@ -125,6 +119,8 @@ static weft_future *take_settled(weft_completions *set)
         return NULL;
     weft_future *future = entry_of(link)->future;
     weft__give_block(entry_of(link), sizeof(entry));
+    if (!weft__is_settled(future)) /* whoever delivered it is just doing that */
+        weft__future_await_unlocked(future);
     return future;
 }
 
@@ -186,18 +182,31 @@ int weft_completions_take(weft_completions *set, weft_ns timeout, weft_future **
     return weft__refuse(error);
 }
 
+/* ---- Freeing. */
+
+/* Gives false if no entry is pending. */
+static bool remove_one_pending(weft_completions *set)
+{
+    weft__lock(&set->lock);
+    weft__link *link = set->pending;
+    weft__unlock(&set->lock);
+    /* If it is too late to stop listening, it has been delivered. */
+    if (link && weft__unlisten(entry_of(link)->future, &entry_of(link)->listener)) {
+        weft__lock(&set->lock);
+        weft__list_remove(&set->pending, link);
+        weft__unlock(&set->lock);
+        weft__give_block(entry_of(link), sizeof(entry));
+    }
+    return link != NULL;
+}
+
 void weft_completions_free(weft_completions *set)
 {
     if (!set || check_set(set))
         return;
-    weft__lock(&set->lock);
-    set->freed = true;
-    for (weft__link *link = set->pending, *next; link; link = next) {
-        next = weft__list_next(set->pending, link);
-        if (weft__unlisten(entry_of(link)->future, &entry_of(link)->listener)) {
-            entry_of(link)->future = NULL;
-            move_locked(entry_of(link));
-        }
+    while (remove_one_pending(set)) {
     }
-    unlock_and_dissolve(set);
+    while (set->settled)
+        weft_future_release(take_settled(set));
+    weft__free(set);
 }

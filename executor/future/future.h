@@ -24,18 +24,19 @@
 #define WEFT__LISTENED (UINT64_C(1) << 4) /* `listeners` is not empty, or is about not to be */
 #define WEFT__POSTED (UINT64_C(1) << 5)   /* follow-on work that has gone to its executor */
 #define WEFT__SEALED (UINT64_C(1) << 6)   /* its only listener cannot be removed any more */
-#define WEFT__REASON_SHIFT 7
+#define WEFT__IN_SET (UINT64_C(1) << 7)   /* has been added to a completion set */
+#define WEFT__REASON_SHIFT 8
 #define WEFT__REASON (UINT64_C(15) << WEFT__REASON_SHIFT)
 
 /* What it was made with. */
-#define WEFT__RICH (UINT64_C(1) << 11)     /* is a weft__rich_future with a `kind` */
-#define WEFT__DETAILED (UINT64_C(1) << 12) /* is a weft__rich_future with `release` and `name` */
-#define WEFT__OWN_FLAG(n) (UINT64_C(1) << (13 + (n))) /* two, for the kind's own use */
+#define WEFT__RICH (UINT64_C(1) << 12)     /* is a weft__rich_future with a `kind` */
+#define WEFT__DETAILED (UINT64_C(1) << 13) /* is a weft__rich_future with `release` and `name` */
+#define WEFT__OWN_FLAG(n) (UINT64_C(1) << (14 + (n))) /* two, for the kind's own use */
 
 /* What keeps it. RELEASES: it has a release callback, which has yet to run or to return. */
-#define WEFT__RELEASES (UINT64_C(1) << 15)
-#define WEFT__PIN (UINT64_C(1) << 16)
-#define WEFT__HOLD (UINT64_C(1) << 32)
+#define WEFT__RELEASES (UINT64_C(1) << 16)
+#define WEFT__PIN (UINT64_C(1) << 17)
+#define WEFT__HOLD (UINT64_C(1) << 33)
 
 struct weft_future {
     _Atomic uint64_t word;

@@ -15,7 +15,8 @@ typedef struct weft__listener {
     weft__link link;
     /* Called once, with no lock held. If it settles a future it returns that one's listeners,
      * which is how a chain of any length settles without recursion. It may also work on `agenda`,
-     * the listeners that are behind it, unless that is NULL. */
+     * the listeners that are behind it, unless that is NULL. A completion set's listener has none.
+     */
     weft__link *(*fire)(struct weft__listener *listener, weft__link **agenda);
 } weft__listener;
 

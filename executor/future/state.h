@@ -7,7 +7,8 @@
  * only records a reason, which then stands in for its outcome.
  *
  * LOCKED is a spin lock for a few instructions. It guards `listeners`, and keeps the state from
- * changing. It is taken after any other lock, and none is waited for under it. */
+ * changing. It is taken after any other lock, and only a completion set's is waited for under it.
+ */
 #ifndef WEFT_FUTURE_STATE_H
 #define WEFT_FUTURE_STATE_H
 
@@ -75,23 +76,29 @@ static inline weft__link *weft__listeners_of(weft_future *future, uint64_t word)
     return weft__likely(listeners) ? listeners : weft__await_listeners(future);
 }
 
+/* Settles a locked future and unlocks it, adding `change` in the same step. Returns the new word.
+ */
+uint64_t weft__future_unlock_settled(weft_future *future, uint64_t change);
+
+uint64_t weft__future_settle_slowly(weft_future *future); /* returns the new word */
+
 /* Settles a started future and gives up one pin, which may free it. Returns its listeners, for
  * the caller to fire. */
 static inline weft__link *weft__future_settle(weft_future *future, int outcome)
 {
-    uint64_t before = weft__load(&future->word, acquire), after;
+    uint64_t before = weft__load(&future->word, acquire);
+    uint64_t after = before + WEFT__SETTLED - WEFT__PIN;
     future->outcome = outcome;
     if (weft__is_alone_with(before, WEFT__PIN)) {
-        weft__future_end_alone(future, (before | WEFT__SETTLED) - WEFT__PIN);
+        weft__future_end_alone(future, after);
         return NULL;
     }
-    do {
-        before = weft__unlocked_word(future, before);
-        after = (before | WEFT__SETTLED) - WEFT__PIN;
-    } while (!weft__compare_exchange(&future->word, &before, after, seq_cst));
+    if (weft__unlikely((before & (WEFT__LOCKED | WEFT__IN_SET)) ||
+                       !weft__compare_exchange(&future->word, &before, after, seq_cst)))
+        after = weft__future_settle_slowly(future);
     weft__announce(future);
 
-    weft__link *listeners = weft__listeners_of(future, before); /* which keep it, if any */
+    weft__link *listeners = weft__listeners_of(future, after); /* which keep it, if any */
     if (weft__has_ended(after))
         weft__future_end(future, before, after);
     return listeners;

@@ -108,3 +108,32 @@ TEST(settling_against_taking_and_freeing)
     weft_close(pool);
     assert_equal(latch_count(&releases), 3 * TAKES_EACH + 500 * 4);
 }
+
+static int take_at_once(weft_future *source, void *a_set)
+{
+    weft_future *taken = NULL;
+    int error = weft_completions_take(a_set, 0, &taken);
+    weft_future_release(taken);
+    return error ? error : taken != source;
+}
+
+TEST(set_has_a_future_as_soon_as_anyone_can_see_it_settled)
+{
+    for (int cancels = 0; cancels < 2; cancels++) {
+        weft_completions *set = weft_completions_new();
+        pending p;
+        probe middle = {0};
+        promise_each(&p, 1);
+        weft_future *watched = then(p.future, stage_of(&middle, NULL));
+        weft_future *earlier =
+            then(watched, (weft_stage){.fn = take_at_once, .arg = set, .always = true});
+        assert_ok(weft_completions_add(set, watched));
+        if (cancels)
+            assert_true(weft_future_cancel(watched, false));
+        weft_promise_settle(p.promise, 0);
+        assert_ok(finish(earlier));
+        assert_equal(finish(watched), cancels ? WEFT_CANCELLED : 0);
+        weft_completions_free(set);
+        release_each(&p, 1);
+    }
+}

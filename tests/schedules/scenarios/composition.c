@@ -196,6 +196,27 @@ SCENARIO(completions_against_settle_and_free)
     join(inputs[1].settler);
 }
 
+SCENARIO(completions_against_a_join)
+{
+    weft_completions *sets[] = {weft_completions_new(), weft_completions_new()};
+    input source = new_input();
+    weft_future *future =
+        pick(2) ? then(source.future, NULL)->future : weft_future_retain(source.future);
+    weft_future *taken;
+    int taker = spawn(take_one, sets[0]);
+    for (int i = 0; i < 2; i++)
+        require(weft_completions_add(sets[i], future) == 0);
+    weft_future_join(future);
+    require(weft_completions_take(sets[1], 0, &taken) == 0 && taken == future);
+    join(taker);
+    join(source.settler);
+    for (int i = 0; i < 2; i++) {
+        weft_completions_free(sets[i]);
+        weft_future_release(future);
+    }
+    weft_future_release(source.future);
+}
+
 static int take_own_children(probe *task)
 {
     weft_completions *set = weft_completions_new();
