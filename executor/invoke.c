@@ -1,5 +1,5 @@
 /* The invokes: submit a batch, wait for it, and return only when none of it is running. */
-#include "executor/future/wait.h"
+#include "executor/future/help.h"
 #include "executor/queue/pace.h"
 #include "executor/submit.h"
 
@@ -7,7 +7,7 @@ enum { FUTURES_AHEAD = 24 }; /* enough to cover the slowest cache miss */
 
 typedef struct batch batch;
 
-/* A task of weft_invoke_any's. */
+/* Listens to one of weft_invoke_any's tasks. */
 typedef struct {
     weft__listener listener;
     batch *owner;
@@ -19,9 +19,9 @@ struct batch {
     weft_future **futures;
     _Atomic size_t submitted; /* publishes that many futures */
     /* For weft_invoke_any: */
-    rival *rivals; /* one for each future */
-    _Atomic(rival *) winner;
-    _Atomic size_t fired;
+    rival *rivals;           /* one for each future */
+    _Atomic(rival *) winner; /* the first to succeed */
+    _Atomic size_t fired;    /* how many rivals have; the batch has to outlast them all */
 };
 
 static int check(const weft_executor *ex, const weft_task *tasks, size_t count)
@@ -56,6 +56,7 @@ static inline int submit_next(batch *self, const weft_task *task, weft__listener
         return weft__refuse(WEFT_INTERRUPTED);
     if (weft__has_passed(self->deadline))
         return weft__refuse(WEFT_TIMEOUT);
+    /* The arg stays the caller's, so its release is left out. */
     weft_task unreleased = {task->fn, task->arg, NULL, task->name, task->priority};
     weft_future *future = weft__future_new(self->ex, &unreleased, true);
     if (!future)
@@ -69,7 +70,8 @@ static inline int submit_next(batch *self, const weft_task *task, weft__listener
                                                : weft__submit_by(self->ex, &job, self->deadline);
     if (error)
         weft__future_free(future, weft__word_of(future));
-    else if (listener) /* a winner sees this task and cancels it, or run_own sees the winner */
+    else if (listener) /* so that a winner sees this task and cancels it, or the caller sees the
+                          winner */
         weft__fetch_add(&self->submitted, 1, seq_cst);
     else
         weft__bump(&self->submitted, 1, release);
@@ -85,14 +87,16 @@ static void cancel_from(batch *self, size_t first)
 }
 
 /* Where the wait has no limit, runs those of its tasks that are queued in the caller's own pool. */
-static int run_own(batch *self)
+static int run_queued_tasks(batch *self)
 {
     if (self->deadline != WEFT_FOREVER || !weft__self.runner)
         return 0;
+    weft_ns retry_at = WEFT_FOREVER; /* the wait that follows asks again */
     int error = 0;
     for (size_t i = 0; !error && i < submitted(self) && !weft__load(&self->winner, seq_cst); i++)
-        error = weft_interrupted() ? WEFT_INTERRUPTED
-                                   : weft__help(self->futures[i], WEFT__SHARING_INTERRUPTS);
+        error = weft_interrupted()
+                    ? WEFT_INTERRUPTED
+                    : weft__help(self->futures[i], WEFT__SHARING_INTERRUPTS, &retry_at);
     return error;
 }
 
@@ -108,7 +112,7 @@ static int collect(weft_future *future, int *failure)
 /* ---- All. */
 
 /* Until the future at `index` has settled. An error cancels those from `uncollected` on. */
-static int await(batch *self, size_t index, size_t uncollected)
+static int await_one(batch *self, size_t index, size_t uncollected)
 {
     int error = weft__future_await(self->futures[index], self->deadline, WEFT__SHARING_INTERRUPTS);
     if (error)
@@ -123,17 +127,17 @@ static int invoke_all(batch *self, const weft_task *tasks, size_t count, int *ou
         error = submit_next(self, &tasks[i], NULL);
     count = submitted(self);
     if (!error)
-        error = refuse_if(run_own(self));
+        error = refuse_if(run_queued_tasks(self));
     if (error)
         cancel_from(self, 0);
     else /* the newest first, since a wait for each in turn would fight the workers for every one */
-        error = await(self, count - 1, 0);
+        error = await_one(self, count - 1, 0);
 
     for (size_t i = 0; i < count; i++) {
         if (i + FUTURES_AHEAD < count)
             weft__prefetch_to_write(self->futures[i + FUTURES_AHEAD], 0);
         if (!error && !weft__is_settled(self->futures[i]))
-            error = await(self, i, i);
+            error = await_one(self, i, i);
         if (error)
             weft__future_await(self->futures[i], WEFT_FOREVER, WEFT__THROUGH_INTERRUPTS);
         int outcome = collect(self->futures[i], &failure);
@@ -220,7 +224,7 @@ static bool is_decided(void *context)
 static int await_any(batch *self)
 {
     weft__hurry(self->ex);
-    int error = run_own(self);
+    int error = run_queued_tasks(self);
     if (!error) {
         weft__fire_postponed();
         weft__condition decided = {.ready = is_decided,

@@ -5,7 +5,7 @@
  * that settle later, however long its stages take. No future is locked under a set's lock. */
 #include "executor/future/completions.h"
 
-#include "executor/future/wait.h"
+#include "executor/future/help.h"
 
 struct weft_completions {
     weft__mutex lock; /* guards all that follows */
@@ -169,8 +169,7 @@ int weft_completions_take(weft_completions *set, weft_ns timeout, weft_future **
         .deadline = weft__deadline(timeout),
         .interruptible = true,
     };
-    bool helps = condition.deadline == WEFT_FOREVER &&
-                 (weft__self.runner || weft__self.has_driven || weft__self.guest);
+    bool helps = condition.deadline == WEFT_FOREVER && weft__could_starve_jobs();
     while (!error) {
         *future = has_settled(set) ? take_settled(set) : NULL;
         if (*future)

@@ -1,13 +1,15 @@
 /* weft_future_all and weft_future_any: a future that listens to many.
  *
- * Whoever moves it out of pending decides it: the last input to settle, or the first, or a cancel.
- * The decider removes the listeners that are left. Its users are the decider to be, each listener
- * that may yet fire and, for an `all`, its maker. Together they have one pin on it and a hold on
- * each input. A decider that is not the last user turns those holds into pins, so that no input's
- * release waits for another's listener. The last user gives up whatever is left. */
+ * Whoever moves it out of pending is its decider: the last input to settle, or the first, or a
+ * cancel. The decider removes the listeners that are left, but some may be about to fire elsewhere.
+ *
+ * So it counts its users: one for the decider, one for each listener that may yet fire and, for an
+ * `all`, one for its maker. Together they have a pin on it and a hold on each input, which the last
+ * user gives up. A decider that is not the last turns those holds into pins, so that no input's
+ * release callback waits for another input's listener. */
 #include <weft/compose.h>
 
-#include "executor/future/wait.h"
+#include "executor/future/help.h"
 
 typedef struct gather gather;
 
@@ -21,7 +23,7 @@ struct gather {
     weft__rich_future rich;
     _Atomic size_t users;
     size_t next_to_run, next_to_await; /* how far waiters have got; under the future's lock */
-    _Atomic weft_ns awaited_since;
+    _Atomic weft_ns awaited_since;     /* of an `any`: when a waiter first helped it, or 0 */
     size_t count;
     input inputs[];
 };
@@ -40,6 +42,7 @@ static void let_go_of_inputs(gather *self, uint64_t counts)
             weft__future_let_go(self->inputs[i].future, counts);
 }
 
+/* For the last user: these holds are likely to be the last too. */
 static void release_inputs(gather *self)
 {
     for (size_t i = 0; i < self->count; i++)
@@ -47,7 +50,8 @@ static void release_inputs(gather *self)
             weft__future_release(self->inputs[i].future);
 }
 
-static void done_with(gather *self, size_t users)
+/* Counts users out. If they are the last, the decider has gone before and left only pins. */
+static void count_out(gather *self, size_t users)
 {
     if (weft__fetch_sub(&self->users, users, acq_rel) != users)
         return;
@@ -71,10 +75,10 @@ static size_t stop_listening(gather *self)
 }
 
 /* For a decider that may not be the last user. */
-static void step_down(gather *self, size_t users)
+static void leave_early(gather *self, size_t users)
 {
     let_go_of_inputs(self, WEFT__HOLD - WEFT__PIN);
-    done_with(self, users);
+    count_out(self, users);
 }
 
 static weft__link *settle(gather *self, size_t users, int outcome)
@@ -83,7 +87,7 @@ static weft__link *settle(gather *self, size_t users, int outcome)
         release_inputs(self);
     } else {
         weft__future_keep(&self->rich.future, WEFT__PIN);
-        step_down(self, users);
+        leave_early(self, users);
     }
     return weft__future_settle(&self->rich.future, outcome);
 }
@@ -96,7 +100,8 @@ static int first_failure(const gather *self)
     return 0;
 }
 
-/* Counts out users of an `all`. The last stays one until it has tried to be the decider. */
+/* Counts out users of an `all`. Whoever finds only the decider's count besides its own tries to be
+ * the decider. */
 static weft__link *arrive(gather *self, size_t users)
 {
     size_t before = weft__load(&self->users, acquire);
@@ -105,7 +110,7 @@ static weft__link *arrive(gather *self, size_t users)
             return NULL;
     if (weft__future_start(&self->rich.future))
         return settle(self, users + 1, first_failure(self));
-    done_with(self, users);
+    count_out(self, users);
     return NULL;
 }
 
@@ -115,8 +120,8 @@ static weft__link *fire_for_all(weft__listener *listener, weft__link **agenda)
     return arrive(weft__container(listener, input, listener)->owner, 1);
 }
 
-/* A started `any` takes over a hold on its winner, and is cancelled if that was. */
-static weft__link *crown(gather *self, size_t users, weft_future *winner)
+/* For a started `any`. It takes over a hold on the winner, and is cancelled if that was. */
+static weft__link *decide_any(gather *self, size_t users, weft_future *winner)
 {
     self->rich.future.arg = winner;
     int reason = weft__reason_in(weft__word_of(winner));
@@ -131,19 +136,19 @@ static weft__link *fire_for_any(weft__listener *listener, weft__link **agenda)
     input *settled = weft__container(listener, input, listener);
     gather *self = settled->owner;
     if (!weft__future_start(&self->rich.future)) {
-        done_with(self, 1);
+        count_out(self, 1);
         return NULL;
     }
     weft_future *winner = settled->future;
     settled->future = NULL;
-    return crown(self, 2, winner);
+    return decide_any(self, 2, winner); /* as this listener and as the decider */
 }
 
 static void cancelled(weft_future *future, bool settled)
 {
     gather *self = gather_of(future);
     if (settled)
-        step_down(self, 1 + stop_listening(self));
+        leave_early(self, 1 + stop_listening(self));
 }
 
 /* ---- Helping a waiter. */
@@ -224,17 +229,17 @@ static int check(weft_future *const *futures, size_t count, bool any, weft_futur
  * because each side writes and then reads, with seq_cst:
  *   settler: settle the input -> read STARTED
  *   maker:   clear STARTED    -> read the inputs */
-static void open_race(gather *self, weft_future *const *futures, size_t unheard)
+static void open_any(gather *self, weft_future *const *futures, size_t already_settled)
 {
     weft_future *future = &self->rich.future;
     size_t count = self->count, first = 0;
-    if (unheard > 0)
-        done_with(self, unheard);
+    if (already_settled > 0)
+        count_out(self, already_settled);
     weft__fetch_sub(&future->word, WEFT__STARTED, seq_cst);
     while (first < count && !weft__is_settled(futures[first]))
         first++;
     if (first < count && weft__future_start(future))
-        crown(self, 1, weft_future_retain(futures[first]));
+        decide_any(self, 1, weft_future_retain(futures[first]));
 }
 
 /* Nobody has had the chance to listen to it, so there is nothing to fire if it settles here. */
@@ -255,18 +260,18 @@ static inline int gather_new(weft_future *const *futures, size_t count, bool any
     self->next_to_run = self->next_to_await = 0;
     self->count = count;
 
-    size_t unheard = 0;
+    size_t already_settled = 0;
     for (size_t i = 0; i < count; i++) {
         input *each = &self->inputs[i];
         each->listener.fire = any ? fire_for_any : fire_for_all;
         each->future = futures[i];
         each->owner = self;
-        unheard += !weft__listen(each->future, &each->listener, WEFT__HOLD);
+        already_settled += !weft__listen(each->future, &each->listener, WEFT__HOLD);
     }
     if (any)
-        open_race(self, futures, unheard);
+        open_any(self, futures, already_settled);
     else
-        arrive(self, unheard + 1);
+        arrive(self, already_settled + 1);
     *result = &self->rich.future;
     return 0;
 }

@@ -22,12 +22,6 @@ static void lay_chain(chain *self, weft_executor *run_on, bool is_long, int outc
     weft_future_release(source);
 }
 
-static int settle_promise(void *a_promise)
-{
-    weft_promise_settle(a_promise, 0);
-    return 0;
-}
-
 /* Leaves the tail to whatever listens to it. */
 static void run_to_gate(chain *self)
 {
@@ -146,4 +140,39 @@ TEST(link_is_released_without_the_busy_pool_of_a_cancelled_stage)
     assert_equal(releases, 1);
     assert_dropped(&stage);
     release_each(&links.head, 1);
+}
+
+static int outcome_of_source(weft_future *source, void *an_outcome)
+{
+    return weft_future_wait(source, 0, an_outcome);
+}
+
+TEST(failure_passes_down_links_to_one_that_always_runs)
+{
+    enum { LENGTH = 7, FAILING = 1, RECOVERING = 4 };
+    weft_executor *pool = pool_with(.core_size = 1);
+    for (int pooled = 0; pooled < 2; pooled++) {
+        probe stages[LENGTH] = {[FAILING].outcome = TASK_ERROR};
+        int seen = 0;
+        weft_future *end;
+        weft_promise *head = weft_promise_new(NULL, NULL, &end);
+        for (int i = 0; i < LENGTH; i++) {
+            weft_stage stage = stage_of(&stages[i], pooled ? pool : NULL);
+            if (i == RECOVERING)
+                stage = (weft_stage){outcome_of_source, &seen, NULL, stage.run_on, true};
+            weft_future *source = end;
+            end = then(source, stage);
+            weft_future_release(source);
+        }
+        weft_promise_settle(head, 0);
+        assert_ok(finish(end));
+        assert_equal(seen, TASK_ERROR);
+        for (int i = 0; i < LENGTH; i++) {
+            if (i > FAILING && i < RECOVERING)
+                assert_dropped(&stages[i]);
+            else if (i != RECOVERING)
+                assert_ran(&stages[i]);
+        }
+    }
+    weft_close(pool);
 }

@@ -20,6 +20,13 @@ static inline void promise_each(pending *all, size_t count)
     }
 }
 
+/* A task. */
+static inline int settle_promise(void *a_promise)
+{
+    weft_promise_settle(a_promise, 0);
+    return 0;
+}
+
 /* Lets go of settled promises, and checks that nothing else holds them. */
 static inline void release_each(pending *all, size_t count)
 {

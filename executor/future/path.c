@@ -1,0 +1,231 @@
+/* Finding out what a derived future is waiting for, and helping that.
+ *
+ * The future that is awaited is the goal. A path leads down from it: each step is the blocker of
+ * the one before, as a source is of its stage, and is pinned. The last step is the one to help.
+ * Once it has settled the path steps back, so a chain is walked only once. */
+#include "executor/crew/internal.h"
+#include "executor/future/help.h"
+
+enum { FIRST_STEPS = 16 };
+
+typedef struct {
+    weft_future *goal;
+    weft_future **steps; /* all but the last */
+    size_t count, room;
+    weft_future *last; /* NULL while it is at the goal */
+    uint64_t progress; /* of the last step, when it was last helped */
+} path;
+
+static weft_future *last_step(const path *way)
+{
+    return way->last ? way->last : way->goal;
+}
+
+static void step_back(path *way)
+{
+    weft__future_let_go(way->last, WEFT__PIN);
+    way->last = way->count > 0 ? way->steps[--way->count] : NULL;
+}
+
+static void leave_path(path *way)
+{
+    while (way->last)
+        step_back(way);
+    if (way->steps)
+        weft__free(way->steps);
+}
+
+/* NULL if it is waiting for no other future. */
+static weft_future *pin_blocker(weft_future *future)
+{
+    const weft__future_kind *kind = weft__kind_of(future, weft__word_of(future));
+    if (!kind->blocker)
+        return NULL;
+    bool pending = !(weft__future_lock(future) & (WEFT__STARTED | WEFT__SETTLED));
+    weft_future *blocker = pending ? kind->blocker(future) : NULL;
+    if (blocker)
+        weft__future_keep(blocker, WEFT__PIN);
+    weft__future_unlock(future, 0);
+    return blocker;
+}
+
+static bool widen(path *way)
+{
+    size_t room = way->room ? 2 * way->room : FIRST_STEPS;
+    weft_future **steps = weft__reallocate(way->steps, room * sizeof(weft_future *));
+    if (steps) {
+        way->steps = steps;
+        way->room = room;
+    }
+    return steps != NULL;
+}
+
+/* Returns false at the end of the way. */
+static bool step_down(path *way)
+{
+    weft_future *blocker = pin_blocker(last_step(way));
+    if (!blocker)
+        return false;
+    if (way->last && (way->count < way->room || widen(way)))
+        way->steps[way->count++] = way->last;
+    else if (way->last) /* it will be found again from the step before */
+        weft__future_let_go(way->last, WEFT__PIN);
+    way->last = blocker;
+    return true;
+}
+
+/* ---- Helping a wait for one future. */
+
+static uint64_t progress_of(const weft_future *future)
+{
+    return weft__word_of(future) & (WEFT__POSTED | WEFT__STARTED | WEFT__SETTLED);
+}
+
+static bool has_moved(void *context)
+{
+    const path *way = context;
+    uint64_t progress = progress_of(last_step(way));
+    return progress != way->progress || (progress & WEFT__SETTLED) || weft__is_settled(way->goal);
+}
+
+/* Fires a listener that is on this thread's agenda, if that could move the last step on. A stage or
+ * an `all` with no blocker is waiting for just that. For a promise or an `any` it is a guess. */
+static bool fire_a_listener_for(weft_future *future, uint64_t progress)
+{
+    return !future->executor && progress == 0 &&
+           weft__fire_next(!weft__kind_of(future, weft__word_of(future))->blocker);
+}
+
+/* Helps the last step, or failing that waits for it to move. */
+static int advance(path *way, weft__wait_mode mode, weft_ns retry_at)
+{
+    weft_future *future = last_step(way);
+    if (fire_a_listener_for(future, way->progress))
+        return 0;
+    int error = weft__help(future, mode, &retry_at);
+    if (error)
+        return error;
+    error = weft__await(&(weft__condition){.ready = has_moved,
+                                           .context = way,
+                                           .key = future,
+                                           .second_key = way->last ? way->goal : NULL,
+                                           .runs_in = future->executor,
+                                           .deadline = retry_at,
+                                           .interruptible = mode != WEFT__THROUGH_INTERRUPTS});
+    return error == WEFT_TIMEOUT ? 0 : error;
+}
+
+/* A guest (context.h) may have all of its host's workers waiting for it. It then enters the host as
+ * `stand_in`, to run what they cannot. Returns when to ask again. */
+static weft_ns stand_in_if_awaited(weft__runner *stand_in)
+{
+    const weft__guest *guest = weft__self.guest;
+    if (!guest || weft__server_in(guest->host))
+        return WEFT_FOREVER;
+    if (weft__load(guest->joiners, relaxed) == 0)
+        return weft__deadline(WEFT__LENDING_PERIOD);
+    weft__enter(stand_in, guest->host, true);
+    return WEFT_FOREVER;
+}
+
+static void stop_standing_in(weft__runner *stand_in)
+{
+    if (weft__self.runner == stand_in)
+        weft__leave(stand_in);
+}
+
+int weft__await_helping(weft_future *future, weft__wait_mode mode)
+{
+    path way = {.goal = future};
+    weft__runner stand_in;
+    int error = 0;
+    while (!error && !weft__is_settled(future)) {
+        way.progress = progress_of(last_step(&way));
+        if (mode != WEFT__THROUGH_INTERRUPTS && weft_interrupted())
+            error = WEFT_INTERRUPTED;
+        else if (way.last && (way.progress & WEFT__SETTLED))
+            step_back(&way);
+        else if (!step_down(&way))
+            error = advance(&way, mode, stand_in_if_awaited(&stand_in));
+    }
+    stop_standing_in(&stand_in);
+    leave_path(&way);
+    return weft__is_settled(future) ? 0 : error;
+}
+
+/* ---- Helping a wait that any one of several futures will end. */
+
+/* The shortest and the longest time between two looks at them. */
+#define SHORTEST_PAUSE (200 * WEFT_MICROSECOND)
+#define LONGEST_PAUSE (250 * WEFT_MILLISECOND)
+
+enum { MOVED = 1 };
+
+/* Helps whatever a future is waiting for at the moment, and gives up the caller's pin on it. Gives
+ * 0, WEFT_DEADLOCK or MOVED. */
+static int nudge(weft_future *pinned, weft_ns *retry_at)
+{
+    enum { STEPS_PER_MOVE = 16 }; /* more moves pay for the walk down a long path */
+    path way = {.goal = pinned};
+    int result = 0;
+    for (size_t moves = 0; moves <= way.count / STEPS_PER_MOVE; moves++) {
+        while (way.last && weft__is_settled(way.last))
+            step_back(&way);
+        while (step_down(&way)) {
+        }
+        uint64_t progress = progress_of(last_step(&way));
+        int error = weft__help(last_step(&way), WEFT__UNTIL_INTERRUPTED, retry_at);
+        if (progress_of(last_step(&way)) == progress) {
+            result = result ? result : error;
+            break;
+        }
+        result = MOVED;
+    }
+    leave_path(&way);
+    weft__future_let_go(pinned, WEFT__PIN);
+    return result;
+}
+
+/* Whether another worker of the caller's crew is free. One that stays idle for long, with nothing
+ * due, is not going to end the wait. */
+static bool may_leave_to_colleague(weft_ns waited)
+{
+    const weft__worker *worker = weft__this_worker();
+    if (!worker)
+        return false;
+    weft_executor *ex = &worker->crew->executor;
+    uint64_t census = weft__load(&worker->crew->census, seq_cst);
+    return weft__busy(census) < weft__workers(census) &&
+           (waited < LONGEST_PAUSE || weft__has_passed(ex->kind->due(ex)));
+}
+
+int weft__help_one_of(const weft__choice *choice, weft_ns *retry_at)
+{
+    enum { DEEPEST_CHOICE = 8 }; /* one of the futures may itself be a choice */
+    static WEFT__THREAD_LOCAL uint8_t depth;
+
+    /* Nothing announces that one has become the caller's to run, so it looks, ever less often. */
+    weft_ns now = weft__clock(), waited = now - choice->since;
+    *retry_at = now + (waited < SHORTEST_PAUSE  ? SHORTEST_PAUSE
+                       : waited < LONGEST_PAUSE ? waited
+                                                : LONGEST_PAUSE);
+    /* The one that it ran might be the slowest, so it leaves them to others where it can. */
+    if (depth == DEEPEST_CHOICE || may_leave_to_colleague(waited))
+        return 0;
+
+    size_t hopeless = 0;
+    int result = 0;
+    weft__runner stand_in;
+    stand_in_if_awaited(&stand_in);
+    depth++;
+    for (size_t i = 0; i < choice->count && result != MOVED; i++) {
+        weft_future *future = choice->pin_next(choice->context);
+        result = future ? nudge(future, retry_at) : MOVED;
+        hopeless += result == WEFT_DEADLOCK;
+    }
+    depth--;
+    stop_standing_in(&stand_in);
+    if (result == MOVED)
+        *retry_at = WEFT__NOW;
+    return hopeless > 0 && hopeless == choice->count ? WEFT_DEADLOCK : 0;
+}
