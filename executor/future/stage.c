@@ -49,6 +49,16 @@ void weft__stage_note_failure(const weft__stage *stage, int outcome, bool was_se
         weft__report_failure(NULL, &(weft_task){.name = "a stage"}, outcome);
 }
 
+/* Its hold has kept the source from reporting, so the last to hold that has to. Down a chain, a
+ * cancellation is known only by its code. */
+void weft__stage_note_skip(const weft__stage *stage, int outcome, bool was_sealed)
+{
+    bool is_cancellation = outcome == WEFT_CANCELLED || outcome == WEFT_TIMEOUT ||
+                           outcome == WEFT_REJECTED || outcome == WEFT_SHUTDOWN;
+    if (!is_cancellation && weft__word_of(stage->source) < 2 * WEFT__HOLD)
+        weft__stage_note_failure(stage, outcome, was_sealed);
+}
+
 static inline int evaluate_alone(weft__stage *self, weft_executor *ex)
 {
     weft__frame frame;

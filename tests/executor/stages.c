@@ -158,6 +158,39 @@ TEST(stage_failure_that_nobody_would_see_is_reported_once)
     weft_close(pool);
 }
 
+/* Settles a promise that nobody holds, under `width` chains that nobody holds. Returns stderr. */
+static const char *end_unheld_chains(capture *errors, int width, int length, int outcome)
+{
+    probe skipped = {0};
+    weft_future *head;
+    weft_promise *promise = weft_promise_new(NULL, NULL, &head);
+    for (int chain = 0; chain < width; chain++) {
+        weft_future *end = weft_future_retain(head);
+        for (int i = 0; i < length; i++) {
+            weft_future *source = end;
+            end = then(source, stage_of(&skipped, NULL));
+            weft_future_release(source);
+        }
+        weft_future_release(end);
+    }
+    weft_future_release(head);
+    capture_begin(errors);
+    weft_promise_settle(promise, outcome);
+    return capture_end(errors);
+}
+
+TEST(failure_that_skipped_stages_would_hide_is_reported_once)
+{
+    capture errors;
+    for (int is_chain = 0; is_chain < 2; is_chain++) {
+        int width = is_chain ? 1 : 3, length = is_chain ? 3 : 1;
+        const char *text = end_unheld_chains(&errors, width, length, TASK_ERROR);
+        assert_contains(text, "a stage failed with 7");
+        assert_ptr_equal(strchr(text, '\n'), strrchr(text, '\n'));
+        assert_string_equal(end_unheld_chains(&errors, width, length, WEFT_CANCELLED), "");
+    }
+}
+
 static int attach_and_join(weft_future *source, void *a_probe)
 {
     weft_stage stage = stage_of(a_probe, NULL);

@@ -38,7 +38,8 @@ typedef struct {
 
 /** Attaches a stage to `source`. Stages on one source run in no particular order. A stage is not a
  * task: hooks and counters do not see it, and if it fails while nobody holds its future, that is
- * reported in one line on stderr.
+ * reported in one line on stderr. So is a failure that it takes over from a source which nobody
+ * else holds either.
  * @param source A future that you hold. You may release it straight afterwards.
  * @param stage Copied.
  * @param next Receives a hold on the stage's future, or NULL after a refusal. May be NULL.
@@ -74,7 +75,8 @@ void weft_promise_on_cancel(weft_promise *promise, void (*fn)(void *ctx), void *
  * Stages without `run_on` run on this thread. */
 void weft_promise_settle(weft_promise *promise, int outcome);
 
-/** A set of futures that hands them back in the order in which they settle. */
+/** A set of futures that hands them back in the order in which they settle. One that you have seen
+ * settled is ready to be taken. */
 typedef struct weft_completions weft_completions;
 
 /** Makes an empty set, or returns NULL. Free it with weft_completions_free(). */
