@@ -5,7 +5,8 @@
 #include "executor/crew/internal.h"
 #include "executor/monitor/monitor.h"
 
-/* Each count is read before those that run ahead of it, so no difference is negative. */
+/* A runner's starts are read before its completions, so that tasks which come and go in between
+ * are not taken for running. Acceptances are read last, so that no unfinished task is missed. */
 static void count_locked(weft_executor *ex, weft_stats *stats)
 {
     uint64_t active = 0;
@@ -15,10 +16,11 @@ static void count_locked(weft_executor *ex, weft_stats *stats)
         const weft__runner *runner = weft__container(link, weft__runner, link);
         if (!runner->serves)
             continue;
+        uint64_t started = weft__load(&runner->started, acquire);
         uint64_t completed = weft__load(&runner->completed, acquire);
         stats->completed_count += completed;
         stats->failed_count += weft__load(&runner->failed, relaxed);
-        active += weft__load(&runner->started, acquire) - completed;
+        active += started > completed ? started - completed : 0;
     }
     stats->dropped_count = weft__load(&ex->dropped, acquire);
     stats->rejected_count = weft__load(&ex->rejected, relaxed);

@@ -3,11 +3,18 @@
 
 #include "kit.h"
 
+static ssize_t discard(void *cookie, const char *bytes, size_t size)
+{
+    (void)cookie;
+    (void)bytes;
+    return (ssize_t)size;
+}
+
 static void read_in_some_way(weft_executor *ex)
 {
     static FILE *sink;
     if (!sink)
-        sink = fopen("/dev/null", "w");
+        sink = fopencookie(NULL, "w", (cookie_io_functions_t){.write = discard});
     weft_stats stats;
     int way = pick(5);
     if (way == 0) {
@@ -19,6 +26,7 @@ static void read_in_some_way(weft_executor *ex)
     } else {
         require(weft_get_stats(ex, &stats) == 0);
         require(stats.task_count <= 4 && stats.active_count >= 0 && stats.longest_running >= 0);
+        require(stats.largest_pool_size == 0 || stats.active_count <= stats.largest_pool_size);
     }
 }
 
