@@ -215,6 +215,12 @@ static int take_pair(const char **cursor, spec_pair *pair)
         pair->value = take_word(cursor, SPACES, SEPARATORS);
     if (pair->value.length > 0)
         return 0;
+    if (find_key(pair->key) == KEY_COUNT) { /* most likely the rest of the value before it */
+        return weft_set_error(WEFT_INVALID,
+                              "spec: stray \"%s\": expected key=value, with no space, comma or "
+                              "semicolon inside the value",
+                              weft__word_show(pair->key).text);
+    }
     return weft_set_error(WEFT_INVALID, "spec: \"%s\" has no value: expected key=value",
                           weft__word_show(pair->key).text);
 }

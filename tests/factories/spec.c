@@ -225,7 +225,13 @@ TEST(spec_with_a_key_that_lacks_its_value_is_refused)
     assert_refused("fixed name=, threads=2", "name", "no value");
     assert_refused("fixed name= threads=2", "name", "no value");
     assert_refused("fixed name =\nthreads = 2", "name", "no value");
-    assert_refused("fixed queue=1,024", "024", "no value");
+}
+
+TEST(spec_with_a_separator_inside_a_value_is_told_so)
+{
+    assert_refused("fixed queue=1,024", "\"024\"", "inside the value");
+    assert_refused("fixed threads=cpus + 1", "\"+\"", "inside the value");
+    assert_refused("fixed name=disk writers", "\"writers\"", "inside the value");
 }
 
 TEST(spec_does_not_take_stray_punctuation_into_a_name)
