@@ -20,7 +20,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/** A summary of measured durations. Percentiles are within 3% of the exact value. */
+/** A summary of measured durations. Percentiles are within 2% of the exact value. */
 typedef struct {
     uint64_t count; /**< How many were measured. */
     weft_ns min;    /**< The shortest. */
