@@ -28,8 +28,6 @@ struct gather {
     input inputs[];
 };
 
-_Static_assert(_Alignof(max_align_t) >= WEFT__FUTURE_ALIGNMENT, "malloc aligns it as a future");
-
 static gather *gather_of(weft_future *future)
 {
     return weft__container(future, gather, rich.future);
@@ -249,7 +247,9 @@ static inline int gather_new(weft_future *const *futures, size_t count, bool any
     int error = check(futures, count, any, result);
     if (error)
         return error;
-    gather *self = weft__allocate(sizeof *self + count * sizeof(input));
+    /* Some allocators align only to 8, which would make it look kept (keeper.h). */
+    gather *self =
+        weft__allocate_aligned(WEFT__FUTURE_ALIGNMENT, sizeof *self + count * sizeof(input));
     if (!self)
         return weft__refuse_memory("a future");
     weft__derived_future_init(&self->rich, any ? &any_kind : &all_kind,

@@ -168,8 +168,3 @@ TEST(cancel_against_the_start_of_a_sleep)
     }
     weft_close(pool);
 }
-
-static int cancel_future(void *a_future)
-{
-    return weft_future_cancel(a_future, true);
-}
