@@ -102,7 +102,7 @@ void weft__check_wall_clock_locked(weft__scheduler *scheduler)
     while (list) {
         weft__delay *entry = list;
         list = entry->next;
-        entry->deadline = corrected_deadline(scheduler, weft__timer_of(weft__future_at(entry)));
+        entry->deadline = corrected_deadline(scheduler, weft__timer_at(entry));
         weft__delay_queue_add(&scheduler->queue, entry, scheduler->now);
     }
 }

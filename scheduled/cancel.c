@@ -4,6 +4,7 @@
  * between them. So the ways for a dormant timer end in tail calls, and save no register. */
 #include "scheduled/dormant.h"
 
+/* This may free the scheduler too. */
 static void free_timer(weft__timer *timer)
 {
     weft__page *page = weft__page_of(timer);
@@ -14,7 +15,7 @@ static void free_timer(weft__timer *timer)
         weft__dequeue_page_locked(scheduler, page);
         weft__publish_locked(scheduler);
         weft__slab_retire(page);
-        was_last = --scheduler->pages == 0;
+        was_last = --scheduler->pages_in_use == 0;
     }
     weft__unlock(&scheduler->lock);
     if (was_last)
@@ -39,13 +40,13 @@ static void withdraw_and_unlock(weft__scheduler *scheduler, weft__timer *timer)
     if (was_queued)
         weft__dequeue_locked(scheduler, &timer->entry);
     scheduler->dropped++;
-    weft__publish_locked(scheduler);
-    weft__unlock(&scheduler->lock);
+    weft__publish_and_unlock(scheduler);
     weft__announce(future);
     weft__review(&scheduler->crew.executor);
-    weft__future_let_go(future, was_queued ? 2 * WEFT__PIN : WEFT__PIN);
+    weft__future_let_go(future, WEFT__PIN + (was_queued ? WEFT__PIN : 0)); /* and the queue's */
 }
 
+/* A pending timer that nothing is chained to takes a short cut: one lock, and no reference. */
 __attribute__((noinline)) static bool cancel_awake(weft_future *future, bool interrupt)
 {
     weft__timer *timer = weft__timer_of(future);
@@ -64,7 +65,8 @@ __attribute__((noinline)) static bool cancel_awake(weft_future *future, bool int
                                interrupt ? WEFT__INTERRUPT : WEFT__LET_FINISH);
 }
 
-/* Clearing the low bit of its state cancels a DORMANT timer, and leaves any other as it is. */
+/* Clearing the low bit of its state cancels a DORMANT timer, and leaves any other as it is. The
+ * rest, including one that was cancelled while dormant, are woken by weft__check_future. */
 bool weft__timer_cancel(weft_future *future, bool interrupt, weft__keeper *keeper)
 {
     weft__cell cell = weft__cell_kept_by(keeper, future);

@@ -265,7 +265,7 @@ void weft__delay_queue_move(weft__delay_queue *queue, weft__delay *entry, weft_n
                             uint32_t rank, weft_ns now)
 {
     /* A postponed entry stays put until its slot moves down, so no neighbour is touched. */
-    bool stays = weft__delay_is_in_wheel(entry) && deadline >= entry->deadline;
+    bool stays = entry->place < WEFT__DELAY_IN_HEAP && deadline >= entry->deadline;
     if (!stays)
         weft__delay_queue_remove(queue, entry);
     entry->deadline = deadline;

@@ -103,10 +103,4 @@ static inline bool weft__delay_is_queued(const weft__delay *entry)
     return entry->place != WEFT__DELAY_NOWHERE;
 }
 
-/* Such an entry may be given a later deadline, and any rank, where it lies. */
-static inline bool weft__delay_is_in_wheel(const weft__delay *entry)
-{
-    return entry->place < WEFT__DELAY_IN_HEAP;
-}
-
 #endif

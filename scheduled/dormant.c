@@ -3,16 +3,28 @@
 /* Time allowed for waking a page: several times what it takes with a cold cache. */
 #define PAGE_ALLOWANCE (128 * WEFT_MICROSECOND)
 
-static weft__page *page_at(weft__link *dormitory)
+/* The most pages that one sweep looks at, which takes about as long as a wake-up. */
+enum { SWEEP_PAGES = 256 };
+
+static weft__page *page_at(weft__link *queued_link)
 {
-    return weft__container(dormitory, weft__page, dormitory);
+    return weft__container(queued_link, weft__page, queued_link);
 }
 
-/* The low bit of each cell of that word that is DORMANT. */
+/* The set of cells of that word that are DORMANT. */
 static uint64_t dormant_in(const weft__page *page, size_t word)
 {
     uint64_t states = weft__load(&page->states[word], relaxed);
     return states & states >> 1 & WEFT__ALL_VACANT;
+}
+
+static bool has_dormant(const weft__page *page)
+{
+    for (size_t word = 0; word < WEFT__STATE_WORDS; word++) {
+        if (dormant_in(page, word))
+            return true;
+    }
+    return false;
 }
 
 /* ---- Pages in the delay queue. */
@@ -21,19 +33,19 @@ static uint64_t dormant_in(const weft__page *page, size_t word)
  * pages whose timers are due together take turns. */
 static weft_ns lead_locked(const weft__scheduler *scheduler)
 {
-    return (weft_ns)scheduler->dormitory_count * PAGE_ALLOWANCE;
+    return (weft_ns)scheduler->queued_page_count * PAGE_ALLOWANCE;
 }
 
 void weft__queue_page_locked(weft__scheduler *scheduler, weft__page *page, weft_ns deadline)
 {
     weft_ns wanted = lead_locked(scheduler), possible = (deadline - scheduler->now) / 2;
-    weft_ns wake_at = deadline - 1 - (wanted < possible ? wanted : possible);
+    weft_ns wake_at = deadline - 1 - (wanted < possible ? wanted : possible); /* never a tie */
     page->earliest = deadline;
     if (!weft__delay_is_queued(&page->entry)) {
         page->entry = (weft__delay){.deadline = wake_at, .flags = WEFT__PAGE};
         weft__enqueue_locked(scheduler, &page->entry);
-        weft__list_append(&scheduler->dormitories, &page->dormitory);
-        scheduler->dormitory_count++;
+        weft__list_append(&scheduler->queued_pages, &page->queued_link);
+        scheduler->queued_page_count++;
     } else if (wake_at < page->entry.deadline) {
         weft__delay_queue_move(&scheduler->queue, &page->entry, wake_at, 0, scheduler->now);
     }
@@ -44,8 +56,8 @@ void weft__dequeue_page_locked(weft__scheduler *scheduler, weft__page *page)
     if (!weft__delay_is_queued(&page->entry))
         return;
     weft__dequeue_locked(scheduler, &page->entry);
-    weft__list_remove(&scheduler->dormitories, &page->dormitory);
-    scheduler->dormitory_count--;
+    weft__list_remove(&scheduler->queued_pages, &page->queued_link);
+    scheduler->queued_page_count--;
 }
 
 /* ---- Waking. */
@@ -61,7 +73,7 @@ static void wake_dormant_locked(weft__scheduler *scheduler, weft__cell cell)
     weft__timer *timer = weft__block_in(cell, cell.page->slab->size);
     timer->entry.deadline = *weft__deadline_in(cell);
     weft__enqueue_locked(scheduler, &timer->entry);
-    scheduler->unwoken--;
+    scheduler->never_woken--;
 }
 
 void weft__wake_timer_locked(weft__scheduler *scheduler, weft__timer *timer)
@@ -71,6 +83,7 @@ void weft__wake_timer_locked(weft__scheduler *scheduler, weft__timer *timer)
     wake_dormant_locked(scheduler, cell);
     if (weft__state_of(cell) == WEFT__AWAKE)
         return;
+    /* It was cancelled while dormant, and its word is yet to say so. */
     weft__future_cancel_unheard(future, weft__word_of(future));
     weft__future_let_go(future, 2 * WEFT__PIN); /* that call's, and the queue's */
     weft__move_state(cell, WEFT__CANCELLED_DORMANT, WEFT__AWAKE);
@@ -103,12 +116,27 @@ static void wake_page_locked(weft__scheduler *scheduler, weft__page *page)
 
 void weft__wake_timers_locked(weft__scheduler *scheduler)
 {
-    while (scheduler->dormitories)
-        wake_page_locked(scheduler, page_at(scheduler->dormitories));
+    while (scheduler->queued_pages)
+        wake_page_locked(scheduler, page_at(scheduler->queued_pages));
 }
 
-/* If the timer that it was due for has been cancelled or pushed back, the rest may sleep on. */
-void weft__attend_page_locked(weft__scheduler *scheduler, weft__page *page)
+/* ---- A page that falls due. */
+
+/* A cancel takes no lock, so it leaves its page queued. Where one page has been left with nothing
+ * to wake, others probably have too, and each would cost a wake-up of its own. */
+static void sweep_pages_locked(weft__scheduler *scheduler)
+{
+    size_t count = scheduler->queued_page_count;
+    for (size_t looked = 0; looked < count && looked < SWEEP_PAGES; looked++) {
+        weft__page *page = page_at(scheduler->queued_pages);
+        scheduler->queued_pages = page->queued_link.next; /* the next sweep goes on from there */
+        if (!has_dormant(page))
+            weft__dequeue_page_locked(scheduler, page);
+    }
+}
+
+/* WEFT_FOREVER if it has none. */
+static weft_ns earliest_dormant(weft__page *page)
 {
     weft_ns earliest = WEFT_FOREVER;
     for (size_t word = 0; word < WEFT__STATE_WORDS; word++) {
@@ -117,13 +145,22 @@ void weft__attend_page_locked(weft__scheduler *scheduler, weft__page *page)
             earliest = deadline < earliest ? deadline : earliest;
         }
     }
-    if (earliest == WEFT_FOREVER ||
-        earliest - scheduler->now < WEFT__FAR + 2 * lead_locked(scheduler)) {
+    return earliest;
+}
+
+/* If the timer that it was due for has been cancelled or pushed back, the rest may sleep on. */
+void weft__attend_page_locked(weft__scheduler *scheduler, weft__page *page)
+{
+    weft_ns earliest = earliest_dormant(page);
+    if (earliest - scheduler->now < WEFT__FAR + 2 * lead_locked(scheduler)) {
         wake_page_locked(scheduler, page);
-    } else {
-        weft__dequeue_page_locked(scheduler, page);
-        weft__queue_page_locked(scheduler, page, earliest);
+        return;
     }
+    weft__dequeue_page_locked(scheduler, page);
+    if (has_dormant(page))
+        weft__queue_page_locked(scheduler, page, earliest);
+    else
+        sweep_pages_locked(scheduler);
 }
 
 /* ---- Looking without waking. */
@@ -138,9 +175,9 @@ bool weft__peek_at_timer(const weft_future *future, weft_future_state *state)
 
 uint64_t weft__count_dormant_cancels_locked(const weft__scheduler *scheduler)
 {
-    uint64_t cancelled = scheduler->unwoken;
-    for (weft__link *link = scheduler->dormitories; link;
-         link = weft__list_next(scheduler->dormitories, link)) {
+    uint64_t cancelled = scheduler->never_woken;
+    for (weft__link *link = scheduler->queued_pages; link;
+         link = weft__list_next(scheduler->queued_pages, link)) {
         for (size_t word = 0; word < WEFT__STATE_WORDS; word++)
             cancelled -= (uint64_t)__builtin_popcountll(dormant_in(page_at(link), word));
     }

@@ -8,7 +8,7 @@
  *
  * Waking brings the timer's word and entry up to date, and is for good. A call that needs more than
  * the head can tell wakes the timer. The cancel takes no lock, and nor as a rule does the release
- * of a timer of the smallest size: each is one atomic step on a word of states, and touches nothing
+ * of a bare timer: each is one atomic step on a word of states, and touches nothing
  * afterwards. Every other move is made under the scheduler's lock.
  *
  * Invariants:
@@ -38,7 +38,7 @@ static inline bool weft__lay_dormant_locked(weft__scheduler *scheduler, weft__ce
 {
     weft__page *page = cell.page;
     *weft__deadline_in(cell) = deadline;
-    scheduler->unwoken++;
+    scheduler->never_woken++;
     if (weft__likely(weft__delay_is_queued(&page->entry) && deadline >= page->earliest))
         return false;
     weft__queue_page_locked(scheduler, page, deadline);
@@ -66,7 +66,8 @@ bool weft__peek_at_timer(const weft_future *future, weft_future_state *state);
 
 /* ---- For the counters. */
 
-/* How many timers have been cancelled while dormant. It looks at every page that is queued. */
+/* How many timers have been cancelled while dormant. Such a cancel counts nothing, so this looks at
+ * every queued page to see how many are left. */
 uint64_t weft__count_dormant_cancels_locked(const weft__scheduler *scheduler);
 
 #endif

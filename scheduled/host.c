@@ -1,4 +1,4 @@
-/* A scheduler's ties to the outside: its alarm's descriptors, and its host if it has one. */
+/* A scheduler's side of host.h: connecting to a host, and taking turns with it. */
 #include "scheduled/scheduler.h"
 
 /* A look at the host's other events costs as much as a few dozen empty tasks. */
@@ -17,13 +17,6 @@ bool weft__turn_is_over(weft__turn *turn)
     return turn->jobs == 0;
 }
 
-int weft__check_alarm(int errno_value)
-{
-    if (errno_value == 0)
-        return 0;
-    return weft_set_error(WEFT_NO_RESOURCES, "cannot open a descriptor: %s", strerror(errno_value));
-}
-
 int weft__scheduler_connect(weft__scheduler *scheduler, weft__host *host)
 {
     scheduler->host = host;
@@ -31,26 +24,6 @@ int weft__scheduler_connect(weft__scheduler *scheduler, weft__host *host)
     if (error || !host)
         return error;
     return host->attach(host, &scheduler->crew.executor, scheduler->alarm.fd);
-}
-
-void weft__unlock_and_ring(weft__scheduler *scheduler)
-{
-    scheduler->rung = true;
-    weft__fetch_add(&scheduler->ringers, 1, relaxed);
-    weft__unlock(&scheduler->lock);
-    weft__alarm_raise(&scheduler->alarm);
-    weft__fetch_sub(&scheduler->ringers, 1, release);
-}
-
-void weft__silence_locked(weft__scheduler *scheduler)
-{
-    if (!scheduler->rung && !scheduler->may_echo)
-        return;
-    scheduler->rung = false;
-    scheduler->may_echo = weft__load(&scheduler->ringers, acquire) > 0;
-    weft__unlock(&scheduler->lock);
-    weft__alarm_lower(&scheduler->alarm);
-    weft__lock(&scheduler->lock);
 }
 
 /* Nothing rings from now on, since the scheduler is abandoned; but a ringer may have begun. */

@@ -9,40 +9,20 @@
 /* Virtual time stops short of the deadlines that mean "never". */
 #define END_OF_TIME (WEFT__SOMEDAY - 1)
 
-/* ---- The alarm. */
-
-/* A deadline that is too early but still to come is left as it is, since timeouts come and go far
- * more often than they expire. */
-void weft__unlock_and_alert_driver(weft__scheduler *scheduler)
-{
-    weft_ns due = weft__due_locked(scheduler);
-    weft__alarm *alarm = &scheduler->alarm;
-    const void *idle = weft__idle_key(&scheduler->crew.executor);
-    bool is_quiet = !scheduler->abandoned && !scheduler->rung;
-    if (is_quiet && due == WEFT__NOW) {
-        weft__store(&scheduler->attended, true, relaxed);
-        weft__unlock_and_ring(scheduler);
-    } else {
-        if (is_quiet && !scheduler->is_virtual &&
-            (due < alarm->deadline || alarm->deadline <= scheduler->now))
-            weft__alarm_set(alarm, due);
-        weft__unlock(&scheduler->lock);
-    }
-    weft__announce(idle); /* to a driver in lend_thread */
-}
-
 /* ---- Passes. */
 
 typedef struct {
     weft__scheduler *scheduler;
     weft__runner runner;
     size_t ran;
-    bool takes_turns, yields; /* to a host */
+    bool takes_turns; /* with a host */
+    bool yields;      /* its turn is over */
     weft__turn turn;
 } pass;
 
-/* False if the loop is being driven already, by this thread or another, or has been closed. */
-static bool begin(pass *it, weft_executor *loop, bool takes_turns)
+/* False, and not locked, if the loop is being driven already, by this thread or another, or has
+ * been closed. */
+static bool begin_and_lock(pass *it, weft_executor *loop, bool takes_turns)
 {
     weft__scheduler *scheduler = weft__scheduler_of(loop);
     *it = (pass){.scheduler = scheduler, .takes_turns = takes_turns};
@@ -88,6 +68,13 @@ static void run_express_locked(pass *it)
     weft__lock(&scheduler->lock);
 }
 
+/* Whether it was queued during the pass, on a clock that has not moved since the pass began. */
+static bool is_newcomer(const weft__scheduler *scheduler, const weft__delay *entry, weft_ns began,
+                        uint32_t first_new)
+{
+    return entry->deadline == began && entry->rank - first_new < scheduler->rank - first_new;
+}
+
 /* Runs what is due now, but nothing that is queued meanwhile. The lock is free while a job runs. */
 static void run_due_locked(pass *it)
 {
@@ -101,14 +88,12 @@ static void run_due_locked(pass *it)
         weft__delay *entry = weft__first_due_locked(scheduler, now);
         if (!entry && weft__delay_queue_may_be_due(&scheduler->queue, now))
             continue;
-        if (!entry ||
-            (entry->deadline == now && entry->rank - first_new < scheduler->rank - first_new))
+        if (!entry || is_newcomer(scheduler, entry, now, first_new))
             return;
         weft__job job;
         if (!weft__take_locked(scheduler, entry, &job))
             continue;
-        weft__publish_locked(scheduler);
-        weft__unlock(&scheduler->lock);
+        weft__publish_and_unlock(scheduler);
         run_job(it, &job);
         weft__lock(&scheduler->lock);
     }
@@ -128,8 +113,10 @@ static size_t end_and_unlock(pass *it)
     bool is_last = scheduler->abandoned = scheduler->closed;
     scheduler->driving = false;
     weft__store(&scheduler->attended, false, seq_cst);
-    scheduler->may_echo |= scheduler->rung; /* weft_shutdown_now may be taking what was due */
-    scheduler->rung = false;                /* ringing afresh suits a driver that polls for edges */
+    /* If more is due the alarm is raised afresh, for a driver that polls for edges. If instead
+     * weft_shutdown_now has taken what was due, the next pass must still lower it. */
+    scheduler->may_be_raised |= scheduler->rung;
+    scheduler->rung = false;
     weft__unlock_and_alert(scheduler);
 
     if (is_last)
@@ -142,7 +129,7 @@ static size_t end_and_unlock(pass *it)
 static size_t run(weft_executor *loop, bool takes_turns)
 {
     pass it;
-    if (!begin(&it, loop, takes_turns))
+    if (!begin_and_lock(&it, loop, takes_turns))
         return 0;
     run_due_locked(&it);
     return end_and_unlock(&it);
@@ -160,6 +147,7 @@ static bool driven_here(weft_executor *loop)
     return weft__load(&weft__scheduler_of(loop)->driver, relaxed) == &weft__self;
 }
 
+/* A driver's wait for `done`, during which the loop's `due` may change. */
 typedef struct {
     weft_executor *loop;
     weft_ns due;
@@ -294,7 +282,7 @@ size_t weft_loop_advance(weft_executor *loop, weft_ns duration)
         return 0;
     }
     pass it;
-    if (!begin(&it, loop, false))
+    if (!begin_and_lock(&it, loop, false))
         return 0;
     weft_ns end = weft__after(now(loop), duration);
     end = end < END_OF_TIME ? end : END_OF_TIME;

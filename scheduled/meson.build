@@ -1,5 +1,6 @@
 weft_includes += include_directories('include')
 weft_sources += files(
+  'alarm.c',
   'calendar.c',
   'cancel.c',
   'cron_next.c',
@@ -8,14 +9,18 @@ weft_sources += files(
   'dormant.c',
   'eviction.c',
   'expiry.c',
+  'help.c',
   'host.c',
   'loop.c',
+  'offer.c',
   'pool.c',
   'reset.c',
   'run_on.c',
   'schedule.c',
   'scheduler.c',
+  'shutdown.c',
   'slab.c',
+  'timekeeper.c',
   'timer.c',
 )
 weft_event_sources += files('event.c')

@@ -2,7 +2,10 @@
  *
  * Workers sleep on their futexes, as in any crew. But once there is a cron timer or a host, one
  * sleeper, the poller, waits for the alarm instead, to hear of the wall clock or the host's events.
- */
+ *
+ * Two workers that share a storm of short timers use twice the CPU time of one. So a worker is
+ * outpaced when another, its rival, is getting through them on time. It then stands by: it takes
+ * short naps that nobody need wake it from, and looks in between whether the rival has stalled. */
 #include <weft/scheduled.h>
 
 #include "scheduled/timer.h"
@@ -34,8 +37,14 @@ static bool take_express(weft__scheduler *scheduler, weft__worker *worker, weft_
     return true;
 }
 
-/* Two workers that share a storm of short timers use twice the CPU time of one. So this one stands
- * by while another, which is running or about to wake, is getting through them on time. */
+/* Whether some other worker is running, or is asleep and will wake by itself. */
+static bool has_rival(const weft__worker *worker)
+{
+    return weft__busy(weft__load(&worker->crew->census, relaxed)) > 1 ||
+           weft__load(&worker->crew->alarm, relaxed) != WEFT_FOREVER;
+}
+
+/* Judges by what others have taken since this worker last looked. */
 static bool is_outpaced_locked(weft__scheduler *scheduler, weft__worker *worker, weft_ns deadline)
 {
     weft_ns now = weft__refresh_locked(scheduler);
@@ -45,9 +54,7 @@ static bool is_outpaced_locked(weft__scheduler *scheduler, weft__worker *worker,
     worker->rival.taken = taken;
     worker->rival.time = now;
     return jobs >= LEAST_RIVAL_JOBS && jobs > time / SLOWEST_RIVAL &&
-           now - deadline < RIVAL_LATENESS &&
-           (weft__busy(weft__load(&worker->crew->census, relaxed)) > 1 ||
-            weft__load(&worker->crew->alarm, relaxed) != WEFT_FOREVER);
+           now - deadline < RIVAL_LATENESS && has_rival(worker);
 }
 
 static bool take_locked(weft__scheduler *scheduler, weft__worker *worker, weft__job *job)
@@ -65,13 +72,13 @@ static bool take_locked(weft__scheduler *scheduler, weft__worker *worker, weft__
     if (!entry || !weft__fifo_seems_empty(&scheduler->express) ||
         (weft__flags_of(&worker->crew->executor) & WEFT__STOPPED))
         return false;
-    worker->keeps_time = !weft__is_plain(entry->flags);
-    if (worker->keeps_time && scheduler->taker != worker &&
+    worker->keeps_time = !weft__is_plain_parcel(entry->flags);
+    if (worker->keeps_time && scheduler->last_taker != worker &&
         is_outpaced_locked(scheduler, worker, entry->deadline)) {
         worker->outpaced = true;
         return false;
     }
-    scheduler->taker = worker;
+    scheduler->last_taker = worker;
     weft__bump(&scheduler->taken, 1, relaxed);
     worker->rival.taken = weft__load(&scheduler->taken, relaxed);
     return weft__take_locked(scheduler, entry, job);
@@ -89,11 +96,11 @@ static bool take(weft__worker *worker, weft__job *job)
         weft__unlock_and_alert(scheduler); /* the job may be long */
         return true;
     }
-    weft__publish_locked(scheduler);
-    weft__unlock(&scheduler->lock);
+    weft__publish_and_unlock(scheduler);
     return false;
 }
 
+/* For a hosted loop's thread, which now and then lets the host handle its events. */
 static bool take_in_turns(weft__worker *worker, weft__job *job)
 {
     weft__scheduler *scheduler = weft__scheduler_of(&worker->crew->executor);
@@ -103,58 +110,6 @@ static bool take_in_turns(weft__worker *worker, weft__job *job)
 }
 
 /* ---- Sleeping. */
-
-/* A wake-up comes late by the kernel's latency, which is steady enough to learn. So the timekeeper
- * asks to be woken that much early, the lead, and spins out what is left. The lead settles where
- * about a sixth of the wake-ups are early, which keeps the spins short. Spinning is also limited to
- * a share of real time. */
-#define LEAD_STEP INT64_C(500)
-#define LONGEST_LEAD (150 * WEFT_MICROSECOND)
-enum { TIME_PER_SPIN = 50 };
-
-static void learn(weft__punctuality *punctuality, weft_ns lead, weft_ns lateness)
-{
-    weft_ns step = LEAD_STEP + (lateness > lead ? lead : lateness < 0 ? -lateness : 0) / 8;
-    lead += lateness > 0 ? step : -5 * step;
-    weft__store(&punctuality->lead,
-                lead < 0              ? 0
-                : lead < LONGEST_LEAD ? lead
-                                      : LONGEST_LEAD,
-                relaxed);
-}
-
-/* The kernel's timer slack would make every close timer late by its whole length. So workers do
- * without, and the timekeeper rests between batches: about as long as a wake-up takes, or in a
- * storm as long as that slack. */
-#define USUAL_SLACK (50 * WEFT_MICROSECOND)
-#define SHORT_REST (7 * WEFT_MICROSECOND)
-enum { STORMY_BATCH = 12 };
-
-static weft_ns rest_earned(weft__scheduler *scheduler)
-{
-    uint64_t taken = weft__load(&scheduler->taken, relaxed);
-    uint64_t batch = taken - weft__exchange(&scheduler->punctuality.taken, taken, relaxed);
-    return batch < STORMY_BATCH ? SHORT_REST : USUAL_SLACK;
-}
-
-static bool keep_time(weft__scheduler *scheduler, weft__worker *worker, weft_ns deadline)
-{
-    weft__punctuality *punctuality = &scheduler->punctuality;
-    weft_ns lead = weft__load(&punctuality->lead, relaxed);
-    weft_ns wake_at = deadline - lead, rest_ends = weft__clock() + rest_earned(scheduler);
-    if (wake_at <= rest_ends || wake_at <= weft__load(&punctuality->rested_at, relaxed))
-        return weft__futex_wait(&worker->asleep, true, deadline > rest_ends ? deadline : rest_ends);
-    if (weft__futex_wait(&worker->asleep, true, wake_at))
-        return true;
-
-    weft_ns woke = weft__clock();
-    learn(punctuality, lead, woke - deadline);
-    if (woke < deadline)
-        weft__store(&punctuality->rested_at, woke + (deadline - woke) * TIME_PER_SPIN, relaxed);
-    while (weft__load(&worker->asleep, relaxed) && weft__clock() < deadline)
-        weft__pause();
-    return false;
-}
 
 /* Returns false if there is no need, or another worker is polling. */
 static bool poll_alarm(weft__scheduler *scheduler, weft__worker *worker, weft_ns deadline)
@@ -192,7 +147,8 @@ static bool doze(weft__worker *worker, weft_ns deadline)
     if (poll_alarm(scheduler, worker, deadline))
         return !weft__has_passed(deadline);
     if (deadline < WEFT__SOMEDAY && deadline == weft__load(&crew->alarm, relaxed))
-        return keep_time(scheduler, worker, deadline);
+        return weft__keep_time(&scheduler->punctuality, worker, deadline,
+                               weft__load(&scheduler->taken, relaxed));
     return weft__futex_wait(&worker->asleep, true, deadline);
 }
 
@@ -206,27 +162,27 @@ static void rouse(weft_executor *ex)
         weft__unlock(&scheduler->lock);
 }
 
-/* ---- Ending. The user may use the host until the close, and the worker until it terminates. */
+/* ---- Ending. The user may use the host until the close, and the worker until it terminates. So
+ * whichever of the two comes second disconnects. */
 
-static void end(weft_executor *ex, bool terminated)
+static void note_ending(weft__scheduler *scheduler, bool *has_happened)
 {
-    weft__scheduler *scheduler = weft__scheduler_of(ex);
     weft__lock(&scheduler->lock);
-    *(terminated ? &scheduler->abandoned : &scheduler->closed) = true;
-    bool is_last = scheduler->abandoned && scheduler->closed;
+    *has_happened = true;
+    bool is_second = scheduler->abandoned && scheduler->closed;
     weft__unlock(&scheduler->lock);
-    if (is_last)
+    if (is_second)
         weft__scheduler_disconnect(scheduler);
 }
 
 static void on_terminate(weft_executor *ex)
 {
-    end(ex, true);
+    note_ending(weft__scheduler_of(ex), &weft__scheduler_of(ex)->abandoned);
 }
 
 static void on_close(weft_executor *ex)
 {
-    end(ex, false);
+    note_ending(weft__scheduler_of(ex), &weft__scheduler_of(ex)->closed);
 }
 
 /* ---- Making one. */
@@ -256,7 +212,7 @@ static weft__scheduler *new_pool(const weft__kind *kind, const weft_scheduled_co
     weft__scheduler *scheduler = weft__scheduler_of(&crew->executor);
     weft__scheduler_init(scheduler, false);
     scheduler->has_workers = true;
-    if (crew->traits.timer_slack <= USUAL_SLACK) /* more was asked for on purpose */
+    if (crew->traits.timer_slack <= WEFT__USUAL_SLACK) /* more was asked for on purpose */
         crew->traits.timer_slack = 1;
     atomic_init(&scheduler->capacity, config->queue_capacity);
     scheduler->cancel_delayed_on_shutdown = config->cancel_delayed_on_shutdown;

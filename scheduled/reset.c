@@ -27,6 +27,7 @@ static inline bool postpone_dormant_locked(weft__cell cell, weft_ns deadline)
     return true;
 }
 
+/* The whole of a reset, for a timer in any state. What follows it are short cuts. */
 __attribute__((noinline)) static bool reset_and_unlock(weft_future *future, weft_ns delay,
                                                        weft__scheduler *scheduler)
 {
@@ -63,9 +64,11 @@ __attribute__((noinline)) static bool reset_and_unlock(weft_future *future, weft
     return is_running;
 }
 
-/* The scheduler that this thread reset a timer in last. Until a core knows the address of a locked
- * instruction it starts no later load, so a lock found by way of the timer would make the next call
- * wait for this one's misses. Found here, it costs only a predicted branch. */
+/* The scheduler that this thread reset a timer in last. A core starts no load until it knows the
+ * address of an earlier locked instruction. So finding the lock by way of the timer's page, which
+ * is a cache miss, would hold up the misses of the next call. Guessing it from here costs a
+ * predicted branch. It is stored twice, or the compiler would use the page's copy once they compare
+ * equal. */
 static WEFT__THREAD_LOCAL struct {
     const void *owner; /* only ever compared */
     weft__scheduler *scheduler;
@@ -81,8 +84,9 @@ __attribute__((noinline)) static bool lock_and_reset(weft_future *timer, weft_ns
     return reset_and_unlock(timer, delay, scheduler);
 }
 
-/* As in cancel.c, few instructions and only tail calls. A deadline from the ceiling ties with no
- * other for the same delay, so it needs no new rank, and a dormant timer need not be touched. */
+/* Pushes back a dormant timer by a long delay: as in cancel.c, with few instructions and only tail
+ * calls. A deadline from the ceiling ties with no other for the same delay, so the timer needs no
+ * new rank and is not touched. */
 bool weft_timer_reset(weft_future *timer, weft_ns delay)
 {
     weft__scheduler *scheduler = recent.scheduler;
@@ -102,8 +106,9 @@ bool weft_timer_reset(weft_future *timer, weft_ns delay)
     return true;
 }
 
-/* It leaves out the ceiling's margin, so that it is never more than the delay that was asked for.
- * Nor does it go up again where the margin ceases to apply. */
+/* A long time is measured from the ceiling, as its deadline was, or it could come out as more than
+ * the delay that was asked for. It stops at WEFT__LONG_DELAY until the clock has caught up, so that
+ * it never rises. */
 static weft_ns time_until_locked(const weft__scheduler *scheduler, weft_ns deadline)
 {
     weft_ns now = weft__scheduler_clock(scheduler), ceiling = scheduler->ceiling.time;

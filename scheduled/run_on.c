@@ -24,13 +24,11 @@ void weft__run_remotely(weft__timer *timer, weft__runner *runner)
     weft__run(runner, &job);
 }
 
+/* Cancels a run that will never arrive. Returns how many tasks that cancelled. */
 static size_t give_up(weft__timer *timer, int reason)
 {
-    weft__scheduler *scheduler = weft__owner_of(timer);
     weft_future *future = &timer->rich.future;
-    weft__lock(&scheduler->lock);
-    bool is_away = timer->entry.flags & WEFT__AWAY;
-    weft__unlock(&scheduler->lock);
+    bool is_away = weft__read_flags(timer) & WEFT__AWAY;
     bool cancelled = is_away && weft__future_cancel(future, reason, WEFT__SPARE_STARTED);
     weft__future_let_go(future, WEFT__PIN);
     return cancelled;

@@ -5,6 +5,7 @@
 
 #include "scheduled/dormant.h"
 
+/* False if there is no memory. A page that was empty is made ready for its first timer. */
 static bool refill_locked(weft__scheduler *scheduler, unsigned size_class)
 {
     weft__page *page =
@@ -18,18 +19,19 @@ static bool refill_locked(weft__scheduler *scheduler, unsigned size_class)
         };
         page->owner = scheduler;
         page->generation = weft__generation;
-        if (scheduler->pages++ == 0)
+        if (scheduler->pages_in_use++ == 0)
             weft__retain(&scheduler->crew.executor);
     }
     return page != NULL;
 }
 
 /* The way that every kind of task takes, when there is a worker to start or a policy to apply. */
-static int submit(weft__timer *timer, weft_ns now, weft_future **result)
+static int unlock_and_submit(weft__scheduler *scheduler, weft__timer *timer, weft_future **result)
 {
     weft_future *future = &timer->rich.future;
     weft__job job = weft__future_job(future);
-    weft__set_waiting_since(&job, now);
+    weft__set_waiting_since(&job, scheduler->now);
+    weft__unlock(&scheduler->lock);
     int error = weft__submit(future->executor, &job);
     if (error) {
         weft__timer_destroy(future);
@@ -39,6 +41,8 @@ static int submit(weft__timer *timer, weft_ns now, weft_future **result)
     return error;
 }
 
+/* Whether the core has no say in this timer, so that it can be queued under the lock already held.
+ * A cron timer can still be refused, for want of a descriptor. */
 static inline bool goes_straight_in(const weft__scheduler *scheduler, unsigned flags)
 {
     uint32_t obstacles = WEFT__ADMISSION & ~(uint32_t)WEFT__OBSERVED;
@@ -46,46 +50,58 @@ static inline bool goes_straight_in(const weft__scheduler *scheduler, unsigned f
            !weft__is_bounded(scheduler) && !(flags & WEFT__CALENDAR);
 }
 
-/* `cron` is the parsed line, if the flags say that there is one. */
-__attribute__((always_inline)) static inline int arm(weft_executor *ex, const weft_task *task,
-                                                     const weft_timing *timing, unsigned flags,
-                                                     const weft__cron *cron, weft_future **result)
+/* What the user has asked for, once it has been checked. */
+typedef struct {
+    const weft_task *task;
+    const weft_timing *timing;
+    unsigned flags;
+    const weft__cron *cron; /* the parsed line, if the flags say that there is one */
+} request;
+
+/* The pin is the queue's. */
+static inline void init(weft__timer *timer, weft_executor *ex, request wanted, weft_ns deadline,
+                        bool is_held)
+{
+    timer->entry = (weft__delay){
+        .deadline = deadline, .place = WEFT__DELAY_NOWHERE, .flags = (uint16_t)wanted.flags};
+    weft__short_future_init(&timer->rich,
+                            wanted.flags & WEFT__SERIES ? &weft__series_kind : &weft__one_shot_kind,
+                            ex, wanted.task, WEFT__PIN + (is_held ? WEFT__HOLD : 0));
+    timer->rich.future.mark = (uint64_t)wanted.timing->period;
+    if (wanted.flags & WEFT__REMOTE) {
+        timer->run_on = wanted.timing->run_on;
+        weft__retain(timer->run_on);
+    }
+    if (wanted.flags & WEFT__CALENDAR)
+        timer->cron = *wanted.cron;
+}
+
+/* Inline, so that weft_schedule gets a copy in which the flags are known. */
+__attribute__((always_inline)) static inline int arm(weft_executor *ex, request wanted,
+                                                     weft_future **result)
 {
     weft__scheduler *scheduler = weft__scheduler_of(ex);
-    weft__lock(&scheduler->lock);
-    weft_ns deadline = weft__deadline_locked(scheduler, timing->delay);
-    unsigned size_class = weft__size_class(flags);
+    weft_ns delay = wanted.timing->delay;
+    unsigned size_class = weft__size_class(wanted.flags);
+    size_t size = weft__timer_size(size_class);
     weft__slab *slab = &scheduler->slabs[size_class];
+
+    weft__lock(&scheduler->lock);
+    weft_ns deadline = weft__deadline_locked(scheduler, delay);
     if (weft__unlikely(!slab->vacant) && !refill_locked(scheduler, size_class)) {
         weft__unlock(&scheduler->lock);
         return weft__refuse_memory("a timer");
     }
-    bool is_direct = goes_straight_in(scheduler, flags);
-    bool is_dormant =
-        is_direct && result && timing->delay >= WEFT__FAR && scheduler->count >= WEFT__CROWD;
-    size_t size = weft__timer_size(size_class);
+    bool is_direct = goes_straight_in(scheduler, wanted.flags);
+    bool is_dormant = is_direct && result && delay >= WEFT__FAR && scheduler->count >= WEFT__CROWD;
     weft__cell cell = weft__slab_allocate(slab, size, is_dormant ? WEFT__DORMANT : WEFT__AWAKE);
     weft__timer *timer = weft__block_in(cell, size);
-    timer->entry =
-        (weft__delay){.deadline = deadline, .place = WEFT__DELAY_NOWHERE, .flags = (uint16_t)flags};
-    weft__short_future_init(
-        &timer->rich, &weft__timer_kinds[(flags & WEFT__SERIES) != 0][(flags & WEFT__REMOTE) != 0],
-        ex, task, WEFT__PIN + (result ? WEFT__HOLD : 0));
-    timer->rich.future.mark = (uint64_t)timing->period;
-    if (flags & WEFT__REMOTE) {
-        timer->run_on = timing->run_on;
-        weft__retain(timer->run_on);
-    }
-    if (flags & WEFT__CALENDAR)
-        timer->cron = *cron;
+    init(timer, ex, wanted, deadline, result != NULL);
     if (result)
         *result = &timer->rich.future;
 
-    if (weft__unlikely(!is_direct)) {
-        weft_ns now = scheduler->now;
-        weft__unlock(&scheduler->lock);
-        return submit(timer, now, result);
-    }
+    if (weft__unlikely(!is_direct))
+        return unlock_and_submit(scheduler, timer, result);
     weft__accept_timer_locked(scheduler, &timer->entry);
     if (!is_dormant) {
         weft__enqueue_locked(scheduler, &timer->entry);
@@ -110,8 +126,9 @@ static inline int check_call(const weft_executor *ex, const weft_task *task, wef
 int weft_schedule(weft_executor *ex, weft_fn fn, void *arg, weft_ns delay, weft_future **timer)
 {
     weft_task task = {.fn = fn, .arg = arg};
+    weft_timing timing = {.delay = delay};
     int error = check_call(ex, &task, timer);
-    return error ? error : arm(ex, &task, &(weft_timing){.delay = delay}, 0, NULL, timer);
+    return error ? error : arm(ex, (request){.task = &task, .timing = &timing}, timer);
 }
 
 static int check_timing(const weft_timing *timing, weft__cron *cron)
@@ -151,7 +168,8 @@ int weft_schedule_task(weft_executor *ex, const weft_task *task, const weft_timi
     int error = check_call(ex, task, timer);
     if (!error)
         error = check_timing(timing, &cron);
-    return error ? error : arm(ex, task, timing, flags_for(ex, task, timing), &cron, timer);
+    return error ? error
+                 : arm(ex, (request){task, timing, flags_for(ex, task, timing), &cron}, timer);
 }
 
 static int schedule_series(weft_executor *ex, weft_task task, weft_timing timing,

@@ -1,14 +1,16 @@
-/* A scheduler: the work source of the scheduled executor and of every loop.
+/* A scheduler: the work source of the scheduled executor (pool.c) and of every loop (loop.c).
  *
- * Its delay queue holds three sorts of entry. A timer (timer.h) is a future with an entry built in.
- * A parcel carries any other job, and is due when it is submitted unless it is an expiry. A page
- * stands for the dormant timers in it (dormant.h), and never comes out as a job.
+ * Jobs wait in one of two places. The delay queue sorts its entries (entry.h) by deadline. But a
+ * job that is submitted while no entry is due goes before them all, and needs no sorting. So unless
+ * the scheduler is bounded it takes the express lane, a plain FIFO that is always served first.
  *
- * But a job that comes while no entry is due needs no sorting: it goes before them all. So it takes
- * the express lane, a plain FIFO that is always served first, unless the scheduler is bounded.
+ * A timer is set in schedule.c, fires in timer.c, and is cancelled and freed in cancel.c. Other
+ * jobs come in through offer.c. Whoever changes the delay queue then publishes `due`, which is how
+ * idle workers and the core learn when to look at it.
  *
- * One lock guards the rest, and the entries. It is taken after the executor's lock, and before the
- * lane's, a future's and the time zone's. No user code runs under it. */
+ * One lock guards the delay queue, its entries and all else but the express lane. It is taken after
+ * the executor's lock, and before the lane's, a future's and the time zone's. No user code runs
+ * under it. */
 #ifndef WEFT_SCHEDULED_SCHEDULER_H
 #define WEFT_SCHEDULED_SCHEDULER_H
 
@@ -16,54 +18,18 @@
 #include "executor/os/ceiling.h"
 #include "executor/queue/flow.h"
 #include "executor/source.h"
-#include "scheduled/delay_queue.h"
+#include "scheduled/entry.h"
 #include "scheduled/host.h"
 #include "scheduled/slab.h"
-
-/* An entry's flags. */
-enum {
-    WEFT__PARCEL = 1 << 0,
-    WEFT__EXPIRY = 1 << 1, /* a parcel that is part of a weft_future_cancel_after */
-    /* What a timer is: */
-    WEFT__SERIES = 1 << 2,
-    WEFT__FIXED_DELAY = 1 << 3,
-    WEFT__SKIP_MISSED = 1 << 4,
-    WEFT__KEEP_GOING = 1 << 5,
-    WEFT__REMOTE = 1 << 6,      /* has a run_on */
-    WEFT__CALENDAR = 1 << 7,    /* has a cron line */
-    WEFT__HAS_DETAILS = 1 << 8, /* its task has a name, a release or a priority */
-    /* What it is doing: */
-    WEFT__AWAY = 1 << 9,     /* has been handed to its run_on, and has not started there */
-    WEFT__RUNNING = 1 << 10, /* here or there */
-    WEFT__RESET = 1 << 11,   /* has been reset during this run */
-    WEFT__BY_DATE = 1 << 12, /* its deadline stands for a time on the wall clock */
-    WEFT__ON_ROLL = 1 << 13, /* see eviction.c */
-    WEFT__PAGE = 1 << 14,
-};
-
-/* A parcel that was due when it came. */
-static inline bool weft__is_plain(unsigned flags)
-{
-    return (flags & (WEFT__PARCEL | WEFT__EXPIRY)) == WEFT__PARCEL;
-}
-
-typedef struct {
-    weft__delay entry;
-    weft__job job;
-} weft__parcel;
-
-static inline bool weft__holds_chore(const weft__delay *entry)
-{
-    return (entry->flags & WEFT__PARCEL) &&
-           weft__is_chore(&weft__container(entry, weft__parcel, entry)->job);
-}
+#include "scheduled/timekeeper.h"
 
 typedef struct weft__roll weft__roll;
 
-enum { WEFT__TIMER_SIZES = 3 };
+enum { WEFT__TIMER_SIZES = 3 }; /* see weft__size_class() */
 
-/* A delay this long counts from the ceiling. The margin can swap two deadlines that lie closer
- * together than itself, so it is kept to delays of which it is at most two parts in a million. */
+/* A delay this long counts from the ceiling (executor/os/ceiling.h), which is cheaper than the
+ * clock but up to its margin ahead. That can swap two deadlines which lie closer together than the
+ * margin, so it is kept to delays of which the margin is at most two parts in a million. */
 #define WEFT__LONG_DELAY (5 * WEFT_SECOND)
 
 /* A stretch of jobs, after which a host's other events get a look in. It starts zeroed. */
@@ -71,13 +37,6 @@ typedef struct {
     unsigned jobs;
     weft_ns ends_at;
 } weft__turn;
-
-/* When a timekeeper's wake-ups come, and what it may spend on being punctual: see pool.c. */
-typedef struct {
-    _Atomic weft_ns lead;
-    _Atomic weft_ns rested_at;
-    _Atomic uint64_t taken; /* the scheduler's, when it last went to sleep */
-} weft__punctuality;
 
 typedef struct {
     weft__crew crew; /* of which a loop uses only the executor */
@@ -91,40 +50,50 @@ typedef struct {
     _Atomic(const void *) driver; /* stands for the thread that last drove the loop */
     weft__punctuality punctuality;
 
-    /* These are written under the lock, and seldom. `due` is that of the delay queue alone. */
-    alignas(WEFT__CACHE_LINE) _Atomic weft_ns due;
+    /* Written under the lock, but seldom, and read without it: */
+    alignas(WEFT__CACHE_LINE) _Atomic weft_ns due; /* of the delay queue alone */
     _Atomic size_t capacity;
-    _Atomic bool attended; /* a loop is being run, or has been rung for */
+    _Atomic bool attended; /* a loop is being run, or has been rung for and so will be */
 
     alignas(WEFT__CACHE_LINE) weft__fifo express;
 
+    /* The lock, and in its cache line what every new timer needs: */
     alignas(WEFT__CACHE_LINE) weft__mutex lock;
-    uint32_t rank;                 /* for the next entry */
-    weft_ns now;                   /* the latest reading of its clock */
-    weft__ceiling ceiling;         /* on virtual time it never holds */
-    size_t count, parcels, chores; /* entries, and of those parcels, and of those chores */
-    uint64_t accepted;
-    _Atomic uint64_t taken;      /* entries, by workers */
-    const weft__worker *taker;   /* of the last; only ever compared */
-    uint64_t completed, dropped; /* those that the core has not counted */
-    bool closing;                /* weft_close has begun: no timer may wait any longer */
-    bool closed;                 /* and has given up the handle */
-    bool driving;                /* a loop is being run */
-    bool abandoned;              /* a loop has been run for the last time; a pool has terminated */
-    weft__worker *poller;        /* the sleeper that waits for the alarm */
-    weft__alarm alarm;
-    bool rung;                /* the alarm has been raised, or is about to be */
-    bool may_echo;            /* it was last lowered while a thread was about to raise it */
-    _Atomic unsigned ringers; /* threads that are about to */
-    weft__host *host;
-    weft__roll *roll; /* may be NULL */
-    weft__turn turn;  /* the worker's own, between those of its host */
+    uint32_t rank;         /* for the next entry */
+    weft_ns now;           /* the latest reading of its clock */
+    weft__ceiling ceiling; /* on virtual time it never holds */
+    size_t count;          /* of entries in the delay queue */
+    uint64_t accepted;     /* tasks and runs of timers, other than by the express lane */
+    uint64_t never_woken;  /* timers that are dormant, or were so when they were cancelled */
 
-    size_t pages; /* that are not empty; while there are any it has a reference on itself */
+    size_t parcels, chores;      /* entries that are plain parcels, and entries that hold a chore */
+    uint64_t completed, dropped; /* of those accepted, the ones that the core has not counted */
+    weft__roll *roll;            /* for eviction.c; may be NULL */
+
+    /* For its workers: */
+    _Atomic uint64_t taken;         /* entries so far; also read without the lock */
+    const weft__worker *last_taker; /* only ever compared */
+    weft__worker *poller;           /* the sleeper that waits for the alarm */
+
+    /* The road to its end: */
+    bool closing;   /* weft_close has begun: no timer may wait any longer */
+    bool closed;    /* and the user has given up the handle */
+    bool abandoned; /* a loop has been run for the last time, or a pool has terminated */
+
+    /* For a thread that waits on a descriptor, rather than on a futex: */
+    bool driving;             /* a loop is being run */
+    bool rung;                /* the alarm has been raised, or is about to be */
+    bool may_be_raised;       /* although `rung` has been cleared: see alarm.c */
+    _Atomic unsigned ringers; /* threads that have given up the lock and are yet to raise it */
+    weft__alarm alarm;
+    weft__host *host;
+    weft__turn turn; /* the worker's own, between those of its host */
+
+    /* The memory of its timers. While any page is in use, it has a reference on itself. */
     weft__slab slabs[WEFT__TIMER_SIZES];
-    weft__link *dormitories; /* the pages that are queued */
-    size_t dormitory_count;
-    uint64_t unwoken; /* timers that are dormant, or were so when they were cancelled */
+    size_t pages_in_use;
+    weft__link *queued_pages; /* those that are in the delay queue */
+    size_t queued_page_count;
 
     weft__delay_queue queue;
 } weft__scheduler;
@@ -180,7 +149,7 @@ static inline bool weft__is_bounded(const weft__scheduler *scheduler)
     return weft__load(&scheduler->capacity, relaxed) > 0;
 }
 
-/* ---- Under the lock. */
+/* ---- Time. */
 
 static inline void weft__note_time_locked(weft__scheduler *scheduler, weft_ns now)
 {
@@ -195,6 +164,7 @@ static inline weft_ns weft__refresh_locked(weft__scheduler *scheduler)
     return scheduler->now;
 }
 
+/* The slow half of weft__deadline_locked. */
 weft_ns weft__deadline_by_clock_locked(weft__scheduler *scheduler, weft_ns delay);
 
 /* Whether the deadline for `delay` is simply that much after the ceiling. */
@@ -212,6 +182,8 @@ static inline weft_ns weft__deadline_locked(weft__scheduler *scheduler, weft_ns 
                : weft__deadline_by_clock_locked(scheduler, delay);
 }
 
+/* ---- The delay queue. These leave it to the caller to publish. */
+
 static inline void weft__enqueue_locked(weft__scheduler *scheduler, weft__delay *entry)
 {
     weft__delay_queue_add(&scheduler->queue, entry, scheduler->now);
@@ -220,15 +192,20 @@ static inline void weft__enqueue_locked(weft__scheduler *scheduler, weft__delay 
 
 void weft__dequeue_locked(weft__scheduler *scheduler, weft__delay *entry);
 
-/* The first entry, still queued, if it is due by `now`. NULL: publish, and look again if `due`
- * says so. */
+/* The rest of a dequeue, for an entry that weft__delay_queue_extract removes. */
+void weft__count_out_locked(weft__scheduler *scheduler, weft__delay *entry);
+
+/* The first entry, still queued, if it is due by `now`. The search is bounded, so after NULL the
+ * caller publishes, and looks again if `due` says so. */
 weft__delay *weft__first_due_locked(weft__scheduler *scheduler, weft_ns now);
 
 /* Takes an entry that is due. False if that gave no job to run. */
 bool weft__take_locked(weft__scheduler *scheduler, weft__delay *entry, weft__job *job);
 
-/* Whether an entry that is due at `deadline` may wait for that, in the executor's state. */
+/* Whether the executor's state lets an entry stay in the queue until `deadline`. */
 bool weft__may_wait_locked(const weft__scheduler *scheduler, unsigned flags, weft_ns deadline);
+
+/* ---- Publishing. */
 
 /* Brings `due` up to date, and returns it. */
 static inline weft_ns weft__publish_locked(weft__scheduler *scheduler)
@@ -249,6 +226,14 @@ static inline weft_ns weft__due_locked(weft__scheduler *scheduler)
     return weft__fifo_is_empty(&scheduler->express) ? due : WEFT__NOW;
 }
 
+/* For a change that needs nobody woken: it made nothing due sooner, or the caller looks itself. */
+static inline void weft__publish_and_unlock(weft__scheduler *scheduler)
+{
+    weft__publish_locked(scheduler);
+    weft__unlock(&scheduler->lock);
+}
+
+/* For a loop between passes: raises its alarm, or sets it for `due`. */
 void weft__unlock_and_alert_driver(weft__scheduler *scheduler);
 
 /* Publishes, unlocks, and sees to it that somebody looks at the queue in time. Afterwards a job may
@@ -264,10 +249,18 @@ static inline void weft__unlock_and_alert(weft__scheduler *scheduler)
         weft__unlock_and_alert_driver(scheduler);
 }
 
-/* ---- host.c */
+/* ---- alarm.c */
 
 /* Gives 0, or WEFT_NO_RESOURCES with the last error set, for what a call on the alarm returned. */
 int weft__check_alarm(int errno_value);
+
+/* Raises the alarm once the lock is free, so that the thread which wakes does not find it held. */
+void weft__unlock_and_ring(weft__scheduler *scheduler);
+
+/* Lowers the alarm. The lock is given up meanwhile. */
+void weft__silence_locked(weft__scheduler *scheduler);
+
+/* ---- host.c */
 
 /* Opens the alarm and takes over the host, which may be NULL. Gives 0 or sets the last error. */
 int weft__scheduler_connect(weft__scheduler *scheduler, weft__host *host);
@@ -275,12 +268,6 @@ void weft__scheduler_disconnect(weft__scheduler *scheduler);
 
 /* Counts a job. True, and the next turn begins, if this one has had its share. */
 bool weft__turn_is_over(weft__turn *turn);
-
-/* Raises the alarm once the lock is free, so that the thread which wakes does not find it held. */
-void weft__unlock_and_ring(weft__scheduler *scheduler);
-
-/* Lowers the alarm. The lock is given up meanwhile. */
-void weft__silence_locked(weft__scheduler *scheduler);
 
 /* ---- eviction.c */
 

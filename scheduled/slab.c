@@ -21,7 +21,7 @@ static void lay_out(weft__slab *slab, size_t size)
 static void open_page(weft__page *page)
 {
     weft__store(&page->is_open, true, relaxed);
-    weft__list_append(&page->slab->open, &page->link);
+    weft__list_append(&page->slab->open, &page->open_link);
 }
 
 static bool grow(weft__slab *slab)
@@ -45,7 +45,7 @@ weft__page *weft__slab_refill(weft__slab *slab, size_t size)
     if (slab->size == 0)
         lay_out(slab, size);
     while (slab->open || grow(slab)) {
-        weft__page *page = slab->page = weft__container(slab->open, weft__page, link);
+        weft__page *page = slab->page = weft__container(slab->open, weft__page, open_link);
         for (slab->word = 0; slab->word < WEFT__STATE_WORDS; slab->word++) {
             uint64_t states = weft__load(&page->states[slab->word], acquire);
             slab->vacant = states & ~(states >> 1) & slab->starts[slab->word];
@@ -80,8 +80,8 @@ void weft__slab_retire(weft__page *page)
 {
     weft__slab *slab = page->slab;
     page->owner = NULL;
-    if (page->link.next != &page->link) {
-        weft__list_remove(&slab->open, &page->link);
+    if (page->open_link.next != &page->open_link) {
+        weft__list_remove(&slab->open, &page->open_link);
         weft__free(page);
     }
 }
@@ -89,5 +89,5 @@ void weft__slab_retire(weft__page *page)
 void weft__slab_destroy(weft__slab *slab)
 {
     while (slab->open)
-        weft__free(weft__container(weft__list_shift(&slab->open), weft__page, link));
+        weft__free(weft__container(weft__list_shift(&slab->open), weft__page, open_link));
 }

@@ -3,15 +3,15 @@
  * empty, unless it is the only one with room.
  *
  * A page is a row of cells, each the size of the smallest timer, and the first few hold its head.
- * The head has two bits for each cell: the state of the timer whose future starts in it. So a timer
- * is freed without being touched. All is under the scheduler's lock, but for two moves that
- * dormant.h describes. */
+ * The head has a state of two bits and a deadline for each cell. A timer goes by the cell that its
+ * future starts in, so the same arithmetic finds its state whatever its size, and without touching
+ * the timer. All is under the scheduler's lock, but for two moves that dormant.h describes. */
 #ifndef WEFT_SCHEDULED_SLAB_H
 #define WEFT_SCHEDULED_SLAB_H
 
 #include "executor/future/future.h"
-#include "executor/os/memory.h"
 #include "executor/os/cache.h"
+#include "executor/os/memory.h"
 #include "scheduled/delay_queue.h"
 
 /* A block's size and address are multiples of this. */
@@ -25,13 +25,15 @@ enum {
     WEFT__FUTURE_OFFSET = sizeof(weft__delay), /* in a block */
     WEFT__CELL_SIZE = WEFT__IN_GRAINS(WEFT__FUTURE_OFFSET + offsetof(weft__rich_future, release)),
     WEFT__CELLS = WEFT__PAGE_BYTES / WEFT__CELL_SIZE,
+    WEFT__TIMERS_AHEAD = 8, /* about a cache miss's worth of calls */
     WEFT__CELLS_IN_WORD = 32,
     WEFT__STATE_WORDS = (WEFT__CELLS + WEFT__CELLS_IN_WORD - 1) / WEFT__CELLS_IN_WORD,
     /* Two cells for the head's fixed fields, and so many for its states and deadlines. */
     WEFT__HEAD_CELLS = 2 + (WEFT__STATE_WORDS + WEFT__CELLS) * 8 / (WEFT__CELL_SIZE + 8),
 };
 
-/* The state of a cell. One in which no future starts is always vacant. */
+/* The state of a cell. One in which no future starts is always vacant. The cancel in cancel.c
+ * relies on the values: of the states that a timer can have, only DORMANT has its low bit set. */
 enum { WEFT__AWAKE, WEFT__VACANT, WEFT__CANCELLED_DORMANT, WEFT__DORMANT };
 #define WEFT__ALL_VACANT UINT64_C(0x5555555555555555)
 
@@ -40,46 +42,49 @@ typedef struct weft__slab weft__slab;
 /* The head of a page, which is aligned to WEFT__PAGE_SIZE. */
 typedef struct {
     weft__keeper keeper;
-    void *owner; /* NULL while it is empty */
-    uint32_t generation;
-    _Atomic bool is_open;
+    void *owner;           /* NULL while it is empty */
+    uint32_t generation;   /* of the process that made its timers */
+    _Atomic bool is_open;  /* it is in its slab's `open`; also read without the lock */
     uint32_t words_in_use; /* a bit for each word of states that is not all vacant */
     weft_ns earliest;      /* none of its dormant timers is due before this */
     _Atomic uint64_t states[WEFT__STATE_WORDS];
     weft__slab *slab;
-    weft__link link; /* while it is open */
+    weft__link open_link;
 
     /* For its dormant timers: */
-    weft__delay entry;    /* stands for them in the delay queue */
-    weft__link dormitory; /* in its scheduler's, while that entry is queued */
+    weft__delay entry;      /* stands for them in the delay queue */
+    weft__link queued_link; /* in its scheduler's `queued_pages`, while that entry is queued */
     weft_ns deadlines[WEFT__CELLS - WEFT__HEAD_CELLS];
 } weft__page;
 
 /* All zeros is an empty slab. */
 struct weft__slab {
-    weft__page *page;                   /* where the next blocks come from: */
-    size_t word;                        /* that word of its states... */
-    uint64_t vacant;                    /* ...has these cells to give, as WEFT__VACANT each */
+    /* The next blocks come from the `vacant` cells of this `word` of this `page`. */
+    weft__page *page;
+    size_t word;
+    uint64_t vacant; /* a set of cells has the low bit of each one's state */
+
     weft__link *open;                   /* the pages that may have room */
     size_t size;                        /* of a block */
-    uint64_t starts[WEFT__STATE_WORDS]; /* the cells in which a future starts, in the same form */
+    uint64_t starts[WEFT__STATE_WORDS]; /* the set of cells in which a future starts */
 };
 
 /* A timer's place in its page. */
 typedef struct {
     weft__page *page;
     size_t index;
-    _Atomic uint64_t *word; /* that has its state... */
-    unsigned shift;         /* ...in these two bits */
+    _Atomic uint64_t *word; /* that has its state */
+    unsigned shift;         /* of its state in that word */
 } weft__cell;
 
 /* For when `vacant` is 0. `size` is the same in every call on a slab. Returns the page, or NULL if
- * there is no memory. If its `owner` is NULL, the caller sets the first three fields. */
+ * there is no memory. If its `owner` is NULL, the caller sets that, `keeper` and `generation`. */
 weft__page *weft__slab_refill(weft__slab *slab, size_t size);
 
 /* True: the page is empty, and the caller must retire it. */
 bool weft__slab_free(weft__cell cell);
 
+/* Frees an empty page, unless no other has room. */
 void weft__slab_retire(weft__page *page);
 
 /* Every block has been freed. */
@@ -99,7 +104,8 @@ static inline weft__cell weft__cell_in(weft__page *page, size_t index)
 /* For a caller that knows the page already. */
 static inline weft__cell weft__cell_kept_by(weft__keeper *keeper, const weft_future *future)
 {
-    /* A division, which is exact for so small a number, and shorter than the compiler's. */
+    /* Divides by the cell size. It is exact for an offset in a page, and shorter than a general
+     * one. */
     const size_t reciprocal = (1 << 26) / WEFT__CELL_SIZE + 1;
     return weft__cell_in(weft__container(keeper, weft__page, keeper),
                          (uintptr_t)future % WEFT__PAGE_SIZE * reciprocal >> 26);
@@ -110,13 +116,14 @@ static inline weft__cell weft__cell_of(const weft_future *future)
     return weft__cell_kept_by(weft__keeper_of(future), future);
 }
 
-/* The first of `cells`, which are low bits of that word of states. */
+/* The first of a set of cells in that word of states. */
 static inline weft__cell weft__first_cell(weft__page *page, size_t word, uint64_t cells)
 {
     unsigned shift = (unsigned)__builtin_ctzll(cells);
     return (weft__cell){page, word * WEFT__CELLS_IN_WORD + shift / 2, &page->states[word], shift};
 }
 
+/* The block whose future starts in that cell. */
 static inline void *weft__block_in(weft__cell cell, size_t size)
 {
     size_t head = (size_t)WEFT__HEAD_CELLS * WEFT__CELL_SIZE, offset = cell.index * WEFT__CELL_SIZE;
@@ -150,8 +157,9 @@ static inline weft__cell weft__slab_allocate(weft__slab *slab, size_t size, unsi
     weft__move_state(cell, WEFT__VACANT, state);
     void *block = weft__block_in(cell, size);
     weft__unpoison(block, size);
-    weft__prefetch_to_write(block, 8 * size); /* or the next lock would wait for the stores */
-    weft__prefetch_to_write(block, 8 * size + WEFT__CACHE_LINE);
+    /* Taking a lock waits for earlier stores, so the blocks to come are fetched ahead. */
+    weft__prefetch_to_write(block, WEFT__TIMERS_AHEAD * size);
+    weft__prefetch_to_write(block, WEFT__TIMERS_AHEAD * size + WEFT__CACHE_LINE);
     return cell;
 }
 

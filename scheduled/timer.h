@@ -34,8 +34,7 @@ _Static_assert(offsetof(weft__timer, rich.future) == WEFT__FUTURE_OFFSET &&
                    WEFT__FUTURE_OFFSET % WEFT__GRAIN == WEFT__KEPT_ADDRESS,
                "a timer is known by its address");
 
-/* By whether it is a series, and whether it has a run_on. */
-extern WEFT__HIDDEN const weft__future_kind weft__timer_kinds[2][2];
+extern WEFT__HIDDEN const weft__future_kind weft__one_shot_kind, weft__series_kind;
 
 static inline bool weft__is_timer(const weft_future *future)
 {
@@ -47,14 +46,24 @@ static inline weft__timer *weft__timer_of(const weft_future *future)
     return weft__container(future, weft__timer, rich.future);
 }
 
-static inline weft_future *weft__future_at(weft__delay *entry)
+static inline weft__timer *weft__timer_at(weft__delay *entry)
 {
-    return &weft__container(entry, weft__timer, entry)->rich.future;
+    return weft__container(entry, weft__timer, entry);
 }
 
 static inline weft__scheduler *weft__owner_of(const weft__timer *timer)
 {
     return weft__page_of(timer)->owner;
+}
+
+/* For a caller that does not have the scheduler's lock. */
+static inline unsigned weft__read_flags(const weft__timer *timer)
+{
+    weft__scheduler *scheduler = weft__owner_of(timer);
+    weft__lock(&scheduler->lock);
+    unsigned flags = timer->entry.flags;
+    weft__unlock(&scheduler->lock);
+    return flags;
 }
 
 static inline bool weft__is_placeholder(unsigned flags)
@@ -68,7 +77,7 @@ static inline weft_ns *weft__deadline_of(weft__timer *timer)
     return weft__is_placeholder(timer->entry.flags) ? &timer->deadline : &timer->entry.deadline;
 }
 
-/* Which of the scheduler's slabs a timer with these flags is from. */
+/* Which of the scheduler's slabs a timer with these flags is from. The smallest are called bare. */
 static inline unsigned weft__size_class(unsigned flags)
 {
     return flags & (WEFT__REMOTE | WEFT__CALENDAR) ? 2 : flags & WEFT__HAS_DETAILS ? 1 : 0;
@@ -93,7 +102,7 @@ bool weft__timer_cancel(weft_future *future, bool interrupt, weft__keeper *keepe
 void weft__timer_release(weft_future *future, weft__keeper *keeper);
 void weft__timer_destroy(weft_future *future);
 
-/* Stands in for weft__timer_release in pages of the smallest size. */
+/* Stands in for weft__timer_release in pages of bare timers. */
 void weft__bare_timer_release(weft_future *future, weft__keeper *keeper);
 
 /* ---- timer.c */
@@ -103,6 +112,10 @@ bool weft__start_locked(weft__scheduler *scheduler, weft__timer *timer, weft__jo
 
 /* Takes a timer that is due. False if that gave no job to run. */
 bool weft__fire_locked(weft__scheduler *scheduler, weft__timer *timer, weft__job *job);
+
+/* ---- help.c: a future kind's `help`. */
+
+int weft__timer_help(weft_future *future, weft_ns *retry_at);
 
 /* ---- run_on.c */
 

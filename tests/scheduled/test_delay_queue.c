@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "support/support.h"
+#include "timing.h"
 
 enum {
     CAPACITY = 700,
@@ -23,27 +23,21 @@ typedef struct {
     unsigned levels_used;
 } model;
 
-static uint64_t draw(model *m)
-{
-    m->random = m->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return m->random ^ m->random >> 29;
-}
-
 /* A time after `from`, of any magnitude below 2^bits, and often on or beside a slot's edge. */
 static weft_ns draw_time(model *m, weft_ns from, unsigned bits)
 {
-    unsigned magnitude = (unsigned)(draw(m) % bits) + 1;
-    uint64_t time = (uint64_t)from + (draw(m) >> (64 - magnitude));
-    if (draw(m) % 4 == 0)
-        time = (time | ((UINT64_C(1) << draw(m) % magnitude) - 1)) + draw(m) % 3;
+    unsigned magnitude = (unsigned)(draw(&m->random) % bits) + 1;
+    uint64_t time = (uint64_t)from + (draw(&m->random) >> (64 - magnitude));
+    if (draw(&m->random) % 4 == 0)
+        time = (time | ((UINT64_C(1) << draw(&m->random) % magnitude) - 1)) + draw(&m->random) % 3;
     return time > INT64_MAX ? INT64_MAX : (weft_ns)time;
 }
 
 static weft_ns draw_deadline(model *m)
 {
-    if (m->count > 0 && draw(m) % 3 == 0)
-        return m->sorted[draw(m) % m->count]->deadline;
-    return draw(m) % 16 == 0 ? m->now / 2 : draw_time(m, m->now, 63);
+    if (m->count > 0 && draw(&m->random) % 3 == 0)
+        return m->sorted[draw(&m->random) % m->count]->deadline;
+    return draw(&m->random) % 16 == 0 ? m->now / 2 : draw_time(m, m->now, 63);
 }
 
 /* The entry has the highest rank yet, so it goes behind its equals. */
@@ -103,7 +97,7 @@ static bool is_marked(weft__delay *entry, void *mark)
 
 static void extract_some(model *m)
 {
-    uint32_t mark = (uint32_t)(draw(m) % 7);
+    uint32_t mark = (uint32_t)(draw(&m->random) % 7);
     size_t extracted = 0;
     for (weft__delay *e = weft__delay_queue_extract(&m->queue, is_marked, &mark); e; e = e->next)
         extracted++;
@@ -118,13 +112,13 @@ static void extract_some(model *m)
 
 static void step(model *m, unsigned leap_bits)
 {
-    uint64_t choice = draw(m) % 200;
+    uint64_t choice = draw(&m->random) % 200;
     if (choice < 80 || m->count == 0) {
         add_some(m, choice == 0 ? 300 : 1);
     } else if (choice < 100) {
-        weft__delay_queue_remove(&m->queue, list_take(m, draw(m) % m->count));
+        weft__delay_queue_remove(&m->queue, list_take(m, draw(&m->random) % m->count));
     } else if (choice < 140) {
-        weft__delay *entry = list_take(m, draw(m) % m->count);
+        weft__delay *entry = list_take(m, draw(&m->random) % m->count);
         weft__delay_queue_move(&m->queue, entry, draw_deadline(m), m->rank++, m->now);
         list_add(m, entry);
     } else if (choice == 140) {
@@ -180,21 +174,21 @@ TEST(lone_far_entry_needs_no_attention_until_it_is_due)
 
 TEST(crowded_slot_moves_down_early_and_in_batches)
 {
-    enum { CROWD = 20000 };
+    enum { ENTRIES = 20000 };
     weft__delay_queue *queue = calloc(1, sizeof *queue);
-    weft__delay *entries = calloc(CROWD, sizeof *entries);
+    weft__delay *entries = calloc(ENTRIES, sizeof *entries);
     weft_ns first = INT64_C(10) << 30;
-    for (uint32_t i = 0; i < CROWD; i++) {
+    for (uint32_t i = 0; i < ENTRIES; i++) {
         entries[i] = (weft__delay){.deadline = first + i * INT64_C(50000), .rank = i};
         weft__delay_queue_add(queue, &entries[i], 0);
     }
     const weft__wheel_slot *slot = &queue->slots[entries[0].place];
-    assert_equal(slot->count, CROWD);
+    assert_equal(slot->count, ENTRIES);
 
     weft_ns now = weft__delay_queue_next(queue);
-    assert_between(first - now, CROWD * 500, CROWD * 2000);
+    assert_between(first - now, ENTRIES * 500, ENTRIES * 2000);
     assert_null(weft__delay_queue_due(queue, now));
-    assert_between(CROWD - slot->count, 1, WEFT__WHEEL_BATCH + WEFT__WHEEL_LANES);
+    assert_between(ENTRIES - slot->count, 1, WEFT__WHEEL_BATCH + WEFT__WHEEL_LANES);
 
     weft__delay urgent = {.deadline = now};
     weft__delay_queue_add(queue, &urgent, now);

@@ -237,66 +237,6 @@ TEST(cancel_releases_the_timer_that_a_worker_sleeps_on)
     weft_close(ex);
 }
 
-static int try_timer(weft_executor *ex, probe *task, weft_ns delay, weft_future **timer)
-{
-    weft_task described = task_of(task);
-    return weft_schedule_task(ex, &described, &(weft_timing){.delay = delay}, timer);
-}
-
-TEST(no_policy_runs_a_timer_early)
-{
-    weft_executor *fallback = pool_with(.core_size = 1);
-    const weft_reject_policy policies[] = {WEFT_REJECT_ABORT, WEFT_REJECT_CALLER_RUNS,
-                                           WEFT_REJECT_FORWARD};
-    for (size_t i = 0; i < COUNT_OF(policies); i++) {
-        weft_executor *ex =
-            scheduled_with(.core_size = 2, .queue_capacity = 1,
-                           .rejection = {.policy = policies[i], .fallback = fallback});
-        probe first = {0}, second = {0};
-        weft_future *timer = schedule(ex, &first, .delay = WEFT_HOUR);
-        assert_equal(try_timer(ex, &second, WEFT_HOUR, NULL), WEFT_REJECTED);
-        assert_untouched(&second);
-        assert_counts(ex, .queued = 1, .rejected = 1);
-
-        assert_true(weft_future_cancel(timer, false));
-        weft_future_release(timer);
-        assert_ok(try_timer(ex, &second, MS, NULL));
-        assert_ran(&second);
-        weft_close(ex);
-    }
-    weft_close(fallback);
-}
-
-TEST(discard_policies_drop_a_timer_with_its_future_settled)
-{
-    for (int oldest = 0; oldest < 2; oldest++) {
-        weft_reject_policy policy = oldest ? WEFT_REJECT_DISCARD_OLDEST : WEFT_REJECT_DISCARD;
-        weft_executor *ex = scheduled_with(.queue_capacity = 1, .rejection.policy = policy);
-        probe tasks[2] = {0};
-        weft_future *timers[2];
-        for (int i = 0; i < 2; i++)
-            timers[i] = schedule(ex, &tasks[i], .delay = WEFT_HOUR);
-        assert_equal(finish(timers[!oldest]), WEFT_REJECTED);
-        assert_dropped(&tasks[!oldest]);
-        assert_counts(ex, .queued = 1, .dropped = 1, .rejected = 1);
-        assert_true(weft_timer_reset(timers[oldest], MS));
-        assert_ok(finish(timers[oldest]));
-        weft_close(ex);
-    }
-}
-
-TEST(block_waits_for_a_timer_to_fire)
-{
-    weft_executor *ex = scheduled_with(.queue_capacity = 1, .rejection.policy = WEFT_REJECT_BLOCK);
-    ticker first = {0}, second = {0};
-    tick(ex, &first, .delay = 5 * MS);
-    tick(ex, &second, .delay = MS);
-    assert_true(weft_now(NULL) >= first.origin + 5 * MS);
-    assert_ok(finish(first.timer));
-    assert_ok(finish(second.timer));
-    weft_close(ex);
-}
-
 static int wait_for_own_timer(void *ex)
 {
     weft_future *timer;
@@ -364,28 +304,6 @@ TEST(cron_timer_fires_on_the_second)
     weft_close(ex);
     assert_equal(descriptor_count(), descriptors);
     assert_equal(finish(job.timer), WEFT_CANCELLED);
-}
-
-TEST(blocked_submitter_gets_the_place_of_a_timer_that_ran_elsewhere)
-{
-    gate busy = {0};
-    weft_executor *pool = pool_with(.core_size = 1);
-    weft_executor *scheduler = weft_scheduled_new(
-        &(weft_scheduled_config){.queue_capacity = 1, .rejection.policy = WEFT_REJECT_BLOCK});
-    assert_ok(weft_schedule_task(scheduler, &(weft_task){.fn = gate_task, .arg = &busy},
-                                 &(weft_timing){.run_on = pool}, NULL));
-    assert_true(gate_await(&busy, 1));
-
-    helper blocked;
-    submission call = {.ex = scheduler, .task.fn = idle_task};
-    helper_start(&blocked, submitting_task, &call);
-    assert_eventually(stats_of(scheduler).rejected_count == 1);
-    nap(MOMENT);
-    gate_open(&busy);
-    assert_ok(helper_join(&blocked));
-    assert_ok(finish(call.future));
-    weft_close(scheduler);
-    weft_close(pool);
 }
 
 TEST(only_free_worker_runs_the_sooner_of_two_timers_or_one_brought_forward)

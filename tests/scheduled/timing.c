@@ -51,6 +51,18 @@ void check_ticks(const ticker *self, weft_ns unit, const int *times, const char 
     check_equal(latch_count(&self->runs), count, "the number of runs", file, line);
 }
 
+uint64_t draw(uint64_t *random)
+{
+    *random = *random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return *random ^ *random >> 29;
+}
+
+void fill(weft_executor *ex, weft_future **timers, size_t count, weft_ns delay)
+{
+    for (size_t i = 0; i < count; i++)
+        assert_ok(weft_schedule(ex, idle_task, NULL, delay, &timers[i]));
+}
+
 bool is_readable(int descriptor, weft_ns patience)
 {
     struct pollfd watched = {.fd = descriptor, .events = POLLIN};

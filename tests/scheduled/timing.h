@@ -36,6 +36,15 @@ void start_ticker(weft_executor *ex, ticker *self, weft_timing timing);
     check_ticks(a_ticker, unit, (const int[]){__VA_ARGS__, -1}, __FILE__, __LINE__)
 void check_ticks(const ticker *self, weft_ns unit, const int *times, const char *file, int line);
 
+/* So many timers that far ones lie dormant, in several pages. */
+enum { CROWD = 3000 };
+
+/* Sets `count` timers that do nothing. */
+void fill(weft_executor *ex, weft_future **timers, size_t count, weft_ns delay);
+
+/* The next number from a seeded generator. */
+uint64_t draw(uint64_t *random);
+
 bool is_readable(int descriptor, weft_ns patience);
 
 #endif

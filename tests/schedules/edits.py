@@ -134,7 +134,7 @@ RECHECKS = [
     ("page_is_emptied_without_the_lock", "dormant", "scheduled/cancel.c",
      "«freed == WEFT__ALL_VACANT»", "false"),
     ("shutdown_leaves_timers_dormant", "dormant", "scheduled/dormant.c",
-     "while («scheduler->dormitories»)", "false"),
+     "while («scheduler->queued_pages»)", "false"),
     ("poller_does_not_look_whether_it_was_roused", "timekeeper", "scheduled/pool.c",
      "!scheduler->poller && «weft__load(&worker->asleep, relaxed)»", "true"),
     ("scheduler_is_empty_although_an_offer_has_begun", "timekeeper", "scheduled/scheduler.c",

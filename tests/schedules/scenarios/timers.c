@@ -1,7 +1,5 @@
 /* Timers: firing against cancel, reset and shutdown, and the timekeeper against new deadlines. */
-#include <weft/loop.h>
-
-#include "kit.h"
+#include "timing.h"
 
 static weft_executor *new_scheduler(int size)
 {
@@ -13,24 +11,6 @@ static weft_executor *new_scheduler(int size)
     return expiring_or_not(ex);
 }
 
-static weft_ns any_short_delay(void)
-{
-    return pick(4) * MOMENT / 2;
-}
-
-static probe *schedule(weft_executor *ex, probe *task, weft_timing timing)
-{
-    weft_task described = task_of(task);
-    task->ex = ex;
-    task->not_before = virtual_now() + timing.delay;
-    return note_submission(task, weft_schedule_task(ex, &described, &timing, &task->future));
-}
-
-static probe *schedule_after(weft_executor *ex, weft_ns delay)
-{
-    return schedule(ex, new_probe(NULL, NULL), (weft_timing){.delay = delay});
-}
-
 /* A timer that never fires, but which the timekeeper may be waiting for. With a cron line, it waits
  * on a descriptor instead of its futex. */
 static probe *schedule_far(weft_executor *ex)
@@ -40,11 +20,6 @@ static probe *schedule_far(weft_executor *ex)
         schedule(ex, new_probe(NULL, NULL), pick(8) ? (weft_timing){.delay = FAR} : yearly);
     far->may_be_dropped = true;
     return far;
-}
-
-static void schedule_and_finish(void *ex)
-{
-    finish(schedule_after(ex, any_short_delay()));
 }
 
 SCENARIO(earlier_timer_against_the_timekeeper)
@@ -343,75 +318,4 @@ SCENARIO(waiting_worker_against_fire)
     weft_close(scheduler);
     if (ex != scheduler)
         weft_close(ex);
-}
-
-/* ---- Loops. */
-
-static int stop_driving(probe *task)
-{
-    *(bool *)task->context = true;
-    return 0;
-}
-
-static void feed_loop(void *last)
-{
-    probe *it = last;
-    int other = spawn(execute_some, it->ex);
-    schedule_and_finish(it->ex);
-    join(other);
-    finish(execute(it->ex, it));
-}
-
-SCENARIO(submit_against_the_end_of_a_pass)
-{
-    weft_executor *loop = weft_loop_new(NULL);
-    bool done = false;
-    probe *last = new_probe(stop_driving, &done);
-    last->ex = loop;
-    int feeder = spawn(feed_loop, last);
-    while (!done) {
-        await_readable(weft_loop_fd(loop));
-        weft_loop_run(loop);
-    }
-    weft_close(loop);
-    join(feeder);
-}
-
-static void stop(void *ex)
-{
-    weft_shutdown_now(ex, NULL, NULL);
-}
-
-SCENARIO(loop_closes_against_submitters)
-{
-    weft_executor *loop = weft_loop_new(NULL), *serial = weft_serial_new(loop);
-    bool stops = pick(2);
-    if (stops)
-        allow_drops();
-    int submitter = spawn(execute_some, serial), stopper = stops ? spawn(stop, loop) : -1;
-    if (pick(2))
-        weft_loop_run(loop);
-    if (stops)
-        join(stopper);
-    weft_close(loop);
-    join(submitter);
-    weft_close(serial);
-}
-
-static void execute_and_leave(void *loop)
-{
-    weft_future_release(execute(loop, new_probe(NULL, NULL))->future);
-}
-
-SCENARIO(waiting_driver_against_submitters)
-{
-    weft_executor *loop = weft_loop_new(NULL);
-    weft_loop_run(loop);
-    int submitter = spawn(execute_and_leave, loop);
-    if (pick(2))
-        require(weft_await_idle(loop, WEFT_FOREVER) == 0);
-    else
-        schedule_and_finish(loop);
-    join(submitter);
-    weft_close(loop);
 }

@@ -1,0 +1,85 @@
+/* Timers whose runs happen on another executor. */
+#include "timing.h"
+
+TEST(run_on_hands_each_run_to_its_target_without_overlap)
+{
+    weft_executor *loop = virtual_loop();
+    weft_executor *target = loop_with(.name = "target");
+    probe task = {0};
+    weft_future *timer = schedule(loop, &task, .delay = MS, .period = MS, .run_on = target);
+    weft_loop_advance(loop, 3 * MS);
+    assert_equal(weft_timer_remaining(timer), -2 * MS);
+    for (int run = 1; run <= 3; run++) {
+        assert_equal(weft_loop_run(target), 1);
+        assert_ptr_equal(task.current, target);
+        weft_loop_run(loop);
+    }
+    assert_equal(weft_loop_run(target), 0);
+    weft_close(target);
+    weft_loop_advance(loop, MS);
+    assert_equal(finish(timer), WEFT_SHUTDOWN);
+    assert_equal(latch_count(&task.runs), 3);
+    assert_equal(latch_count(&task.releases), 1);
+    weft_close(loop);
+}
+
+TEST(failure_on_a_run_on_goes_to_the_hook_there_even_once_the_scheduler_is_closed)
+{
+    hook_log here = {0}, there = {0};
+    weft_executor *loop = loop_with(.virtual_time = true, .hooks = hooks_of(&here));
+    weft_executor *target = loop_with(.hooks = hooks_of(&there));
+    probe series = {.outcome = TASK_ERROR}, once = {.outcome = OTHER_ERROR};
+    weft_future_release(schedule(loop, &series, .period = MS, .run_on = target));
+    weft_loop_run(loop);
+    weft_loop_run(target);
+    assert_equal(there.last_failure, TASK_ERROR);
+    weft_future_release(schedule(loop, &once, .run_on = target));
+    weft_close(loop);
+    weft_close(target);
+    assert_equal(there.last_failure, OTHER_ERROR);
+    assert_equal(latch_count(&there.failures), 2);
+    assert_equal(latch_count(&here.failures), 0);
+}
+
+TEST(timer_waiting_at_its_target_can_still_be_cancelled_or_reset)
+{
+    weft_executor *loop = virtual_loop();
+    weft_executor *target = loop_with(.name = "target");
+    probe cancelled = {0}, moved = {0};
+    weft_future *first = schedule(loop, &cancelled, .run_on = target);
+    weft_future *second = schedule(loop, &moved, .run_on = target);
+    weft_loop_run(loop);
+
+    assert_true(weft_future_cancel(first, false));
+    assert_equal(weft_future_poll(first), WEFT_FUTURE_CANCELLED);
+    assert_true(weft_timer_reset(second, MS));
+    weft_loop_run(target);
+    assert_equal(latch_count(&moved.runs), 0);
+    weft_loop_advance(loop, MS);
+    weft_loop_run(target);
+    assert_equal(finish(first), WEFT_CANCELLED);
+    assert_ok(finish(second));
+    assert_dropped(&cancelled);
+    assert_ran(&moved);
+    weft_close(target);
+    weft_close(loop);
+}
+
+TEST(run_on_passes_a_full_queue_and_outlasts_its_scheduler)
+{
+    weft_executor *loop = virtual_loop();
+    weft_executor *pool = pool_with(.core_size = 1, .queue_capacity = 1);
+    gate held = {0};
+    occupy(pool, 1, &held);
+    assert_ok(weft_execute(pool, idle_task, NULL));
+    probe once = {0}, series = {0};
+    weft_future *first = schedule(loop, &once, .run_on = pool);
+    weft_future *second = schedule(loop, &series, .period = MS, .run_on = pool);
+    weft_loop_run(loop);
+    weft_close(loop);
+    gate_open(&held);
+    assert_ok(finish(first));
+    assert_equal(finish(second), WEFT_CANCELLED);
+    assert_ptr_equal(once.current, pool);
+    weft_close(pool);
+}
