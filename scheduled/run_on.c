@@ -3,25 +3,35 @@
  * and then the chores find nothing to do.
  *
  * The run is a task of the run_on, with its hooks and counters. The scheduler counts it too. */
+#include <pthread.h>
+
+#include "executor/run.h"
 #include "scheduled/timer.h"
 
-void weft__run_remotely(weft__timer *timer, weft__runner *runner)
+/* Makes the job for a run on the run_on. False if the timer is not AWAY any more, or is cancelled:
+ * then it has given up the pin. */
+static bool start_remotely(weft__timer *timer, weft__job *job)
 {
     weft__scheduler *scheduler = weft__owner_of(timer);
-    weft_future *future = &timer->rich.future;
-    weft__job job;
     weft__lock(&scheduler->lock);
-    bool started = (timer->entry.flags & WEFT__AWAY) && weft__start_locked(scheduler, timer, &job);
+    bool started = (timer->entry.flags & WEFT__AWAY) && weft__start_locked(scheduler, timer, job);
     scheduler->completed += started;
     weft__unlock(&scheduler->lock);
     if (!started) {
-        weft__future_let_go(future, WEFT__PIN);
-        return;
+        weft__future_let_go(&timer->rich.future, WEFT__PIN);
+        return false;
     }
     if (scheduler->is_virtual || weft__is_on_virtual_time(timer->run_on))
-        weft__set_waiting_since(&job, 0); /* the deadline is on another clock */
+        weft__set_waiting_since(job, 0); /* the deadline is on another clock */
     weft__fetch_add(&timer->run_on->accepted, 1, relaxed);
-    weft__run(runner, &job);
+    return true;
+}
+
+void weft__run_remotely(weft__timer *timer, weft__runner *runner)
+{
+    weft__job job;
+    if (start_remotely(timer, &job))
+        weft__run(runner, &job);
 }
 
 /* Cancels a run that will never arrive. Returns how many tasks that cancelled. */
@@ -39,9 +49,28 @@ static size_t drop(void *timer)
     return give_up(timer, WEFT_CANCELLED);
 }
 
+typedef struct {
+    weft__runner *runner;
+    weft__frame frame;
+} visit;
+
+static void abandon(void *a_visit)
+{
+    visit *it = a_visit;
+    weft__abandon_frame(it->runner, &it->frame);
+}
+
+/* The run may be a worker's outermost task, and so may end its thread. The worker then knows only
+ * of this chore, so the run has a frame and a cleanup handler of its own. */
 static void arrive(void *timer)
 {
-    weft__run_remotely(timer, weft__self.runner);
+    visit it = {.runner = weft__self.runner};
+    if (!start_remotely(timer, &it.frame.job))
+        return;
+    weft__frame_prepare(&it.frame, it.runner->executor, false);
+    pthread_cleanup_push(abandon, &it);
+    weft__run_frame(it.runner, &it.frame, weft__flags_of(it.runner->executor));
+    pthread_cleanup_pop(false);
 }
 
 static void depart(void *a_timer)

@@ -83,3 +83,23 @@ TEST(run_on_passes_a_full_queue_and_outlasts_its_scheduler)
     assert_ptr_equal(once.current, pool);
     weft_close(pool);
 }
+
+TEST(run_that_kills_a_worker_of_its_run_on_is_a_failure_there)
+{
+    weft_executor *ex = scheduled_with(.core_size = 1);
+    for (int round = 0; round < 4; round++) {
+        hook_log log = {0};
+        weft_executor *pool = pool_with(.core_size = 1, .hooks = hooks_of(&log));
+        weft_executor *serial = round % 2 ? weft_serial_new(pool) : NULL;
+        weft_timing timing = {.period = round / 2 * MS, .run_on = serial ? serial : pool};
+        weft_future *timer;
+        assert_ok(weft_schedule_task(ex, &(weft_task){.fn = exit_thread}, &timing, &timer));
+        assert_equal(finish(timer), WEFT_THREAD_DIED);
+        assert_counts(timing.run_on, .completed = 1, .failed = 1);
+        assert_ok(finish(submit(timing.run_on, idle_task, NULL)));
+        weft_close(serial);
+        weft_close(pool);
+    }
+    assert_counts(ex, .completed = 4);
+    weft_close(ex);
+}

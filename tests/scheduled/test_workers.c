@@ -262,11 +262,6 @@ TEST(worker_waiting_for_its_own_timer_neither_starves_nor_runs_it_early)
     weft_close(ex);
 }
 
-static int exit_thread(void *unused)
-{
-    pthread_exit(unused);
-}
-
 TEST(series_whose_run_kills_its_worker_ends_and_others_go_on)
 {
     hook_log log = {0};
