@@ -27,6 +27,34 @@ static inline bool postpone_dormant_locked(weft__cell cell, weft_ns deadline)
     return true;
 }
 
+static bool is_stopping(const weft__scheduler *scheduler)
+{
+    return weft__flags_of(&scheduler->crew.executor) & WEFT__STOPPED;
+}
+
+/* For a timer that is awake and live. False: its scheduler, which is ending, would have cancelled
+ * it had the reset come first. But weft_shutdown_now counts what it cancels, so it is left to do
+ * that itself, as if the reset had come just before it. */
+static bool move_locked(weft__scheduler *scheduler, weft__timer *timer, weft_ns deadline)
+{
+    weft__delay *entry = &timer->entry;
+    unsigned flags = entry->flags;
+    if (flags & WEFT__RUNNING) {
+        *weft__deadline_of(timer) = deadline;
+        entry->flags = (uint16_t)((flags & ~(unsigned)WEFT__BY_DATE) | WEFT__RESET);
+        return true;
+    }
+    if (!weft__delay_is_queued(entry))
+        return is_stopping(scheduler) && !(flags & WEFT__AWAY);
+    /* In this order, since the stop may begin between the two. */
+    if (!weft__may_wait_locked(scheduler, flags, deadline) && !is_stopping(scheduler))
+        return false;
+    weft__strike_off_locked(scheduler, entry);
+    entry->flags &= (uint16_t) ~(WEFT__BY_DATE | WEFT__AWAY);
+    weft__delay_queue_move(&scheduler->queue, entry, deadline, scheduler->rank++, scheduler->now);
+    return true;
+}
+
 /* The whole of a reset, for a timer in any state. What follows it are short cuts. */
 __attribute__((noinline)) static bool reset_and_unlock(weft_future *future, weft_ns delay,
                                                        weft__scheduler *scheduler)
@@ -43,25 +71,14 @@ __attribute__((noinline)) static bool reset_and_unlock(weft_future *future, weft
     }
 
     weft__wake_timer_locked(scheduler, timer);
-    unsigned flags = entry->flags;
-    bool was_live = is_live(timer), is_running = was_live && (flags & WEFT__RUNNING);
-    if (is_running) {
-        *weft__deadline_of(timer) = deadline;
-        entry->flags = (uint16_t)((flags & ~(unsigned)WEFT__BY_DATE) | WEFT__RESET);
-    } else if (was_live && weft__delay_is_queued(entry) &&
-               weft__may_wait_locked(scheduler, flags, deadline)) {
-        weft__strike_off_locked(scheduler, entry);
-        entry->flags &= (uint16_t) ~(WEFT__BY_DATE | WEFT__AWAY);
-        weft__delay_queue_move(&scheduler->queue, entry, deadline, scheduler->rank++,
-                               scheduler->now);
+    bool was_live = is_live(timer), moved = was_live && move_locked(scheduler, timer, deadline);
+    if (moved && !(entry->flags & WEFT__RUNNING))
         weft__unlock_and_alert(scheduler);
-        return true;
-    }
-    weft__unlock(&scheduler->lock);
-    /* Its scheduler, which is ending, would have cancelled it had the reset come first. */
-    if (was_live && !is_running)
+    else
+        weft__unlock(&scheduler->lock);
+    if (was_live && !moved)
         weft__future_cancel(future, WEFT_CANCELLED, WEFT__SPARE_STARTED);
-    return is_running;
+    return moved;
 }
 
 /* The scheduler that this thread reset a timer in last. A core starts no load until it knows the

@@ -153,6 +153,25 @@ TEST(shutdown_now_hands_back_timers_in_order_of_deadline_and_settles_the_held)
     weft_close(ex);
 }
 
+static bool push_back_another(const weft_task *task, void *timer)
+{
+    (void)task;
+    weft_timer_reset(timer, WEFT_DAY);
+    return false;
+}
+
+TEST(shutdown_now_counts_a_timer_that_is_reset_meanwhile)
+{
+    weft_executor *ex = scheduled_with(.core_size = 1);
+    weft_future *later;
+    assert_ok(weft_schedule(ex, idle_task, NULL, WEFT_MINUTE, NULL));
+    assert_ok(weft_schedule(ex, idle_task, NULL, WEFT_HOUR, &later));
+    assert_equal(weft_shutdown_now(ex, push_back_another, later), 2);
+    assert_equal(weft_future_poll(later), WEFT_FUTURE_CANCELLED);
+    weft_future_release(later);
+    weft_close(ex);
+}
+
 /* ---- Races. */
 
 enum { RACERS = 200 };

@@ -121,7 +121,9 @@ RECHECKS = [
     ("cancelled_series_is_rewound", "rearming", "executor/future/state.c",
      "if («word & WEFT__REASON») return false", "0"),
     ("reset_does_not_see_that_the_timer_has_fired", "against_reset", "scheduled/reset.c",
-     "was_live && «(flags & WEFT__RUNNING)»", "0"),
+     "if («flags & WEFT__RUNNING»)", "0"),
+    ("reset_cancels_what_a_stop_has_taken", "count_of_a_stop", "scheduled/reset.c",
+     "return «is_stopping(scheduler) && !(flags & WEFT__AWAY)»", "false"),
     ("series_is_rearmed_after_the_close", "rearming", "scheduled/timer.c",
      "«scheduler->closing || (is_remote && !weft__delay_is_queued(entry)) || "
      "!weft__may_wait_locked(scheduler, entry->flags, deadline)»",

@@ -169,6 +169,23 @@ static void bring_forward(void *task)
     weft_timer_reset(it->future, any_short_delay());
 }
 
+static void push_back(void *task)
+{
+    weft_timer_reset(((probe *)task)->future, FAR);
+}
+
+SCENARIO(reset_against_the_count_of_a_stop)
+{
+    weft_executor *ex = new_scheduler(1);
+    probe *timers[] = {schedule_far(ex), schedule_far(ex)};
+    int resetter = spawn(push_back, timers[pick(2)]);
+    require(weft_shutdown_now(ex, NULL, NULL) == 2);
+    join(resetter);
+    finish(timers[0]);
+    finish(timers[1]);
+    weft_close(ex);
+}
+
 SCENARIO(last_timer_goes_against_shutdown)
 {
     weft_executor *ex = new_scheduler(1 + pick(2));
