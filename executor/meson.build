@@ -61,7 +61,7 @@ weft_sources += files(
   'queue/fifo.c',
   'queue/fifo_source.c',
   'queue/flow.c',
-  'queue/heap.c',
+  'queue/lanes.c',
   'queue/pace.c',
   'queue/priority.c',
   'queue/ranked_source.c',

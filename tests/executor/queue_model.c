@@ -45,10 +45,12 @@ static weft_future *strike_out(size_t index)
     return future;
 }
 
+/* The first task of the lowest priority, where priorities count. */
 static size_t next_victim(void)
 {
-    size_t index = model.ranked ? model.count - 1 : 0;
-    while (model.queued[index].is_stage)
+    int lowest = model.queued[model.count - 1].priority;
+    size_t index = 0;
+    while (model.queued[index].is_stage || (model.ranked && model.queued[index].priority > lowest))
         index++;
     return index;
 }
@@ -71,8 +73,7 @@ static void add_stage(int number)
 
 static void add_task(int number)
 {
-    /* The step makes many of them share a place in any table whose size is a power of two. */
-    entry added = {number, 64 * (int)pick((size_t)model.priorities) - 64, NULL, false};
+    entry added = {number, (int)pick((size_t)model.priorities) - 1, NULL, false};
     weft_task task = {
         .fn = wait_for_leave, .arg = (void *)(intptr_t)number, .priority = added.priority};
     if (added.priority == 0 && pick(2))

@@ -40,6 +40,20 @@ SCENARIO(queueing, kind->width > 0)
     gate_open(&busy);
 }
 
+SCENARIO(ranking, strcmp(kind->name, "priority") == 0)
+{
+    static gate busy;
+    busy = (gate){0};
+    hold_threads(ex, kind, &busy);
+    for (int priority = 0; priority < 70; priority++) { /* more than its index has in one block */
+        ticket *each = new_ticket();
+        weft_task task = ticket_task(each, run_ticket);
+        task.priority = priority;
+        each->accepted = granted(weft_submit_task(ex, &task, NULL));
+    }
+    gate_open(&busy);
+}
+
 SCENARIO(resizing, kind->workers && !kind->ordered)
 {
     static gate busy;

@@ -59,8 +59,8 @@ typedef enum {
     WEFT_REJECT_CALLER_RUNS,
     /** Accept it and drop it at once, with the outcome WEFT_REJECTED. */
     WEFT_REJECT_DISCARD,
-    /** Make room by dropping, in that way, the task that has waited longest; on a priority queue,
-     * the least urgent. If none is waiting, drop the new one. */
+    /** Make room by dropping, in that way, the task that has waited longest: on a priority queue,
+     * among those of the lowest priority. If none is waiting, drop the new one. */
     WEFT_REJECT_DISCARD_OLDEST,
     /** Block until there is room. One of the executor's own workers, or a part of a join or loop
      * there, runs the task instead. On an ordered executor it gets WEFT_DEADLOCK. */

@@ -23,7 +23,7 @@ def pools():
     yield w("cached", "50k empty tasks through the cached pool",
             "burst", JDK, kind="cached", count=50_000)
     yield w("priority", "burst1 through the priority queue, with 16 priorities",
-            "burst", JDK, kind="priority")
+            "burst", JDK, kind="priority", priority_bits=4)
     yield w("futures", "submit 1000, join each, repeat",
             "futures", (*JDK, *JDK_FORKJOIN, *TBB, TASKFLOW), Goal(ratio=2), every_version=True,
             count=200_000, batch=1000)

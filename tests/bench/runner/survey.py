@@ -23,7 +23,7 @@ KINDS = {
     "serial": (EXECUTOR, {"serials": 1}, (DISPATCH,)),
     "cached": (EXECUTOR, {"kind": "cached", "count": 10_000}, JDK),
     "bounded": (EXECUTOR, {"kind": "bounded", "capacity": 100}, JDK),
-    "priority": (EXECUTOR, {"kind": "priority"}, JDK),
+    "priority": (EXECUTOR, {"kind": "priority", "priority_bits": 4}, JDK),
     "custom": (EXECUTOR, {"kind": "custom", "capacity": 100}, JDK),
     "direct": (EXECUTOR, {"kind": "direct"}, ()),
 }
@@ -46,6 +46,9 @@ def executing():
     for name, ns in (("100ns", 100), ("1us", 1000), ("10us", 10_000), ("100us", 100_000)):
         yield from on_kinds("fixed forkjoin", f"work{name}", f"tasks of {ns / 1000:g} µs",
                             "burst", work_ns=ns, count=min(100_000, 40_000_000 // ns))
+    for name, bits in (("thousand", 10), ("billion", 30)):
+        yield from on_kinds("priority", name, f"empty tasks, with a {name} priorities",
+                            "burst", priority_bits=bits)
     yield from on_kinds("fixed forkjoin scheduled serial", "nested",
                         "each task executes two more", "nested", depth=17)
     for name, about, option in (
@@ -167,7 +170,7 @@ def inspecting():
 def growing():
     """The cost of an item at 500k, beside its cost at 50k. Those in `sized` take the size."""
     for name, weft, shape, sized, settings in (
-        ("priority", EXECUTOR, "burst", ["count"], {"kind": "priority"}),
+        ("priority", EXECUTOR, "burst", ["count"], {"kind": "priority", "priority_bits": 4}),
         ("cancel", EXECUTOR, "cancel", ["count"], {}),
         ("cancel_priority", EXECUTOR, "cancel", ["count"], {"kind": "priority"}),
         ("discard_oldest", EXECUTOR, "overload", ["count", "backlog"],

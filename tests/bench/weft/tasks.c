@@ -10,12 +10,14 @@
 static weft_executor *pool, **serials;
 static size_t serial_count;
 static bool ranked, named;
+static uint64_t priority_mask;
 static weft_future *futures[FUTURE_SLOTS];
 
 void pool_open(void)
 {
     pool = executor_open();
     ranked = bench_is("kind", "priority");
+    priority_mask = (UINT64_C(1) << bench_option("priority_bits")) - 1;
     named = bench_option("named");
     serial_count = bench_option("serials");
     if (serial_count)
@@ -50,7 +52,7 @@ static void execute_as_asked(pool_task *task, size_t index)
                       .arg = task,
                       .release = named ? release : NULL,
                       .name = named ? "counted" : NULL,
-                      .priority = ranked ? (int)(kernel_hash(index) & 15) : 0};
+                      .priority = ranked ? (int)(kernel_hash(index) & priority_mask) : 0};
     MUST(weft_submit_task(ex, &full, NULL) == 0);
 }
 

@@ -58,6 +58,7 @@ final class Tasks {
     static void burst() throws Exception {
         int count = Bench.option("count"), work = Bench.option("work_ns");
         boolean ranked = Bench.text("kind").equals("priority");
+        long mask = (1L << Bench.option("priority_bits")) - 1;
         Runnable task = work == 0 ? COUNTED : () -> {
             Bench.burn(work);
             Bench.tally();
@@ -66,7 +67,7 @@ final class Tasks {
         while (Bench.round()) {
             long start = Bench.produce(count, (begin, end) -> {
                 for (int i = begin; i < end; i++)
-                    pool.execute(ranked ? new Ranked((int) (Bench.hash(i) & 15), i) : task);
+                    pool.execute(ranked ? new Ranked((int) (Bench.hash(i) & mask), i) : task);
             });
             Bench.awaitTally(count);
             Bench.recordTime(start, count);
