@@ -183,7 +183,8 @@ void weft__fifo_trim_locked(weft__fifo *fifo);
 
 /* For a consumer that is about to sleep: does the same once a lull has followed a burst. Even one
  * segment, being the newest, would keep a heap such as glibc's from shrinking at all. Returns when
- * to call again. `*trim_at` starts as WEFT_FOREVER, and is under the front's lock. */
-weft_ns weft__fifo_tend(weft__fifo *fifo, weft_ns *trim_at);
+ * to call again; one that is `leaving` cannot, and so does not wait for the lull.
+ * `*trim_at` starts as WEFT_FOREVER, and is under the front's lock. */
+weft_ns weft__fifo_tend(weft__fifo *fifo, weft_ns *trim_at, bool leaving);
 
 #endif

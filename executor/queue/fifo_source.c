@@ -62,9 +62,15 @@ static int resize(weft_executor *ex, size_t capacity)
 static bool doze(weft__worker *worker, weft_ns deadline)
 {
     weft__pool *pool = weft__pool_of(&worker->crew->executor);
-    weft_ns again = weft__fifo_tend(&pool->fifo, &pool->trim_at);
+    weft_ns again = weft__fifo_tend(&pool->fifo, &pool->trim_at, false);
     return weft__futex_wait(&worker->asleep, true, again < deadline ? again : deadline) ||
            again < deadline;
+}
+
+static void worker_exit(weft__worker *worker)
+{
+    weft__pool *pool = weft__pool_of(&worker->crew->executor);
+    weft__fifo_tend(&pool->fifo, &pool->trim_at, true);
 }
 
 static void destroy(weft_executor *ex)
@@ -86,6 +92,7 @@ const weft__kind weft__fifo_pool_kind = {
     .drop_oldest_call = drop_oldest_call,
     .resize = resize,
     .doze = doze,
+    .worker_exit = worker_exit,
     .destroy = destroy,
     .elastic = true,
 };

@@ -96,14 +96,14 @@ void weft__fifo_trim_locked(weft__fifo *fifo)
     fifo->holes = 0;
 }
 
-weft_ns weft__fifo_tend(weft__fifo *fifo, weft_ns *trim_at)
+weft_ns weft__fifo_tend(weft__fifo *fifo, weft_ns *trim_at, bool leaving)
 {
     weft__lock(&fifo->front.lock);
     if (fifo->had_burst && fifo->reserve == 0)
         *trim_at = weft__deadline(LULL);
     fifo->had_burst = false;
     weft_ns next = *trim_at;
-    if (weft__has_passed(next)) {
+    if (leaving ? next != WEFT_FOREVER : weft__has_passed(next)) {
         next = WEFT_FOREVER; /* if there is a job, a worker will be here again after it */
         weft__lock(&fifo->back.lock);
         if (weft__fifo_seems_empty(fifo)) {

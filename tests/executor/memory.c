@@ -38,9 +38,8 @@ TEST(queued_task_is_small_and_its_memory_goes_back)
 }
 
 /* The newest segment would keep glibc from handing any of the burst's memory to the kernel. */
-TEST(idle_pool_keeps_nothing_of_a_burst)
+static void assert_keeps_nothing_of_a_burst(weft_executor *pool)
 {
-    weft_executor *pool = pool_with(.core_size = 1);
     gate hold = {0};
     occupy(pool, 1, &hold);
     size_t before = heap_in_use();
@@ -51,6 +50,16 @@ TEST(idle_pool_keeps_nothing_of_a_burst)
     assert_eventually(growth_since(before) <= 16 << 10);
     assert_ok(finish(submit(pool, idle_task, NULL)));
     weft_close(pool);
+}
+
+TEST(idle_pool_keeps_nothing_of_a_burst)
+{
+    assert_keeps_nothing_of_a_burst(pool_with(.core_size = 1));
+}
+
+TEST(pool_whose_worker_leaves_at_once_keeps_nothing_of_a_burst)
+{
+    assert_keeps_nothing_of_a_burst(pool_with(.max_size = 1, .keep_alive = WEFT_NO_WAIT));
 }
 
 TEST(future_is_small_and_its_memory_goes_back)
