@@ -92,7 +92,6 @@ int weft_completions_add(weft_completions *set, weft_future *future)
     weft__list_append(&set->pending, &it->link);
     set->pending_count++;
     weft__unlock(&set->lock);
-    weft__fetch_or(&future->word, WEFT__IN_SET, relaxed);
     if (!weft__listen(future, &it->listener, WEFT__HOLD)) {
         deliver(it);
         weft__announce(set);

@@ -23,15 +23,21 @@ typedef struct weft__listener {
 /* ---- Adding and removing. The caller holds the future, and `counts` are for the listener to have
  * on it: they may be 0 if it has a count already. */
 
+/* The flags that a listener sets on its future. */
+static inline uint64_t weft__flags_for(const weft__listener *listener)
+{
+    return WEFT__LISTENED + (listener->fire ? 0 : WEFT__IN_SET);
+}
+
 /* False, having done nothing, unless the future is unsettled and has no listener yet. */
 static inline bool weft__listen_first(weft_future *future, weft__listener *listener,
                                       uint64_t counts)
 {
-    uint64_t word = weft__load(&future->word, relaxed);
+    uint64_t flags = weft__flags_for(listener), word = weft__load(&future->word, relaxed);
     if (weft__unlikely(word & (WEFT__SETTLED | WEFT__LOCKED | WEFT__LISTENED)))
         return false;
     listener->link.next = listener->link.previous = &listener->link;
-    if (!weft__compare_exchange(&future->word, &word, word + WEFT__LISTENED + counts, acquire))
+    if (!weft__compare_exchange(&future->word, &word, (word | flags) + counts, acquire))
         return false;
     weft__store(&future->listeners, &listener->link, release);
     return true;
@@ -50,7 +56,7 @@ static inline bool weft__listen_late(weft_future *future, weft__listener *listen
         weft__link *listeners = weft__listeners_of(future, word);
         weft__list_append(&listeners, &listener->link);
         weft__store(&future->listeners, listeners, relaxed);
-        counts += ~word & WEFT__LISTENED;
+        counts += ~word & weft__flags_for(listener);
     }
     weft__future_unlock(future, counts);
     return added;
