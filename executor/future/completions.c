@@ -1,9 +1,8 @@
 /* A completion set. Each future in it has an entry, which moves from one list to the other.
  *
- * An entry lies among its future's listeners, but is not fired. It moves under the future's lock,
- * just before that settles. So whoever has seen a future settled finds it in the set, ahead of any
- * that settle later, however long its stages take. No future is locked under a set's lock. */
-#include "executor/future/completions.h"
+ * An entry is an early listener. So whoever has seen a future settled finds it in the set, ahead of
+ * any that settle later, however long its stages take. No future is locked under a set's lock. */
+#include <weft/compose.h>
 
 #include "executor/future/help.h"
 
@@ -16,7 +15,7 @@ struct weft_completions {
 };
 
 typedef struct {
-    weft__listener listener;
+    weft__early_listener early;
     weft__link link;
     weft_completions *set;
     weft_future *future; /* held */
@@ -48,9 +47,9 @@ weft_completions *weft_completions_new(void)
 
 /* ---- Going in. */
 
-/* The caller then announces the set. */
-static void deliver(entry *it)
+static const void *deliver(weft__early_listener *early)
 {
+    entry *it = weft__container(early, entry, early);
     weft_completions *set = it->set;
     weft__lock(&set->lock);
     weft__list_remove(&set->pending, &it->link);
@@ -58,23 +57,7 @@ static void deliver(entry *it)
     weft__list_append(&set->settled, &it->link);
     weft__fetch_add(&set->settled_count, 1, seq_cst);
     weft__unlock(&set->lock);
-}
-
-const weft_completions *weft__deliver_to_sets(weft__link **listeners)
-{
-    const weft_completions *unannounced = NULL;
-    for (weft__link *link = *listeners, *next; link; link = next) {
-        next = weft__list_next(*listeners, link);
-        if (weft__container(link, weft__listener, link)->fire)
-            continue;
-        if (unannounced) /* few futures are in two */
-            weft__announce(unannounced);
-        entry *it = weft__container(link, entry, listener.link);
-        unannounced = it->set;
-        weft__list_remove(listeners, link);
-        deliver(it);
-    }
-    return unannounced;
+    return set;
 }
 
 int weft_completions_add(weft_completions *set, weft_future *future)
@@ -87,15 +70,13 @@ int weft_completions_add(weft_completions *set, weft_future *future)
     entry *it = weft__take_block(sizeof *it);
     if (!it)
         return weft__refuse_memory("a completion set");
-    *it = (entry){.set = set, .future = future};
+    *it = (entry){.early.tell = deliver, .set = set, .future = future};
     weft__lock(&set->lock);
     weft__list_append(&set->pending, &it->link);
     set->pending_count++;
     weft__unlock(&set->lock);
-    if (!weft__listen(future, &it->listener, WEFT__HOLD)) {
-        deliver(it);
-        weft__announce(set);
-    }
+    if (!weft__listen(future, &it->early.listener, WEFT__HOLD))
+        weft__announce(deliver(&it->early));
     return 0;
 }
 
@@ -189,7 +170,7 @@ static bool remove_one_pending(weft_completions *set)
     weft__link *link = set->pending;
     weft__unlock(&set->lock);
     /* If it is too late to stop listening, it has been delivered. */
-    if (link && weft__unlisten(entry_of(link)->future, &entry_of(link)->listener)) {
+    if (link && weft__unlisten(entry_of(link)->future, &entry_of(link)->early.listener)) {
         weft__lock(&set->lock);
         weft__list_remove(&set->pending, link);
         weft__unlock(&set->lock);

@@ -24,7 +24,7 @@
 #define WEFT__LISTENED (UINT64_C(1) << 4) /* `listeners` is not empty, or is about not to be */
 #define WEFT__POSTED (UINT64_C(1) << 5)   /* follow-on work that has gone to its executor */
 #define WEFT__SEALED (UINT64_C(1) << 6)   /* its only listener cannot be removed any more */
-#define WEFT__IN_SET (UINT64_C(1) << 7)   /* has been added to a completion set */
+#define WEFT__EARLY (UINT64_C(1) << 7)    /* has had an early listener (listener.h) */
 #define WEFT__REASON_SHIFT 8
 #define WEFT__REASON (UINT64_C(15) << WEFT__REASON_SHIFT)
 

@@ -2,8 +2,8 @@
 #include "executor/future/holds.h"
 
 static WEFT__THREAD_LOCAL struct {
-    weft_future *unreleased; /* linked through `next_unreleased` */
-    uint8_t releasing;
+    weft_future *unreleased; /* put off to keep the stack short; linked by `next_unreleased` */
+    uint8_t releasing;       /* how many callbacks this thread is in */
 } nesting;
 
 static void call_release(weft_future *future)
@@ -11,7 +11,7 @@ static void call_release(weft_future *future)
     if (weft__rich(future)->release) /* weft_shutdown_now may have handed the arg back */
         weft__rich(future)->release(future->arg);
     uint64_t word = weft__load(&future->word, acquire);
-    if (!weft__is_unused(word - WEFT__RELEASES))
+    if (!weft__is_unused(word - WEFT__RELEASES)) /* a pin may go at the same moment */
         word = weft__fetch_sub(&future->word, WEFT__RELEASES, acq_rel);
     if (weft__is_unused(word - WEFT__RELEASES))
         weft__future_free(future, word);

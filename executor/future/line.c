@@ -84,7 +84,7 @@ static inline bool start_if_link(weft__stage *stage)
     _Atomic uint64_t *shared = &stage->rich.future.word;
     uint64_t word = weft__load(shared, relaxed);
     const uint64_t state =
-        WEFT__STARTED | WEFT__SETTLED | WEFT__LOCKED | WEFT__LISTENED | WEFT__IN_SET;
+        WEFT__STARTED | WEFT__SETTLED | WEFT__LOCKED | WEFT__LISTENED | WEFT__EARLY;
     return weft__likely((word & (state | COUNTS)) == WEFT__LISTENED + WEFT__HOLD + WEFT__PIN) &&
            weft__compare_exchange(shared, &word, word + WEFT__STARTED + WEFT__SEALED, acq_rel);
 }

@@ -15,10 +15,17 @@ typedef struct weft__listener {
     weft__link link;
     /* Called once, with no lock held. If it settles a future it returns that one's listeners,
      * which is how a chain of any length settles without recursion. It may also work on `agenda`,
-     * the listeners that are behind it, unless that is NULL. A completion set's listener has none.
-     */
+     * the listeners behind it, if it is given that. An early listener has no `fire`. */
     weft__link *(*fire)(struct weft__listener *listener, weft__link **agenda);
 } weft__listener;
+
+/* One whose work has to be done before anybody can see the future settled. It is not fired. */
+typedef struct weft__early_listener {
+    weft__listener listener;
+    /* Called once, under the future's lock, so it must be brief and wait for nobody who may lock a
+     * future. Returns a key to announce, or NULL. */
+    const void *(*tell)(struct weft__early_listener *listener);
+} weft__early_listener;
 
 /* ---- Adding and removing. The caller holds the future, and `counts` are for the listener to have
  * on it: they may be 0 if it has a count already. */
@@ -26,7 +33,7 @@ typedef struct weft__listener {
 /* The flags that a listener sets on its future. */
 static inline uint64_t weft__flags_for(const weft__listener *listener)
 {
-    return WEFT__LISTENED + (listener->fire ? 0 : WEFT__IN_SET);
+    return WEFT__LISTENED + (listener->fire ? 0 : WEFT__EARLY);
 }
 
 /* False, having done nothing, unless the future is unsettled and has no listener yet. */

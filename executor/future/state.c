@@ -1,6 +1,5 @@
 #include "executor/future/state.h"
 
-#include "executor/future/completions.h"
 #include "executor/source.h"
 
 uint64_t weft__future_await_unlocked(weft_future *future)
@@ -23,20 +22,38 @@ weft__link *weft__await_listeners(weft_future *future)
     }
 }
 
+/* Takes the early ones out of the list, and tells them. The last one's key is left for the caller
+ * to announce, so that whoever it wakes need not wait for the lock. */
+static const void *tell_early_listeners(weft__link **listeners)
+{
+    const void *key = NULL;
+    for (weft__link *link = *listeners, *next; link; link = next) {
+        next = weft__list_next(*listeners, link);
+        if (weft__container(link, weft__listener, link)->fire)
+            continue;
+        if (key)
+            weft__announce(key);
+        weft__list_remove(listeners, link);
+        weft__early_listener *early = weft__container(link, weft__early_listener, listener.link);
+        key = early->tell(early);
+    }
+    return key;
+}
+
 uint64_t weft__future_unlock_settled(weft_future *future, uint64_t change)
 {
-    const weft_completions *set = NULL;
+    const void *key = NULL;
     uint64_t word = weft__load(&future->word, relaxed);
-    if ((word & WEFT__IN_SET) && (word & WEFT__LISTENED)) {
+    if ((word & WEFT__EARLY) && (word & WEFT__LISTENED)) {
         weft__link *listeners = weft__listeners_of(future, word);
-        set = weft__deliver_to_sets(&listeners);
+        key = tell_early_listeners(&listeners);
         weft__store(&future->listeners, listeners, relaxed);
         change -= listeners ? 0 : WEFT__LISTENED;
     }
     change += WEFT__SETTLED;
     word = weft__future_unlock(future, change) - WEFT__LOCKED + change;
-    if (set)
-        weft__announce(set);
+    if (key)
+        weft__announce(key);
     return word;
 }
 

@@ -7,7 +7,7 @@
  * only records a reason, which then stands in for its outcome.
  *
  * LOCKED is a spin lock for a few instructions. It guards `listeners`, and keeps the state from
- * changing. It is taken after any other lock, and only a completion set's is waited for under it.
+ * changing. It is taken after any other lock, and only an early listener's is waited for under it.
  */
 #ifndef WEFT_FUTURE_STATE_H
 #define WEFT_FUTURE_STATE_H
@@ -93,7 +93,7 @@ static inline weft__link *weft__future_settle(weft_future *future, int outcome)
         weft__future_end_alone(future, after);
         return NULL;
     }
-    if (weft__unlikely((before & (WEFT__LOCKED | WEFT__IN_SET)) ||
+    if (weft__unlikely((before & (WEFT__LOCKED | WEFT__EARLY)) ||
                        !weft__compare_exchange(&future->word, &before, after, seq_cst)))
         after = weft__future_settle_slowly(future);
     weft__announce(future);

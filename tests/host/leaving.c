@@ -42,7 +42,7 @@ static int exit_from_a_signal_handler(void *a_delay)
     timer_t timer;
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
     struct itimerspec when = {.it_value.tv_nsec = *(int *)a_delay * WEFT_MICROSECOND};
-    signal(SIGUSR1, exit);
+    require(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = exit}, NULL) == 0);
     require(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
     weft_future *futures[256] = {0};
     for (int round = 0; round < INT32_MAX; round++) {
@@ -391,6 +391,8 @@ static int cancel_thread(weft_future *source, void *fd)
 {
     (void)source;
     *(int *)fd = weft_interrupt_fd();
+    if (SANITIZED) /* ASan leaves the stack poisoned when a cancellation unwinds it */
+        pthread_exit(NULL);
     pthread_cancel(pthread_self());
     pthread_testcancel();
     return 0;

@@ -15,9 +15,10 @@ static probe *then(weft_future *source, weft_executor *run_on)
     return note_submission(task, weft_future_then(source, &stage, &task->future));
 }
 
+/* It fails with the code of a cancellation, which a chain that nobody holds does not report. */
 static void settle(void *promise)
 {
-    weft_promise_settle(promise, pick(4) ? 0 : OWN_ERROR);
+    weft_promise_settle(promise, pick(4) ? 0 : WEFT_REJECTED);
 }
 
 /* A future that another thread is about to settle. */
