@@ -1,6 +1,9 @@
 /* weft_future_cancel_after. An expiry is a chore in the delay queue, so that no hook, policy or
  * hand-back sees it, and a listener on the future. Whichever comes first makes the other idle, and
- * whichever comes last frees it. The counters see it as a timer. */
+ * whichever comes last frees it.
+ *
+ * The counters see it as a timer. Whoever has seen the future settled must find that timer gone,
+ * but a listener may fire later than that. So a second, early listener does the counting. */
 #include <weft/scheduled.h>
 
 #include "scheduled/scheduler.h"
@@ -8,9 +11,11 @@
 typedef struct {
     weft__parcel parcel;
     weft__listener listener;
+    weft__early_listener early;
     weft_future *future;        /* pinned */
     weft__scheduler *scheduler; /* with a reference */
     _Atomic unsigned sides;     /* of the chore and the listener, how many are yet to finish */
+    _Atomic bool counted;       /* as completed or as dropped */
 } expiry;
 
 static void finish_sides(expiry *self, unsigned sides)
@@ -22,17 +27,26 @@ static void finish_sides(expiry *self, unsigned sides)
     weft__free(self);
 }
 
-static void count(weft__scheduler *scheduler, uint64_t *counter)
+static bool is_first_to_count(expiry *self)
 {
-    weft__lock(&scheduler->lock);
-    ++*counter;
-    weft__unlock(&scheduler->lock);
+    return !weft__exchange(&self->counted, true, relaxed);
 }
+
+/* It takes no lock, since it may be called under the future's. */
+static void count_as_dropped(expiry *self)
+{
+    if (is_first_to_count(self))
+        weft__fetch_add(&self->scheduler->crew.executor.dropped, 1, release);
+}
+
+/* ---- The chore. */
 
 static void expire(void *an_expiry)
 {
     expiry *self = an_expiry;
-    count(self->scheduler, &self->scheduler->completed);
+    weft__lock(&self->scheduler->lock);
+    self->scheduler->completed += is_first_to_count(self);
+    weft__unlock(&self->scheduler->lock);
     weft__future_cancel(self->future, WEFT_TIMEOUT, WEFT__INTERRUPT);
     finish_sides(self, 1);
 }
@@ -40,12 +54,20 @@ static void expire(void *an_expiry)
 static size_t drop(void *an_expiry)
 {
     expiry *self = an_expiry;
-    count(self->scheduler, &self->scheduler->dropped);
+    count_as_dropped(self);
     finish_sides(self, 1);
     return 0;
 }
 
 const weft__chore weft__expiry_chore = {.run = expire, .drop = drop};
+
+/* ---- The listeners. */
+
+static const void *on_settling(weft__early_listener *early)
+{
+    count_as_dropped(weft__container(early, expiry, early));
+    return NULL;
+}
 
 static weft__link *on_settled(weft__listener *listener, weft__link **agenda)
 {
@@ -56,7 +78,6 @@ static weft__link *on_settled(weft__listener *listener, weft__link **agenda)
     bool was_queued = weft__delay_is_queued(&self->parcel.entry);
     if (was_queued) {
         weft__dequeue_locked(scheduler, &self->parcel.entry);
-        scheduler->dropped++;
         weft__publish_locked(scheduler);
     }
     weft__unlock(&scheduler->lock);
@@ -65,6 +86,17 @@ static weft__link *on_settled(weft__listener *listener, weft__link **agenda)
     finish_sides(self, was_queued ? 2 : 1);
     return NULL;
 }
+
+/* The early one is added first, since the other may free the expiry. */
+static void listen_to_future(expiry *self)
+{
+    if (!weft__listen(self->future, &self->early.listener, 0))
+        count_as_dropped(self);
+    if (!weft__listen(self->future, &self->listener, 0))
+        on_settled(&self->listener, NULL);
+}
+
+/* ---- The public call. */
 
 int weft_future_cancel_after(weft_future *future, weft_executor *scheduler, weft_ns delay)
 {
@@ -80,6 +112,7 @@ int weft_future_cancel_after(weft_future *future, weft_executor *scheduler, weft
     *self = (expiry){
         .parcel.entry.deadline = delay, /* until it is queued */
         .listener.fire = on_settled,
+        .early.tell = on_settling,
         .future = future,
         .scheduler = weft__scheduler_of(scheduler),
         .sides = 2,
@@ -90,7 +123,7 @@ int weft_future_cancel_after(weft_future *future, weft_executor *scheduler, weft
     error = weft__submit(scheduler, &job);
     if (error)
         finish_sides(self, 2);
-    else if (!weft__listen(future, &self->listener, 0))
-        on_settled(&self->listener, NULL);
+    else
+        listen_to_future(self);
     return error;
 }

@@ -299,6 +299,27 @@ TEST(cancel_after_lets_go_when_the_future_settles_and_shows_no_task)
     weft_close(loop);
 }
 
+static int count_queued(weft_future *source, void *ex)
+{
+    (void)source;
+    weft_stats stats;
+    return weft_get_stats(ex, &stats) == 0 ? (int)stats.queued : TASK_ERROR;
+}
+
+TEST(cancel_after_is_gone_for_the_first_to_see_the_future_settled)
+{
+    weft_executor *loop = virtual_loop();
+    weft_future *future;
+    weft_promise *promise = weft_promise_new(NULL, NULL, &future);
+    weft_future *queued = then(future, (weft_stage){.fn = count_queued, .arg = loop});
+    assert_ok(weft_future_cancel_after(future, loop, WEFT_HOUR));
+    weft_promise_settle(promise, 0);
+    assert_equal(finish(queued), 0);
+    assert_counts(loop, .dropped = 1);
+    assert_ok(finish(future));
+    weft_close(loop);
+}
+
 TEST(cron_timer_follows_the_virtual_calendar)
 {
     setenv("TZ", "EST5EDT,M3.2.0,M11.1.0", 1);
