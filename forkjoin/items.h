@@ -5,8 +5,8 @@
 #ifndef FORKJOIN_ITEMS_H
 #define FORKJOIN_ITEMS_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "forkjoin/join.h"
+
 #include <string.h>
 
 /* Bytes in an element that is cheaper to move than to point to. No item is larger. */
@@ -18,6 +18,7 @@ typedef struct {
     void *arg;
     size_t size;   /* of an item */
     bool indirect; /* an item is a pointer to an element, not the element itself */
+    bool alone;    /* the sort has no seat, and so offers nothing to other threads */
 } weft__order;
 
 typedef struct {
@@ -36,6 +37,15 @@ static inline int weft__compare(const weft__order *order, const void *a, const v
 static inline bool weft__is_after(const weft__order *order, const void *a, const void *b)
 {
     return weft__compare(order, a, b) > 0;
+}
+
+/* Runs fn(a) and fn(b), in parallel if the sort is shared. */
+static inline int weft__sort_both(const weft__order *order, weft_fn fn, void *a, void *b)
+{
+    if (!order->alone)
+        return weft__split(NULL, fn, a, b);
+    fn(a);
+    return fn(b);
 }
 
 /* Rounded down. `count` is not 0. */
@@ -72,7 +82,7 @@ static inline size_t weft__log2(size_t count)
 
 SPECIALISED weft__order fixed(const weft__order *order, size_t size, bool indirect)
 {
-    return (weft__order){order->compare, order->arg, size, indirect};
+    return (weft__order){order->compare, order->arg, size, indirect, order->alone};
 }
 
 SPECIALISED void copy_in_two(char *const to[], size_t places, const char *from, size_t size,

@@ -151,6 +151,11 @@ static int visit(weft__team *team, weft_fn fn, void *arg, bool computes)
     return outcome;
 }
 
+int weft__compute_in(weft__team *team, weft_fn fn, void *arg)
+{
+    return visit(team, fn, arg, true);
+}
+
 int weft__call_in(weft_executor *ex, weft_fn fn, void *arg)
 {
     weft__team *team = NULL;

@@ -17,6 +17,7 @@ void weft__visit_end(weft__team *team);
 
 /* Calls fn, a loop or a sort, with a seat in the team of `ex`.
  * Gives its outcome, or an error of weft__find_team. */
+int weft__compute_in(weft__team *team, weft_fn fn, void *arg);
 int weft__call_in(weft_executor *ex, weft_fn fn, void *arg);
 
 /* Joins fn(a) with fn(b), on a thread that has a seat. Joins of one `kind` are taken to be of

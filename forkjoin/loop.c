@@ -121,10 +121,9 @@ static int run_loop(void *arg)
 
 static void choose_grain(loop *whole, uint32_t expected)
 {
-    size_t each = expected / PIECE_NS, workers = weft__load(&weft__my_seat()->team->width, relaxed);
+    size_t each = expected / PIECE_NS > FEWEST_EACH ? expected / PIECE_NS : FEWEST_EACH;
     whole->grain =
-        piece_size(whole->end - whole->begin,
-                   (workers > 2 ? workers : 2) * (each > FEWEST_EACH ? each : FEWEST_EACH));
+        piece_size(whole->end - whole->begin, each * weft__ways_to_share(weft__my_seat()->team));
     if (whole->grain >= LEAST_ROUNDED) {
         whole->unround = ROUND - 1;
         whole->grain = (whole->grain + 3 * ROUND) & ~whole->unround; /* halves are not quite even */

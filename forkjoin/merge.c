@@ -13,77 +13,9 @@
 enum {
     PREFETCH_DISTANCE = 12, /* items ahead that elements are fetched: about one memory latency */
     FEW = 8,                /* items that sort_few takes */
-    LONG_STREAK = 8,        /* items in a row from one span that are faster found than merged */
 };
 
-/* ---- Cutting merges up. */
-
-/* Cuts so many items off the start of each span. */
-static weft__merge cut(size_t size, weft__merge *rest, size_t from_left, size_t from_right)
-{
-    weft__merge first = {{rest->left.items, from_left}, {rest->right.items, from_right}, rest->out};
-    rest->left = (weft__span){rest->left.items + from_left * size, rest->left.count - from_left};
-    rest->right =
-        (weft__span){rest->right.items + from_right * size, rest->right.count - from_right};
-    rest->out += (from_left + from_right) * size;
-    return first;
-}
-
-weft__merge weft__cut_merge(const weft__order *order, weft__merge *rest, size_t count)
-{
-    weft__span left = rest->left, right = rest->right;
-    size_t low = count > right.count ? count - right.count : 0;
-    size_t high = count < left.count ? count : left.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (weft__is_after(order, left.items + middle * order->size,
-                           right.items + (count - middle - 1) * order->size))
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return cut(order->size, rest, low, count - low);
-}
-
-/* Whether that item of one span comes before the whole of the other. */
-static bool leads(const weft__order *order, const weft__merge *merge, bool on_left, size_t index)
-{
-    size_t offset = index * order->size;
-    return on_left ? !weft__is_after(order, merge->left.items + offset, merge->right.items)
-                   : weft__is_after(order, merge->left.items, merge->right.items + offset);
-}
-
-/* Copies the items with which that span leads, unless they are few. */
-static bool copy_streak(const weft__order *order, weft__merge *rest, bool on_left)
-{
-    weft__span span = on_left ? rest->left : rest->right;
-    size_t low = 0, high = LONG_STREAK;
-    if (rest->left.count == 0 || rest->right.count == 0)
-        return false;
-    for (; high <= span.count && leads(order, rest, on_left, high - 1); high *= 2)
-        low = high;
-    if (low == 0)
-        return false;
-    for (high = high <= span.count ? high - 1 : span.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (leads(order, rest, on_left, middle))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    char *out = cut(order->size, rest, on_left ? low : 0, on_left ? 0 : low).out;
-    memmove(out, span.items, low * order->size);
-    return true;
-}
-
-void weft__merge_streaks(const weft__order *order, weft__merge *rest)
-{
-    copy_streak(order, rest, true);
-    for (bool on_left = false; copy_streak(order, rest, on_left);)
-        on_left = !on_left;
-}
-
-/* ---- Merging item by item. */
+/* ---- Merging. */
 
 /* The first and last items not yet merged in each span, and where the next at either end goes. */
 typedef struct {

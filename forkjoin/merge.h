@@ -13,13 +13,7 @@ typedef struct {
 /* Sorts the span into `out`. That and `spare` each have room for it, and it is at one of them. */
 void weft__merge_sort(const weft__order *order, weft__span span, char *out, char *spare);
 
+/* Makes about one comparison for each item. streaks.h may need far fewer. */
 void weft__merge_items(const weft__order *order, weft__merge whole);
-
-/* Cuts the first `count` items of the output off a merge, as a merge of its own. */
-weft__merge weft__cut_merge(const weft__order *order, weft__merge *rest, size_t count);
-
-/* Does the start of a merge by copying, for as long as each span gives many items in a row. Here
- * the output may end where the right span does. */
-void weft__merge_streaks(const weft__order *order, weft__merge *rest);
 
 #endif

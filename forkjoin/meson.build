@@ -14,5 +14,6 @@ weft_sources += files(
   'scope.c',
   'seat.c',
   'sort.c',
+  'streaks.c',
   'team.c',
 )

@@ -4,7 +4,6 @@
  * log k passes. A piece that is short, has no repeats or has had too many bad pivots is merged. */
 #include "forkjoin/quicksort.h"
 
-#include "forkjoin/join.h"
 #include "forkjoin/merge.h"
 #include "forkjoin/runs.h"
 
@@ -139,7 +138,7 @@ static int sort_piece(void *arg)
     char *high_out = self->out + (self->span.count - found.high) * order->size;
     char *low_spare = self->spare + found.high * order->size;
     size_t left = self->partitions_left - 1;
-    return weft__split(NULL, sort_piece,
+    return weft__sort_both(order, sort_piece,
                        &(piece){order, {self->out, found.low}, self->out, low_spare, left},
                        &(piece){order, {self->spare, found.high}, high_out, self->spare, left});
 }

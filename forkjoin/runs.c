@@ -2,7 +2,9 @@
 
 enum {
     PROBES = 8,
-    FEWEST_PROBED = 1024, /* items that make the probes cost next to nothing */
+    /* Items beside which each kind of look costs next to nothing. */
+    FEWEST_FOR_TREND = 64,
+    FEWEST_FOR_RUNS = 1024,
 };
 
 SPECIALISED void mirror(weft__order order, weft__span span, size_t begin, size_t end)
@@ -66,19 +68,32 @@ bool weft__is_long_run(weft__ordered_run run, size_t count)
     return run.count >= long_run(count);
 }
 
-bool weft__seems_orderly(const weft__order *order, weft__span span)
+/* Whether evenly spaced items rise all the way, or fall. */
+static bool has_trend(const weft__order *order, weft__span span)
 {
-    if (span.count < FEWEST_PROBED)
-        return false;
-    size_t stride = span.count / PROBES * order->size, rises = 0, falls = 0;
+    size_t stride = span.count / PROBES * order->size;
+    bool falls = weft__is_after(order, span.items, span.items + stride);
+    for (size_t i = 0; i < PROBES - 1; i++) {
+        const char *item = span.items + i * stride, *next = item + stride;
+        if (!(falls ? weft__is_after(order, item, next) : weft__is_after(order, next, item)))
+            return false;
+    }
+    return true;
+}
+
+static bool has_long_run(const weft__order *order, weft__span span)
+{
+    size_t stride = span.count / PROBES * order->size;
     for (size_t i = 0; i < PROBES; i++) {
         weft__span probe = {span.items + i * stride, long_run(span.count)};
         if (weft__first_run(order, probe).count == probe.count)
             return true;
-        if (i > 0) {
-            rises += weft__is_after(order, probe.items, probe.items - stride);
-            falls += weft__is_after(order, probe.items - stride, probe.items);
-        }
     }
-    return rises == PROBES - 1 || falls == PROBES - 1;
+    return false;
+}
+
+bool weft__seems_orderly(const weft__order *order, weft__span span)
+{
+    return (span.count >= FEWEST_FOR_TREND && has_trend(order, span)) ||
+           (span.count >= FEWEST_FOR_RUNS && has_long_run(order, span));
 }

@@ -6,11 +6,10 @@
  * are sorted through pointers, and then each is moved into place. */
 #include <weft/parallel.h>
 
-#include "forkjoin/join.h"
-#include "forkjoin/merge.h"
 #include "forkjoin/permute.h"
 #include "forkjoin/quicksort.h"
 #include "forkjoin/runs.h"
+#include "forkjoin/streaks.h"
 
 enum {
     /* A block is sorted, and a merge is made, with no further join. Larger ones are faster, as long
@@ -21,7 +20,6 @@ enum {
     SMALLEST_MERGE = 2048,
     LARGEST_MERGE = 65536,
     LARGEST_MOVE = 16384,    /* items moved with no join */
-    WORTH_SHARING = 512,     /* items whose first half outlasts a steal, unless it is in order */
     LARGEST_WHOLE = 1 << 17, /* items that get a buffer of their own size, not half of it */
     STACK_BUFFER = 1024,     /* bytes */
 };
@@ -49,13 +47,12 @@ static int run_merge(void *arg)
 {
     merge *self = arg;
     const sorter *by = self->sorter;
-    size_t count = self->spans.left.count + self->spans.right.count;
+    size_t count = weft__merge_length(&self->spans);
     if (count > by->merge) {
         merge first = {by, weft__cut_merge(&by->order, &self->spans, count / 2)};
-        return weft__split(NULL, run_merge, &first, self);
+        return weft__sort_both(&by->order, run_merge, &first, self);
     }
-    weft__merge_streaks(&by->order, &self->spans);
-    weft__merge_items(&by->order, self->spans);
+    weft__merge_spans(&by->order, self->spans);
     return 0;
 }
 
@@ -163,7 +160,7 @@ static int sort_stretch(void *arg)
     stretch low = {by, self->begin, half, !self->into_buffer, SORTED, self->distinct};
     stretch high = {by,     self->begin + half, self->count - half, !self->into_buffer,
                     SORTED, self->distinct};
-    weft__split(NULL, sort_stretch, &low, &high);
+    weft__sort_both(&by->order, sort_stretch, &low, &high);
     if (continues(&low, &high)) {
         self->result = low.result;
         return 0;
@@ -196,7 +193,7 @@ static progress sort_with_half_a_buffer(const sorter *by, size_t count)
     weft__merge rest = {destination(&low), destination(&high), by->array};
     while (rest.left.count > 0) {
         run_merge(&(merge){by, weft__cut_merge(&by->order, &rest, rest.left.count)});
-        weft__merge_streaks(&by->order, &rest);
+        weft__copy_streaks(&by->order, &rest);
     }
     return SORTED;
 }
@@ -213,21 +210,25 @@ static size_t clamp(size_t value, size_t least, size_t most)
     return value < most ? value : most;
 }
 
+/* Lets a sort be cut up for the workers of the caller's team. */
+static void share_out(sorter *by, size_t count)
+{
+    weft__seat *seat = weft__my_seat();
+    size_t share = (buffer_items(count) - 1) / weft__ways_to_share(seat->team) + 1;
+    by->share = clamp(share, SMALLEST_BLOCK, count);
+    by->block = clamp(share / PIECES_EACH, SMALLEST_BLOCK, LARGEST_BLOCK);
+    by->merge = clamp(share / PIECES_EACH, SMALLEST_MERGE, LARGEST_MERGE);
+    /* A sort of input that is in order may be over before a thief could help. */
+    if (!weft__seems_orderly(&by->order, (weft__span){by->array, count}))
+        weft__vouch_for_next_offer(seat);
+}
+
 /* Returns whether anything has moved. */
 static bool sort_items(weft__order order, void *array, void *buffer, size_t count)
 {
-    size_t workers = weft__load(&weft__my_seat()->team->width, relaxed);
-    size_t share = (buffer_items(count) - 1) / (workers > 2 ? workers : 2) + 1;
-    sorter by = {
-        .order = order,
-        .array = array,
-        .buffer = buffer,
-        .share = clamp(share, SMALLEST_BLOCK, count),
-        .block = clamp(share / PIECES_EACH, SMALLEST_BLOCK, LARGEST_BLOCK),
-        .merge = clamp(share / PIECES_EACH, SMALLEST_MERGE, LARGEST_MERGE),
-    };
-    if (count >= WORTH_SHARING)
-        weft__vouch_for_next_offer(weft__my_seat());
+    sorter by = {order, array, buffer, .share = count, .block = count, .merge = count};
+    if (!order.alone)
+        share_out(&by, count);
     stretch all = {&by, 0, count, false, SORTED, false};
     if (buffer_items(count) == count)
         sort_stretch(&all);
@@ -275,7 +276,9 @@ static void sort_through_pointers(const request *self, char **space)
     weft__permutation permutation = {self->array, count, self->order.size, space,
                                      (char *)(space + count + buffer_items(count))};
     weft__for_each(count, LARGEST_MOVE, point_at_elements, &permutation);
-    weft__order order = {self->order.compare, self->order.arg, sizeof(char *), true};
+    weft__order order = self->order;
+    order.size = sizeof(char *);
+    order.indirect = true;
     if (sort_items(order, space, space + count, count))
         weft__permute(&permutation);
 }
@@ -300,6 +303,21 @@ static int run_request(void *arg)
     return 0;
 }
 
+/* Moving half of a short sort to another core takes longer than sorting it, unless comparisons are
+ * slow. So a few of them are timed. */
+static bool is_worth_sharing(const request *self)
+{
+    enum { ALWAYS_SHARED = 512, TIMED = 8, LEAST_SHARED_NS = 32000 };
+    if (self->count <= SMALLEST_BLOCK || self->count >= ALWAYS_SHARED)
+        return self->count >= ALWAYS_SHARED;
+    size_t size = self->order.size;
+    weft_ns start = weft__clock();
+    for (size_t i = 0; i < TIMED; i++)
+        weft__compare(&self->order, self->array + i * size, self->array + (i + 1) * size);
+    size_t comparisons = self->count * weft__log2(self->count);
+    return (size_t)(weft__clock() - start) * comparisons / TIMED >= LEAST_SHARED_NS;
+}
+
 int weft_parallel_sort(weft_executor *ex, void *base, size_t count, size_t size,
                        int (*compare)(const void *a, const void *b, void *arg), void *arg)
 {
@@ -312,5 +330,12 @@ int weft_parallel_sort(weft_executor *ex, void *base, size_t count, size_t size,
     if (count > PTRDIFF_MAX / size)
         return weft_set_error(WEFT_INVALID, "count (%zu) times size (%zu) is more than any array",
                               count, size);
-    return weft__call_in(ex, run_request, &(request){{compare, arg, size, false}, base, count});
+
+    request call = {{.compare = compare, .arg = arg, .size = size}, base, count};
+    weft__team *team;
+    int error = weft__find_team(ex, &team);
+    if (error)
+        return error;
+    call.order.alone = !is_worth_sharing(&call);
+    return call.order.alone ? run_request(&call) : weft__compute_in(team, run_request, &call);
 }

@@ -57,6 +57,13 @@ weft__team *weft__my_pools_team(void);
 /* A team with no executor, for when there is no memory: each caller does all of its own work. */
 weft__team *weft__lone_team(void);
 
+/* Into how many shares work is cut. The caller makes a second, beside a lone worker. */
+static inline size_t weft__ways_to_share(const weft__team *team)
+{
+    size_t workers = weft__load(&team->width, relaxed);
+    return workers > 2 ? workers : 2;
+}
+
 static inline weft__seat *weft__first_seat(const weft__team *team)
 {
     return weft__load(&team->seats, seq_cst);
