@@ -1,13 +1,14 @@
-/* Running other threads' offers, and doing so as a joiner that waits. */
-#include "forkjoin/team.h"
+#include "forkjoin/help.h"
 
-/* Keys for sync/watch.h. */
+#include "forkjoin/crowding.h"
+
+/* Two addresses in a group, as keys for the two things that its joiner watches for. */
 #define finished_key(group) ((const void *)&(group)->unfinished)
 #define offered_key(group) ((const void *)&(group)->parent)
 
-int weft__run_offer(void *offer)
+/* After this the offer and its group may be gone. */
+static void run_offer(const weft__offer *taken)
 {
-    const weft__offer *taken = offer;
     weft__group *group = taken->group;
     weft__seat *seat = weft__my_seat();
     weft__group *outer = seat->running;
@@ -16,41 +17,68 @@ int weft__run_offer(void *offer)
     seat->running = group;
     seat->evidence.trusted = NULL;
     weft__refresh_hints(seat);
-    weft__group_fail(group, taken->fn(taken->arg));
+    weft__keep_first_failure(&group->outcome, taken->fn(taken->arg));
     seat->running = outer;
     seat->evidence.trusted = trusted;
 
     const void *key = finished_key(group);
     if (weft__fetch_sub(&group->unfinished, 1, seq_cst) == 1)
         weft__announce(key);
-    return 0;
 }
+
+/* ---- Stealing. */
 
 /* A move takes some tens of microseconds, and does no good where every CPU is in use. */
 #define TIME_BETWEEN_MOVES (10 * WEFT_MILLISECOND)
+/* Work that takes this long was worth more than it cost to steal. */
+#define PAYING_LOOT (5 * WEFT_MICROSECOND / 2)
 
-static WEFT__THREAD_LOCAL weft_ns next_move;
+static WEFT__THREAD_LOCAL struct {
+    weft_ns next_move;
+    bool has_been_paid; /* by some loot, since it last took an era on trust */
+} thief;
+
+static void leave_cpu_of(const weft__seat *victim)
+{
+    int cpu = weft__load(&victim->cpu, relaxed);
+    /* The affinity of a thread that is not ours is left alone. */
+    if (cpu == weft__current_cpu() && victim != weft__my_seat() && weft__this_worker() &&
+        weft__has_passed(thief.next_move)) {
+        thief.next_move = weft__deadline(TIME_BETWEEN_MOVES);
+        weft__leave_cpu(cpu, (int)weft__load(&victim->team->width, relaxed));
+    }
+}
 
 weft__offer *weft__rob(weft__seat *victim, const weft__group *within, bool *fleeting)
 {
     if (weft__offers_at(victim) == 0)
         return NULL;
-    int cpu = weft__load(&victim->cpu, relaxed);
-    /* The affinity of a thread that is not ours is left alone. */
-    if (cpu == weft__current_cpu() && victim != weft__my_seat() && weft__this_worker() &&
-        weft__has_passed(next_move)) {
-        next_move = weft__deadline(TIME_BETWEEN_MOVES);
-        weft__leave_cpu(cpu, (int)weft__load(&victim->team->width, relaxed));
-    }
-    return weft__steal_from(victim, within, fleeting);
-}
-
-weft__offer *weft__rob_and_count(weft__seat *victim, const weft__group *within, bool *fleeting)
-{
-    weft__offer *offer = weft__rob(victim, within, fleeting);
+    leave_cpu_of(victim);
+    /* Calls tend to repeat, so a steal that paid earns the next one without the wait. */
+    if (thief.has_been_paid && !within)
+        thief.has_been_paid = !weft__presume_lasting(victim);
+    weft__offer *offer = weft__steal_from(victim, within, fleeting);
     if (offer)
         weft__fetch_add(&victim->team->steals, 1, relaxed);
     return offer;
+}
+
+static int run_loot_seated(void *a_loot)
+{
+    const weft__loot *loot = a_loot;
+    weft__serve(weft__my_seat(), loot->call);
+    run_offer(loot->offer);
+    weft__serve(weft__my_seat(), NULL);
+    return 0;
+}
+
+void weft__run_loot(weft__team *team, weft__loot loot)
+{
+    weft_ns start = weft__clock();
+    weft__call_seated(team, run_loot_seated, &loot);
+    weft__fetch_sub(&team->engaged, 1, seq_cst);
+    weft__leave_as_helper(loot.call);
+    thief.has_been_paid |= weft__clock() - start >= PAYING_LOOT;
 }
 
 /* ---- Joiners. */
@@ -84,7 +112,7 @@ static bool search_is_over(void *a_search)
     bool fleeting = false;
     self->found = self->shelf ? weft__take_from_shelf(self->shelf) : NULL;
     for (weft__seat *seat = weft__first_seat(self->team); seat && !self->found; seat = seat->next)
-        self->found = weft__rob_and_count(seat, self->group, &fleeting);
+        self->found = weft__rob(seat, self->group, &fleeting);
     self->fleeting += fleeting;
     return self->found || self->fleeting >= WEFT__MOST_FLEETING;
 }
@@ -102,7 +130,7 @@ __attribute__((noinline)) static weft__offer *await_offer(weft__team *team, weft
                                    .deadline = WEFT_FOREVER});
     weft__fetch_sub(&team->waiting, 1, relaxed);
 
-    if (!self.found && !has_finished(group))
+    if (!self.found && !has_finished(group)) /* it met only fleeting offers, so it looks away */
         weft__await(&(weft__condition){.ready = has_finished,
                                        .context = group,
                                        .key = finished_key(group),
@@ -118,7 +146,7 @@ int weft__await_group(weft__seat *seat, weft__group *group, weft__shelf *shelf)
         if (!offer)
             offer = await_offer(seat->team, group, shelf);
         if (offer)
-            weft__run_offer(offer);
+            run_offer(offer);
     }
     weft__refresh_hints(seat);
     return weft__load(&group->outcome, acquire);

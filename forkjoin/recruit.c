@@ -1,7 +1,8 @@
-/* Bringing an executor's workers to new offers. The protocol is at the head of team.h. */
-#include "forkjoin/team.h"
+#include "forkjoin/recruit.h"
 
-/* ---- Workers of fork-join pools. The rest is in pool.c. */
+#include "forkjoin/crowding.h"
+
+/* ---- Workers of fork-join pools. Their side is in search.c. */
 
 /* A thread that fails to start costs as much as thousands of joins. */
 enum { MOST_FAILED_STARTS = 8 };
@@ -14,7 +15,8 @@ static bool would_call_in_vain(const weft__seat *seat)
            weft__offers_at(seat) > 1 && weft__sleeping(weft__load(&crew->census, seq_cst)) == 0;
 }
 
-/* Whether a worker is awake and between jobs. It will look at the seats after it has taken one. */
+/* A looker is a worker that is awake and between jobs. It will look at the seats before it sleeps,
+ * or after it has taken a job. */
 static bool has_looker(const weft__team *team)
 {
     uint64_t census = weft__load(&team->crew->census, seq_cst);
@@ -24,7 +26,7 @@ static bool has_looker(const weft__team *team)
 
 /* A sleeper is not woken only to set its alarm if a looker will see to that. Otherwise each of a
  * row of short calls would pay for a wake-up while its helper was just coming or going. */
-void weft__call_worker(const weft__seat *seat)
+void weft__call_forkjoin_worker(const weft__seat *seat)
 {
     const weft__team *team = seat->team;
     if (would_call_in_vain(seat))
@@ -32,7 +34,7 @@ void weft__call_worker(const weft__seat *seat)
     /* A worker may make `due` later, by counting as busy or as a helper, just as it becomes or
      * ceases to be a looker. Either way it has yet to read the seats, so ask on both sides. */
     bool had_looker = has_looker(team);
-    weft_ns due = weft__offers_due(seat, weft__busy_workers(team));
+    weft_ns due = weft__held_until(seat, weft__busy_workers(team));
     if (due == WEFT__NOW || !(had_looker || has_looker(team)))
         weft__summon(team->crew, due);
 }
@@ -43,17 +45,25 @@ static void call_helper_if_wanted(weft__team *team)
 {
     for (const weft__seat *seat = weft__first_seat(team); seat; seat = seat->next)
         if (weft__offers_at(seat) != 0) {
-            weft__call_helper(team);
+            weft__call_plain_worker(team);
             return;
         }
 }
 
-/* As weft__offers_due, but an executor like this does not say how many of its workers are busy. */
-static bool is_held_back(const weft__seat *seat)
+/* Sets `*met_hold` if it passed over offers that are held back. */
+static weft__loot steal_any(weft__team *team, bool *met_hold)
 {
-    const weft__guest_call *call = weft__load(&seat->serves, acquire);
-    return weft__offers_at(seat) != 0 && weft__is_fully_helped(call, seat->team) &&
-           !weft__has_passed(weft__load(&call->start, relaxed) + WEFT__LONG_CALL);
+    for (weft__seat *seat = weft__first_seat(team); seat; seat = seat->next) {
+        if (weft__is_held_from_plain_worker(seat)) {
+            *met_hold = true;
+            continue;
+        }
+        bool fleeting;
+        weft__offer *offer = weft__rob(seat, NULL, &fleeting);
+        if (offer)
+            return (weft__loot){offer, weft__enlist_as_helper(seat)};
+    }
+    return (weft__loot){0};
 }
 
 /* It runs only one offer, so that the executor's own tasks get their turn. There is no alarm to set
@@ -61,27 +71,21 @@ static bool is_held_back(const weft__seat *seat)
 static void help(void *a_team)
 {
     weft__team *team = a_team;
-    bool fleeting = false, naps = false;
-    weft__offer *offer = NULL;
-    weft__guest_call *call = NULL;
-    for (weft__seat *seat = weft__first_seat(team); seat && !offer; seat = seat->next) {
-        bool held_back = is_held_back(seat);
-        naps |= held_back;
-        offer = held_back ? NULL : weft__rob_and_count(seat, NULL, &fleeting);
-        call = offer ? weft__enlist_as_helper(seat) : NULL;
-    }
-    naps = naps && !weft__has_passed(team->executor->kind->due(team->executor));
-    if (offer || naps)
+    bool met_hold = false;
+    weft__loot loot = steal_any(team, &met_hold);
+    bool engages =
+        loot.offer || (met_hold && !weft__has_passed(team->executor->kind->due(team->executor)));
+    if (engages)
         weft__fetch_add(&team->engaged, 1, seq_cst);
     weft__store(&team->calling, false, seq_cst);
     call_helper_if_wanted(team);
-    if (!offer && !naps)
+    if (!engages)
         return;
 
-    if (offer) {
-        weft__run_as_helper(team, offer, call);
+    if (loot.offer) {
+        weft__run_loot(team, loot);
     } else {
-        weft__nap(WEFT__SHORT_CALL);
+        weft__nap(WEFT__SHORT_HOLD);
         weft__fetch_sub(&team->engaged, 1, seq_cst);
     }
     call_helper_if_wanted(team);
@@ -96,7 +100,7 @@ static size_t drop_help(void *a_team)
 
 static const weft__chore help_chore = {.run = help, .drop = drop_help, .outlasts_shutdown = true};
 
-void weft__call_helper(weft__team *team)
+void weft__call_plain_worker(weft__team *team)
 {
     if (weft__load(&team->engaged, seq_cst) >= weft__load(&team->width, relaxed) ||
         weft__exchange(&team->calling, true, seq_cst))

@@ -5,7 +5,10 @@
  *
  * Children forked by the scope's opener go to the back, and start in order. Those forked by other
  * children go to the front, so that walking a tree holds a path of it and not a whole level. */
+#include "forkjoin/crowding.h"
 #include "forkjoin/join.h"
+#include "forkjoin/recruit.h"
+#include "forkjoin/visit.h"
 
 #include <assert.h>
 
@@ -15,7 +18,7 @@ enum { SMALLEST_BUNDLE = 4, LARGEST_BUNDLE = 256 };
 typedef struct __attribute__((may_alias)) {
     weft__shelf shelf;
     weft__team *team; /* NULL if the scope was refused, or has ended */
-    /* The opener is whichever code sees these two values. */
+    /* For is_opener. A thread is known by the address of one of its thread-local variables. */
     const void *opening_thread;
     const weft__seat *opening_seat;
     bool visits; /* has called weft__visit_begin */
@@ -40,12 +43,17 @@ static scope_state *state_of(weft_scope *scope)
     return (scope_state *)(void *)scope->opaque;
 }
 
+static void fail(scope_state *state, int outcome)
+{
+    weft__keep_first_failure(&state->shelf.group.outcome, outcome);
+}
+
 /* ---- Running children. */
 
 static void run_child(weft__group *group, const child *self)
 {
     if (weft__load(&group->outcome, relaxed) == 0)
-        weft__group_fail(group, self->fn(self->arg));
+        weft__keep_first_failure(&group->outcome, self->fn(self->arg));
     if (self->release)
         self->release(self->arg);
 }
@@ -106,6 +114,9 @@ static bundle *bundle_with_room_locked(weft__shelf *shelf, bool at_front)
 
 static bool shelve(weft__shelf *shelf, const child *new_child, bool at_front)
 {
+    const weft__team *team = shelf->seat->team;
+    if (shelf->seat == &team->lobby && team->crew && weft__offers_at(shelf->seat) == 0)
+        weft__begin_guest_call(shelf->seat, false); /* its opener is about to need a CPU */
     weft__lock(&shelf->seat->lock);
     bundle *room = bundle_with_room_locked(shelf, at_front);
     if (room) {
@@ -135,14 +146,14 @@ static void fork_child(scope_state *state, const child *new_child)
     weft__seat *seat = weft__my_seat();
     bool by_opener = is_opener(state, seat);
     if (state->team)
-        weft__group_fail(&shelf->group, check_fork(state, new_child, by_opener));
+        fail(state, check_fork(state, new_child, by_opener));
 
     if (!state->team || weft__load(&shelf->group.outcome, relaxed) != 0 ||
         !shelve(shelf, new_child, !by_opener)) {
         run_child(&shelf->group, new_child);
         return;
     }
-    weft__advertise(shelf->seat, state->team, &shelf->group);
+    weft__advertise(shelf->seat, &shelf->group);
     if (seat == shelf->seat)
         weft__refresh_hints(seat);
 }
@@ -159,7 +170,7 @@ void weft_scope_fork_task(weft_scope *scope, const weft_task *task)
         if (task && task->release)
             task->release(task->arg);
     } else if (!task) {
-        weft__group_fail(&state_of(scope)->shelf.group, weft__refuse_null("task"));
+        fail(state_of(scope), weft__refuse_null("task"));
     } else {
         fork_child(state_of(scope), &(child){task->fn, task->arg, task->release});
     }
@@ -176,7 +187,7 @@ void weft_scope_begin(weft_scope *scope, weft_executor *ex)
     scope_state *state = state_of(scope);
     weft__seat *seat = weft__my_seat();
     *state = (scope_state){.opening_thread = &weft__hints, .opening_seat = seat};
-    weft__group_fail(&state->shelf.group, weft__find_team(ex, &state->team));
+    fail(state, weft__find_team(ex, &state->team));
     if (!state->team)
         return;
 
@@ -191,7 +202,7 @@ void weft_scope_begin(weft_scope *scope, weft_executor *ex)
 void weft_scope_cancel(weft_scope *scope)
 {
     if (scope)
-        weft__group_fail(&state_of(scope)->shelf.group, WEFT_CANCELLED);
+        fail(state_of(scope), WEFT_CANCELLED);
 }
 
 bool weft_scope_cancelled(const weft_scope *scope)
@@ -217,7 +228,7 @@ int weft_scope_join(weft_scope *scope)
     if (team->executor && team->executor->generation != weft__generation)
         return weft__refuse(WEFT_FORKED);
 
-    int outcome = weft__call_seated(team, await_children, &state->shelf, false);
+    int outcome = weft__call_as_guest(team, await_children, &state->shelf, false);
     state->team = NULL;
     if (state->visits)
         weft__visit_end(team);

@@ -132,6 +132,15 @@ static bool find(weft__seat *seat, const weft__group *within, weft__offer **take
     return found;
 }
 
+bool weft__presume_lasting(weft__seat *seat)
+{
+    uint32_t era = weft__load(&seat->era, relaxed);
+    if (era == weft__load(&seat->lasting_era, relaxed))
+        return false;
+    weft__store(&seat->lasting_era, era, relaxed);
+    return true;
+}
+
 static bool era_lasts(weft__seat *seat, uint32_t era)
 {
     weft__linger(PATIENCE_NS);

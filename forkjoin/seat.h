@@ -4,7 +4,7 @@
  * waits for: the second half of a join, or the children of a scope. Groups form a tree, in which a
  * group's parent is the one whose offer was running when it was made.
  *
- * A seat holds offers in two ways. Those of joins are a deque that runs through its occupant's
+ * A seat holds offers in two ways. Those of joins form a list that runs through its occupant's
  * stack, so it is never full and allocates nothing. The occupant pushes and pops the newest with no
  * lock; thieves take the oldest under the seat's lock. Those of scopes lie on shelves, one for each
  * scope, and anyone adds or takes them under that lock.
@@ -14,6 +14,9 @@
  *   thief:    raise `claimed` -> read `pushed`
  * A thief that sees the clash backs off. An occupant that sees it takes the lock to learn who won.
  * So a thief may look at an offer that it has claimed, and at the groups above it, and put it back.
+ *
+ * An era is the time for which a seat has something on offer. Many are over sooner than a steal
+ * would be, and their offers are called fleeting. So a thief first waits to see that an era lasts.
  */
 #ifndef FORKJOIN_SEAT_H
 #define FORKJOIN_SEAT_H
@@ -33,7 +36,7 @@ typedef struct weft__group {
 } weft__group;
 
 typedef struct {
-    weft__link link; /* on a shelf; in the deque, `next` is the newer neighbour */
+    weft__link link; /* on a shelf, or among the joins, where `next` is the newer neighbour */
     weft__group *group;
     weft_fn fn;
     void *arg;
@@ -41,7 +44,8 @@ typedef struct {
 
 typedef struct weft__seat weft__seat;
 
-/* All under its seat's lock. It is in that seat's list exactly while it holds an offer. */
+/* The children of a scope that have not been taken. All is under the seat's lock. A shelf is in
+ * that seat's list exactly while it holds an offer. */
 typedef struct {
     weft__group group;
     weft__seat *seat;
@@ -57,23 +61,24 @@ typedef struct {
 
 /* How join.c decides that a kind of join is too small to be worth offering. */
 typedef struct {
-    weft_fn trusted;      /* the kind that the running code may skip, or NULL */
-    uint64_t leaves;      /* how many joins have finished their first half */
-    weft_fn proved;       /* the kind of the latest window that proved tiny... */
-    uint64_t proof_start; /* ...and `leaves` when that window began */
-    weft_fn window_kind;
-    uint32_t window_matches;
+    weft_fn trusted;         /* the kind that the running code may skip, or NULL */
+    uint64_t leaves;         /* how many joins have finished their first half */
+    weft_fn proved;          /* the kind of the latest window of leaves that proved tiny... */
+    uint64_t proof_start;    /* ...and `leaves` when that window began */
+    weft_fn window_kind;     /* the kind that the present window is timing... */
+    uint32_t window_matches; /* ...and how many of its leaves were of that kind */
     weft_ns window_start;
 } weft__evidence;
 
 /* What loop.c has learnt about a loop. */
 enum { WEFT__LOOP_MEMOS = 16 };
 typedef struct {
-    uint32_t key, duration;
-    int lead; /* how far past the middle its first cut is */
+    uint32_t key;      /* made from its function and its length */
+    uint32_t duration; /* of its last call, in nanoseconds */
+    int lead;          /* how far past the middle its first cut is */
 } weft__loop_memo;
 
-/* A call by a thread that is no worker, and so needs a CPU beside theirs. All are hints. */
+/* A call by a thread that is no worker: see crowding.h. All are hints. */
 typedef struct {
     _Atomic weft_ns start;
     _Atomic bool computes;    /* a loop or a sort, whose parts are not expected to block */
@@ -100,7 +105,7 @@ struct weft__seat {
     weft__loop_memo loops[WEFT__LOOP_MEMOS];
     weft__link vacancy; /* while there is no occupant; under the team's lock */
 
-    /* What thieves poll. The deque holds the joins numbered from `stolen` up to `pushed`. */
+    /* What thieves poll. The joins on offer are those numbered from `stolen` up to `pushed`. */
     alignas(WEFT__CACHE_LINE) _Atomic uint32_t pushed;
     _Atomic uint32_t stolen, claimed; /* written under the lock; equal while it is free */
     _Atomic uint32_t shelved;         /* children on all shelves; written under the lock */
@@ -115,9 +120,8 @@ struct weft__seat {
 
     alignas(WEFT__CACHE_LINE) weft__deque tasks; /* used only by a fork-join pool's workers */
     _Atomic uint32_t ignored_era;                /* when `ignored_until` was set */
-    _Atomic(weft__guest_call *)
-        serves;        /* the call that the occupant's offers are part of, or NULL */
-    weft__link origin; /* stands before the oldest join */
+    _Atomic(weft__guest_call *) serves;          /* the call that its offers are part of, or NULL */
+    weft__link origin;                           /* stands before the oldest join */
 
     alignas(WEFT__CACHE_LINE) weft__guest_call call; /* the latest that was made at this seat */
 };
@@ -132,6 +136,7 @@ static inline uint32_t weft__offers_at(const weft__seat *seat)
     return (pushed > stolen ? pushed - stolen : 0) + weft__load(&seat->shelved, seq_cst);
 }
 
+/* Goes before each new offer. */
 static inline void weft__note_new_offer(weft__seat *seat)
 {
     if (weft__offers_at(seat) != 0)
@@ -142,20 +147,6 @@ static inline void weft__note_new_offer(weft__seat *seat)
 
 /* ---- For the occupant. */
 
-/* Leaves the line alone if it can, since idle workers poll it. */
-static inline void weft__serve(weft__seat *seat, weft__guest_call *call)
-{
-    if (weft__load(&seat->serves, relaxed) != call)
-        weft__store(&seat->serves, call, release);
-}
-
-/* Tells thieves that the next offer will last, so that they need not wait to see. */
-static inline void weft__vouch_for_next_offer(weft__seat *seat)
-{
-    weft__store(&seat->lasting_era, weft__load(&seat->era, relaxed) + (weft__offers_at(seat) == 0),
-                relaxed);
-}
-
 static inline void weft__push_join(weft__seat *seat, weft__offer *join)
 {
     weft__note_new_offer(seat);
@@ -165,6 +156,7 @@ static inline void weft__push_join(weft__seat *seat, weft__offer *join)
     weft__store(&seat->pushed, weft__load(&seat->pushed, relaxed) + 1, seq_cst);
 }
 
+/* After a pop that met a thief's claim: whether the join is still the occupant's. */
 bool weft__settle_clash(weft__seat *seat);
 
 /* Takes back the newest join. False: it has been stolen. */
@@ -183,16 +175,19 @@ void weft__shelve_locked(weft__shelf *shelf, weft__bundle *empty, bool at_front)
 void weft__count_child_locked(weft__shelf *shelf, weft__bundle *bundle);
 weft__offer *weft__take_from_shelf(weft__shelf *shelf); /* NULL if it is empty */
 
+/* Lets thieves take the present era to be lasting. False: they did already. */
+bool weft__presume_lasting(weft__seat *seat);
+
 /* Takes the seat's oldest offer that belongs to `within` or to a group below it; NULL means any
- * group. An offer that its maker takes back in a moment is not worth moving to another core: then
- * this gives NULL and sets `*fleeting`. */
+ * group. Gives NULL if there is none, and also sets `*fleeting` if that is why. */
 weft__offer *weft__steal_from(weft__seat *seat, const weft__group *within, bool *fleeting);
 
-static inline void weft__group_fail(weft__group *group, int outcome)
+/* Keeps an outcome that is not 0, unless an earlier one has been kept. */
+static inline void weft__keep_first_failure(_Atomic int *first_failure, int outcome)
 {
     int none = 0;
     if (weft__unlikely(outcome != 0))
-        weft__compare_exchange(&group->outcome, &none, outcome, acq_rel);
+        weft__compare_exchange(first_failure, &none, outcome, acq_rel);
 }
 
 #endif

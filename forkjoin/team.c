@@ -28,7 +28,7 @@ static weft__team *team_at(weft__attachment *attachment)
 static int count_cpus(weft_executor *ex)
 {
     int callers = weft_cpu_count();
-    if (!ex->kind->take)
+    if (!ex || !ex->kind->take)
         return callers;
     const weft__thread_traits *traits = &weft__crew_of(ex)->traits;
     int workers = traits->cpu_count, quota = 0;
@@ -39,7 +39,7 @@ static int count_cpus(weft_executor *ex)
 }
 
 /* Counting CPUs takes as long as starting a thread, and a pool that only runs tasks has no need. */
-static int cpus_of(weft__team *team)
+int weft__cpus_of(weft__team *team)
 {
     if (weft__load(&team->cpus, relaxed) == 0)
         weft__store(&team->cpus, count_cpus(team->executor), relaxed);
@@ -55,7 +55,7 @@ static void measure(weft__attachment *attachment)
     weft_limits limits = {0};
     weft_get_limits(team->executor, &limits);
     /* A pool that grows on demand gives a thread for each CPU, not one for each offer. */
-    int width = limits.max_size > limits.core_size ? cpus_of(team) : 0;
+    int width = limits.max_size > limits.core_size ? weft__cpus_of(team) : 0;
     if (width > limits.max_size)
         width = limits.max_size;
     set_width(team, width > limits.core_size ? width : limits.core_size);
@@ -191,58 +191,18 @@ __attribute__((noinline)) static int call_unseen(weft__team *team, weft_fn fn, v
     return outcome;
 }
 
-/* NULL if there is no memory. The lone team lends none, since its seats would never be freed. */
-static weft__seat *borrow_seat(weft__team *team)
+int weft__call_seated(weft__team *team, weft_fn fn, void *arg)
 {
-    return team == &lone_team ? NULL : weft__sit_down(team);
-}
-
-/* Calls fn at a borrowed seat, or at none, and gives that back. */
-static int call_as_guest(weft__team *team, weft__seat *seat, weft__guest_call *call, weft_fn fn,
-                         void *arg)
-{
+    if (weft__is_seated_in(team))
+        return fn(arg);
+    /* The lone team lends no seats, since they would never be freed. */
+    weft__seat *seat = team == &lone_team ? NULL : weft__sit_down(team);
     if (!seat)
         return call_unseen(team, fn, arg);
-    weft__serve(seat, call);
     const weft__guest guest = {team->executor, &team->waiting}, *outer = weft__self.guest;
     weft__self.guest = &guest;
     int outcome = fn(arg);
     weft__self.guest = outer;
     weft__stand_up(seat);
     return outcome;
-}
-
-int weft__call_seated(weft__team *team, weft_fn fn, void *arg, bool computes)
-{
-    if (weft__is_seated_in(team))
-        return fn(arg);
-    weft__seat *seat = borrow_seat(team);
-    bool crowds = seat && weft__load(&team->width, relaxed) >= (uint32_t)cpus_of(team);
-    if (crowds) {
-        weft__store(&seat->call.start, weft__clock(), relaxed);
-        weft__store(&seat->call.computes, computes, relaxed);
-    }
-    return call_as_guest(team, seat, crowds ? &seat->call : NULL, fn, arg);
-}
-
-weft__guest_call *weft__enlist_as_helper(const weft__seat *victim)
-{
-    weft__guest_call *call = weft__load(&victim->serves, acquire);
-    if (call)
-        weft__fetch_add(&call->helpers, 1, seq_cst);
-    return call;
-}
-
-void weft__run_as_helper(weft__team *team, weft__offer *offer, weft__guest_call *call)
-{
-    if (weft__is_seated_in(team)) {
-        weft__serve(weft__my_seat(), call);
-        weft__run_offer(offer);
-        weft__serve(weft__my_seat(), NULL);
-    } else {
-        call_as_guest(team, borrow_seat(team), call, weft__run_offer, offer);
-    }
-    weft__fetch_sub(&team->engaged, 1, seq_cst);
-    if (call)
-        weft__fetch_sub(&call->helpers, 1, seq_cst);
 }

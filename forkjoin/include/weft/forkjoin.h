@@ -72,9 +72,11 @@ int weft__join_offering(weft_fn a, void *a_arg, weft_fn b, void *b_arg);
 #define WEFT__HINT(field) (((const volatile weft__fork_hints *)weft__hints)->field)
 #endif
 
-/* Always true, but the compiler knows so only straight after weft_should_fork() has said yes. A
- * join there is never skipped, so it is compiled as one call. That keeps the recursion around it
- * small enough to be inlined into itself, as a plain one is. */
+/* A note from weft_should_fork() to a weft_join() that follows it, passed at compile time. The
+ * condition is true of any pointer, but the compiler does not know that until the first tells it,
+ * and the second asks whether it knows. Such a join is never skipped, so it is compiled as one
+ * call. That keeps the recursion around it small enough to be inlined into itself, as a plain one
+ * is. */
 #define WEFT__JUST_ASKED ((uintptr_t)weft__hints > 256)
 
 /* Plain __builtin_expect means 90%, too little for gcc to keep the serial path straight. */
@@ -90,7 +92,8 @@ int weft__join_offering(weft_fn a, void *a_arg, weft_fn b, void *b_arg);
  * join itself cannot fail, and on a worker it allocates nothing.
  *
  * A recursion needs no cut-off: once its joins have proved tiny and other workers have enough to
- * take, a join costs one comparison more than the two calls.
+ * take, a join costs one comparison more than the two calls. Declare a function that does little
+ * else `static inline`, so that gcc inlines it into itself at -O2 as well as at -O3.
  *
  * @return The outcome of `a` if that is not 0, else the outcome of `b`; or WEFT_INVALID, with
  * nothing run, if either is NULL. */

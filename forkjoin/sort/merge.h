@@ -1,8 +1,8 @@
 /* Merging, and sorting by merging, on one thread. */
-#ifndef FORKJOIN_MERGE_H
-#define FORKJOIN_MERGE_H
+#ifndef FORKJOIN_SORT_MERGE_H
+#define FORKJOIN_SORT_MERGE_H
 
-#include "forkjoin/items.h"
+#include "forkjoin/sort/items.h"
 
 /* Two sorted spans, and a place for them that overlaps neither. Ties go to `left`. */
 typedef struct {

@@ -2,16 +2,16 @@
  * the elements at every SPACING-th place are set aside. That cuts the cycles into chains, each of
  * which starts at one such place and ends by fetching an element that was set aside. The few cycles
  * that pass no such place are followed afterwards. */
-#include "forkjoin/permute.h"
+#include "forkjoin/sort/permute.h"
 
-#include "forkjoin/join.h"
+#include "forkjoin/loop.h"
 
 enum {
     SPACING = 64,
     CHAINS_IN_PIECE = 256,
-    MOST_PREFETCHED =
-        4 * WEFT__CACHE_LINE, /* of an element: after that the processor sees the pattern */
-    CHAINS_AT_ONCE = 16,      /* followed in turn, so that their cache misses overlap */
+    CHAINS_AT_ONCE = 16, /* followed in turn, so that their cache misses overlap */
+    /* Bytes of an element. After that the processor sees the pattern. */
+    MOST_PREFETCHED = 4 * WEFT__CACHE_LINE,
 };
 
 size_t weft__spare_elements(size_t count)

@@ -1,8 +1,8 @@
 /* Sorting items of which many are equal. */
-#ifndef FORKJOIN_QUICKSORT_H
-#define FORKJOIN_QUICKSORT_H
+#ifndef FORKJOIN_SORT_QUICKSORT_H
+#define FORKJOIN_SORT_QUICKSORT_H
 
-#include "forkjoin/items.h"
+#include "forkjoin/sort/items.h"
 
 /* Whether a sample of the span has equal items. `scratch` has room for the span. */
 bool weft__seems_repetitive(const weft__order *order, weft__span span, char *scratch);

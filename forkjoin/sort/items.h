@@ -2,8 +2,8 @@
  *
  * A step's inner loop is written once, and compiled for each common kind of item. Whatever the
  * comparison answers, a step stays within its spans and neither loses nor repeats an item. */
-#ifndef FORKJOIN_ITEMS_H
-#define FORKJOIN_ITEMS_H
+#ifndef FORKJOIN_SORT_ITEMS_H
+#define FORKJOIN_SORT_ITEMS_H
 
 #include "forkjoin/join.h"
 
@@ -60,11 +60,11 @@ static inline size_t weft__log2(size_t count)
 #define SPECIALISED static inline __attribute__((always_inline))
 
 /* A compiled step. Its loop runs as fast as the processor can fetch it, which takes a tenth longer
- * if the loop straddles one cache line more than it must. */
+ * if the loop straddles one cache line more than it must. So the linker is not left to place it. */
 #if __has_attribute(optimize)
-#define STEP static __attribute__((noinline, optimize("align-loops=64")))
+#define STEP static __attribute__((noinline, aligned(64), optimize("align-loops=64")))
 #else
-#define STEP static __attribute__((noinline))
+#define STEP static __attribute__((noinline, aligned(64)))
 #endif
 
 /* Gives `define` the name, size and indirectness of each kind. The size may refer to `order`. */

@@ -2,10 +2,10 @@
  *
  * Each pass is done with the items that equal its pivot, so k distinct values take fewer than
  * log k passes. A piece that is short, has no repeats or has had too many bad pivots is merged. */
-#include "forkjoin/quicksort.h"
+#include "forkjoin/sort/quicksort.h"
 
-#include "forkjoin/merge.h"
-#include "forkjoin/runs.h"
+#include "forkjoin/sort/merge.h"
+#include "forkjoin/sort/runs.h"
 
 enum {
     FEWEST_PARTITIONED = 128,
@@ -139,8 +139,8 @@ static int sort_piece(void *arg)
     char *low_spare = self->spare + found.high * order->size;
     size_t left = self->partitions_left - 1;
     return weft__sort_both(order, sort_piece,
-                       &(piece){order, {self->out, found.low}, self->out, low_spare, left},
-                       &(piece){order, {self->spare, found.high}, high_out, self->spare, left});
+                           &(piece){order, {self->out, found.low}, self->out, low_spare, left},
+                           &(piece){order, {self->spare, found.high}, high_out, self->spare, left});
 }
 
 void weft__quicksort(const weft__order *order, weft__span span, char *out, char *spare)

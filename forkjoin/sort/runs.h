@@ -1,8 +1,8 @@
 /* Order that the sort's input has already. */
-#ifndef FORKJOIN_RUNS_H
-#define FORKJOIN_RUNS_H
+#ifndef FORKJOIN_SORT_RUNS_H
+#define FORKJOIN_SORT_RUNS_H
 
-#include "forkjoin/items.h"
+#include "forkjoin/sort/items.h"
 
 /* Items in a row of which none is after the next, or each is. */
 typedef struct {

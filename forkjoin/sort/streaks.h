@@ -1,8 +1,8 @@
 /* Cutting merges up, and merging spans that hardly interleave. */
-#ifndef FORKJOIN_STREAKS_H
-#define FORKJOIN_STREAKS_H
+#ifndef FORKJOIN_SORT_STREAKS_H
+#define FORKJOIN_SORT_STREAKS_H
 
-#include "forkjoin/merge.h"
+#include "forkjoin/sort/merge.h"
 
 static inline size_t weft__merge_length(const weft__merge *merge)
 {

@@ -1,4 +1,4 @@
-#include "forkjoin/runs.h"
+#include "forkjoin/sort/runs.h"
 
 enum {
     PROBES = 8,
@@ -23,7 +23,7 @@ SPECIALISED void mirror(weft__order order, weft__span span, size_t begin, size_t
 SPECIALISED weft__ordered_run follow_run(weft__order order, weft__span span, bool descends)
 {
     const char *item = span.items + order.size, *last = span.items + (span.count - 1) * order.size;
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (; item != last; item += order.size)
         if (__builtin_expect(weft__is_after(&order, item, item + order.size) != descends, false))
             break;
@@ -94,6 +94,6 @@ static bool has_long_run(const weft__order *order, weft__span span)
 
 bool weft__seems_orderly(const weft__order *order, weft__span span)
 {
-    return (span.count >= FEWEST_FOR_TREND && has_trend(order, span)) ||
-           (span.count >= FEWEST_FOR_RUNS && has_long_run(order, span));
+    return (span.count >= FEWEST_FOR_RUNS && has_long_run(order, span)) ||
+           (span.count >= FEWEST_FOR_TREND && has_trend(order, span));
 }

@@ -1,15 +1,15 @@
-/* weft_parallel_sort: a merge sort between the items and a buffer.
+/* A merge sort between the items and a buffer. A stretch is the part of the array that one call of
+ * the recursion sorts.
  *
  * Both the sorting and the merging are halved by joins. A stretch that is already in order, or in
  * strictly reversed order, is left untouched for as long as its neighbours continue it, so such
- * input costs one comparison an element. One with many equal items is quicksorted. Large elements
- * are sorted through pointers, and then each is moved into place. */
-#include <weft/parallel.h>
+ * input costs one comparison an item. One with many equal items is quicksorted. */
+#include "forkjoin/sort/stretches.h"
 
-#include "forkjoin/permute.h"
-#include "forkjoin/quicksort.h"
-#include "forkjoin/runs.h"
-#include "forkjoin/streaks.h"
+#include "forkjoin/loop.h"
+#include "forkjoin/sort/quicksort.h"
+#include "forkjoin/sort/runs.h"
+#include "forkjoin/sort/streaks.h"
 
 enum {
     /* A block is sorted, and a merge is made, with no further join. Larger ones are faster, as long
@@ -19,9 +19,7 @@ enum {
     LARGEST_BLOCK = 16384,
     SMALLEST_MERGE = 2048,
     LARGEST_MERGE = 65536,
-    LARGEST_MOVE = 16384,    /* items moved with no join */
     LARGEST_WHOLE = 1 << 17, /* items that get a buffer of their own size, not half of it */
-    STACK_BUFFER = 1024,     /* bytes */
 };
 
 typedef struct {
@@ -67,7 +65,7 @@ typedef enum {
 typedef struct {
     const sorter *sorter;
     size_t begin, count;
-    bool into_buffer;
+    bool into_buffer; /* where it is wanted once it is sorted */
     progress result;
     bool distinct; /* a sample of it, or of a stretch around it, had no repeats */
 } stretch;
@@ -104,12 +102,13 @@ static int copy_to_buffer(size_t begin, size_t end, void *arg)
 static void finish(stretch *self)
 {
     if (self->result == DESCENDING)
-        weft__for_each(self->count / 2, LARGEST_MOVE, mirror, self);
+        weft__for_each(self->count / 2, WEFT__LARGEST_MOVE, mirror, self);
     if (self->result != SORTED && self->into_buffer)
-        weft__for_each(self->count, LARGEST_MOVE, copy_to_buffer, self);
+        weft__for_each(self->count, WEFT__LARGEST_MOVE, copy_to_buffer, self);
 }
 
-/* False: it is to be halved, because it is long or has order worth keeping. */
+/* Sorts a stretch in one go, or finds it in order. False: it is to be halved, because it is long or
+ * has order worth keeping. */
 static bool sort_whole(stretch *self)
 {
     const sorter *by = self->sorter;
@@ -142,6 +141,7 @@ static bool sort_whole(stretch *self)
     return true;
 }
 
+/* Whether two untouched neighbours make one run. */
 static bool continues(const stretch *low, const stretch *high)
 {
     const weft__order *order = &low->sorter->order;
@@ -156,10 +156,12 @@ static int sort_stretch(void *arg)
     if (sort_whole(self))
         return 0;
     const sorter *by = self->sorter;
-    size_t half = self->count / 2;
-    stretch low = {by, self->begin, half, !self->into_buffer, SORTED, self->distinct};
-    stretch high = {by,     self->begin + half, self->count - half, !self->into_buffer,
-                    SORTED, self->distinct};
+    stretch low = *self;
+    low.count /= 2;
+    low.into_buffer = !self->into_buffer;
+    stretch high = low;
+    high.begin += low.count;
+    high.count = self->count - low.count;
     weft__sort_both(&by->order, sort_stretch, &low, &high);
     if (continues(&low, &high)) {
         self->result = low.result;
@@ -198,7 +200,7 @@ static progress sort_with_half_a_buffer(const sorter *by, size_t count)
     return SORTED;
 }
 
-static size_t buffer_items(size_t count)
+size_t weft__buffer_items(size_t count)
 {
     return count > LARGEST_WHOLE ? count - count / 2 : count;
 }
@@ -213,129 +215,23 @@ static size_t clamp(size_t value, size_t least, size_t most)
 /* Lets a sort be cut up for the workers of the caller's team. */
 static void share_out(sorter *by, size_t count)
 {
-    weft__seat *seat = weft__my_seat();
-    size_t share = (buffer_items(count) - 1) / weft__ways_to_share(seat->team) + 1;
+    size_t share =
+        weft__piece_size(weft__buffer_items(count), weft__ways_to_share(weft__my_seat()->team));
     by->share = clamp(share, SMALLEST_BLOCK, count);
     by->block = clamp(share / PIECES_EACH, SMALLEST_BLOCK, LARGEST_BLOCK);
     by->merge = clamp(share / PIECES_EACH, SMALLEST_MERGE, LARGEST_MERGE);
-    /* A sort of input that is in order may be over before a thief could help. */
-    if (!weft__seems_orderly(&by->order, (weft__span){by->array, count}))
-        weft__vouch_for_next_offer(seat);
 }
 
-/* Returns whether anything has moved. */
-static bool sort_items(weft__order order, void *array, void *buffer, size_t count)
+bool weft__sort_items(weft__order order, void *array, void *buffer, size_t count)
 {
     sorter by = {order, array, buffer, .share = count, .block = count, .merge = count};
     if (!order.alone)
         share_out(&by, count);
     stretch all = {&by, 0, count, false, SORTED, false};
-    if (buffer_items(count) == count)
+    if (weft__buffer_items(count) == count)
         sort_stretch(&all);
     else
         all.result = sort_with_half_a_buffer(&by, count);
     finish(&all);
     return all.result != ASCENDING;
-}
-
-/* ---- The whole call. */
-
-typedef struct {
-    weft__order order; /* of the elements */
-    char *array;
-    size_t count;
-} request;
-
-static size_t space_for(const request *self)
-{
-    size_t size = self->order.size;
-    if (size <= WEFT__LARGEST_ITEM)
-        return buffer_items(self->count) * size + WEFT__LARGEST_ITEM;
-    return (self->count + buffer_items(self->count)) * sizeof(char *) +
-           weft__spare_elements(self->count) * size;
-}
-
-static void sort_directly(const request *self, char *space)
-{
-    /* The comparison sees elements in the buffer, and none is more aligned than it is large. */
-    char *buffer = space + (-(uintptr_t)space & (WEFT__LARGEST_ITEM - 1));
-    sort_items(self->order, self->array, buffer, self->count);
-}
-
-static int point_at_elements(size_t begin, size_t end, void *arg)
-{
-    const weft__permutation *identity = arg;
-    for (size_t i = begin; i < end; i++)
-        identity->sources[i] = identity->array + i * identity->size;
-    return 0;
-}
-
-static void sort_through_pointers(const request *self, char **space)
-{
-    size_t count = self->count;
-    weft__permutation permutation = {self->array, count, self->order.size, space,
-                                     (char *)(space + count + buffer_items(count))};
-    weft__for_each(count, LARGEST_MOVE, point_at_elements, &permutation);
-    weft__order order = self->order;
-    order.size = sizeof(char *);
-    order.indirect = true;
-    if (sort_items(order, space, space + count, count))
-        weft__permute(&permutation);
-}
-
-static int run_request(void *arg)
-{
-    const request *self = arg;
-    if (self->count < 2)
-        return 0;
-    char *on_stack[STACK_BUFFER / sizeof(char *)];
-    char **space =
-        space_for(self) <= sizeof on_stack ? on_stack : weft__allocate_bulk(space_for(self));
-    if (!space)
-        return weft__refuse_memory("the sort's buffer");
-
-    if (self->order.size <= WEFT__LARGEST_ITEM)
-        sort_directly(self, (char *)space);
-    else
-        sort_through_pointers(self, space);
-    if (space != on_stack)
-        weft__free(space);
-    return 0;
-}
-
-/* Moving half of a short sort to another core takes longer than sorting it, unless comparisons are
- * slow. So a few of them are timed. */
-static bool is_worth_sharing(const request *self)
-{
-    enum { ALWAYS_SHARED = 512, TIMED = 8, LEAST_SHARED_NS = 32000 };
-    if (self->count <= SMALLEST_BLOCK || self->count >= ALWAYS_SHARED)
-        return self->count >= ALWAYS_SHARED;
-    size_t size = self->order.size;
-    weft_ns start = weft__clock();
-    for (size_t i = 0; i < TIMED; i++)
-        weft__compare(&self->order, self->array + i * size, self->array + (i + 1) * size);
-    size_t comparisons = self->count * weft__log2(self->count);
-    return (size_t)(weft__clock() - start) * comparisons / TIMED >= LEAST_SHARED_NS;
-}
-
-int weft_parallel_sort(weft_executor *ex, void *base, size_t count, size_t size,
-                       int (*compare)(const void *a, const void *b, void *arg), void *arg)
-{
-    if (!compare)
-        return weft__refuse_null("compare");
-    if (!base && count > 0)
-        return weft__refuse_null("base");
-    if (size == 0)
-        return weft_set_error(WEFT_INVALID, "size is 0, but must be at least 1");
-    if (count > PTRDIFF_MAX / size)
-        return weft_set_error(WEFT_INVALID, "count (%zu) times size (%zu) is more than any array",
-                              count, size);
-
-    request call = {{.compare = compare, .arg = arg, .size = size}, base, count};
-    weft__team *team;
-    int error = weft__find_team(ex, &team);
-    if (error)
-        return error;
-    call.order.alone = !is_worth_sharing(&call);
-    return call.order.alone ? run_request(&call) : weft__compute_in(team, run_request, &call);
 }

@@ -1,7 +1,7 @@
 /* A streak is a row of items that a merge takes from one span. The end of a long one is found by a
  * search, in far fewer comparisons than it has items. Input that is nearly sorted, or has few
  * values, gives merges that are mostly long streaks, with short mixed passages between them. */
-#include "forkjoin/streaks.h"
+#include "forkjoin/sort/streaks.h"
 
 enum {
     LONG_STREAK = 16,  /* items that are faster found and copied than merged */

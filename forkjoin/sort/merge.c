@@ -8,7 +8,7 @@
  * Neither end takes more steps than the shorter span has items, so no read leaves a span. With a
  * consistent comparison the ends never take the same item. If they do, no order is the right one,
  * and the merge is replaced by a plain copy. */
-#include "forkjoin/merge.h"
+#include "forkjoin/sort/merge.h"
 
 enum {
     PREFETCH_DISTANCE = 12, /* items ahead that elements are fetched: about one memory latency */
@@ -139,7 +139,8 @@ SPECIALISED void merge_halves(weft__order order, char *items, char *out, size_t 
 
 /* ---- Sorting a block. Its two copies swap roles at each level, so nothing is copied back. */
 
-/* Each of the next three has a constant `count`, and becomes code with no loop. */
+/* The items start in both `from` and `to`, and end sorted in `to`. Each of the next three has a
+ * constant `count`, and becomes code with no loop. */
 
 SPECIALISED void sort_up_to_2(weft__order order, char *from, char *to, size_t count)
 {

@@ -1,6 +1,6 @@
 /* The last step of sorting large elements: moving each to its place, once and within the array. */
-#ifndef FORKJOIN_PERMUTE_H
-#define FORKJOIN_PERMUTE_H
+#ifndef FORKJOIN_SORT_PERMUTE_H
+#define FORKJOIN_SORT_PERMUTE_H
 
 #include <stddef.h>
 
@@ -13,7 +13,7 @@ typedef struct {
 
 size_t weft__spare_elements(size_t count);
 
-/* For a thread that has a seat. */
+/* For more than a few thousand elements, the thread must have a seat. */
 void weft__permute(weft__permutation *permutation);
 
 #endif

@@ -1,0 +1,40 @@
+#include "forkjoin/crowding.h"
+
+static weft__guest_call *start_call(weft__seat *seat, weft_ns start, bool computes)
+{
+    weft__store(&seat->call.start, start, relaxed);
+    weft__store(&seat->call.computes, computes, relaxed);
+    return &seat->call;
+}
+
+void weft__begin_guest_call(weft__seat *seat, bool computes)
+{
+    weft__team *team = seat->team;
+    bool crowds = weft__load(&team->width, relaxed) >= (uint32_t)weft__cpus_of(team);
+    weft__serve(seat, crowds ? start_call(seat, weft__clock(), computes) : NULL);
+}
+
+weft__guest_call *weft__enlist_as_helper(const weft__seat *victim)
+{
+    weft__guest_call *call = weft__load(&victim->serves, acquire);
+    if (!call)
+        return NULL;
+    /* Other scopes start the lobby's call anew, and must not prolong the hold on this one. */
+    if (call == &victim->team->lobby.call && weft__is_seated_in(victim->team))
+        call = start_call(weft__my_seat(), weft__load(&call->start, relaxed), false);
+    weft__fetch_add(&call->helpers, 1, seq_cst);
+    return call;
+}
+
+void weft__leave_as_helper(weft__guest_call *call)
+{
+    if (call)
+        weft__fetch_sub(&call->helpers, 1, seq_cst);
+}
+
+bool weft__is_held_from_plain_worker(const weft__seat *seat)
+{
+    const weft__guest_call *call = weft__load(&seat->serves, acquire);
+    return call && weft__offers_at(seat) != 0 && weft__is_fully_helped(call, seat->team) &&
+           !weft__has_passed(weft__load(&call->start, relaxed) + WEFT__LONG_HOLD);
+}

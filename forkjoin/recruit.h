@@ -1,0 +1,33 @@
+/* Bringing other threads to new offers.
+ *
+ * Idle workers of a fork-join pool find offers through its work source, so they need only be woken.
+ * Any other executor, here called plain, is sent a chore that steals one offer. While there are
+ * offers, and room for another helper, exactly one such chore is queued.
+ *
+ * No offer goes unnoticed, because each side writes and then reads, all with seq_cst:
+ *   forker: make the offer -> read the crew's census, and the team's `engaged`, `calling`,
+ * `waiting` thief:  change one of those, to say it looks no more -> read the seats */
+#ifndef FORKJOIN_RECRUIT_H
+#define FORKJOIN_RECRUIT_H
+
+#include "forkjoin/help.h"
+
+void weft__call_forkjoin_worker(const weft__seat *seat);
+void weft__call_plain_worker(weft__team *team);
+
+/* Follows every new offer at that seat. `group` is the nearest for which someone may be waiting. */
+static inline void weft__advertise(weft__seat *seat, const weft__group *group)
+{
+    weft__team *team = seat->team;
+    if (weft__likely(team->crew)) {
+        if (weft__load(&seat->ignored_until, seq_cst) == WEFT__NOW &&
+            weft__needs_worker(team->crew, WEFT__NOW))
+            weft__call_forkjoin_worker(seat);
+    } else if (!weft__load(&team->calling, seq_cst)) {
+        weft__call_plain_worker(team);
+    }
+    if (weft__unlikely(weft__load(&team->waiting, seq_cst) != 0))
+        weft__nudge_joiners(group);
+}
+
+#endif
