@@ -1,6 +1,6 @@
-/* A call from outside is kept from workers that have no CPU. These are the cases in which nothing
- * may be kept waiting. Each delay has a fixed least length, so a test repeats its case until it
- * once takes less: load can slow such a test, but only the delay can fail it. */
+/* A call from outside is kept from workers that have no CPU. Most of these are cases in which
+ * nothing may be kept waiting. Each delay has a fixed least length, so a test repeats its case
+ * until it once takes less: load can slow such a test, but only the delay can fail it. */
 #include "shapes.h"
 
 #include <sched.h>
@@ -117,4 +117,22 @@ static bool runs_its_tasks_beside_a_loop(void)
 TEST(worker_that_a_loop_leaves_out_does_not_nap_while_tasks_wait)
 {
     assert_eventually(runs_its_tasks_beside_a_loop());
+}
+
+TEST(scope_from_outside_leaves_a_cpu_for_its_opener_at_first)
+{
+    int cpus = weft_cpu_count();
+    weft_executor *ex = forkjoin_with(.parallelism = cpus);
+    for (int round = 0; round < 20; round++) {
+        meeting all = {.size = cpus};
+        weft_ns start = clock_ns();
+        weft_scope scope;
+        weft_scope_begin(&scope, ex);
+        for (int i = 0; i < cpus; i++)
+            weft_scope_fork(&scope, meet_task, &all);
+        assert_true(latch_await(&all.arrived, cpus));
+        assert_true(clock_ns() - start >= SHORT_HOLD);
+        assert_ok(weft_scope_join(&scope));
+    }
+    weft_close(ex);
 }

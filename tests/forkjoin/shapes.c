@@ -49,6 +49,20 @@ int meet_range(size_t begin, size_t end, void *a_meeting)
     return end == begin + 1 ? meet_task(a_meeting) : TASK_ERROR;
 }
 
+int loop_to_meet(void *a_meeting)
+{
+    return weft_parallel_for(NULL, 0, (size_t)((meeting *)a_meeting)->size, 1, meet_range,
+                             a_meeting);
+}
+
+int submit_and_spin(void *unused)
+{
+    (void)unused;
+    latch ran = {0};
+    int error = weft_execute(weft_current(), count_task, &ran);
+    return error || latch_await(&ran, 1) ? error : WEFT_TIMEOUT;
+}
+
 int count_range(size_t begin, size_t end, void *an_atomic_size)
 {
     atomic_fetch_add((atomic_size_t *)an_atomic_size, end - begin);

@@ -43,6 +43,10 @@ typedef struct {
 
 int meet_task(void *a_meeting);
 int meet_range(size_t begin, size_t end, void *a_meeting);
+int loop_to_meet(void *a_meeting); /* a loop with a piece for each who is to meet */
+
+/* Executes a task in the current pool, and waits for it without saying so. */
+int submit_and_spin(void *unused);
 
 int count_range(size_t begin, size_t end, void *an_atomic_size); /* adds the range's length */
 uint64_t next_random(uint64_t *state);

@@ -172,7 +172,39 @@ TEST(sort_makes_few_comparisons)
     assert_between(comparisons_for(ALL_EQUAL, count), count - 1, count * 101 / 100);
     assert_between(comparisons_for(ORGAN_PIPE, count), count, 3 * count);
     assert_between(comparisons_for(FEW_VALUES, count), count, 4 * count);
+    assert_between(comparisons_for(NEARLY_SORTED, count), count, 5 * count);
     assert_between(comparisons_for(RANDOM, count), count, 15 * count);
+}
+
+typedef struct {
+    pthread_t caller;
+    latch helped;
+} slow_sort;
+
+/* Is slow until another thread has joined in. */
+static int compare_slowly(const void *a, const void *b, void *arg)
+{
+    slow_sort *sort = arg;
+    if (!pthread_equal(pthread_self(), sort->caller))
+        latch_signal(&sort->helped);
+    else if (latch_count(&sort->helped) == 0)
+        nap(MOMENT / 20);
+    return memcmp(a, b, 3);
+}
+
+static bool short_sort_is_helped(weft_executor *ex)
+{
+    uint64_t seed = 8;
+    array input = make_array(100, 8, RANDOM, &seed);
+    slow_sort sort = {.caller = pthread_self()};
+    assert_ok(weft_parallel_sort(ex, input.bytes, input.count, input.size, compare_slowly, &sort));
+    free(input.bytes);
+    return latch_count(&sort.helped) > 0;
+}
+
+TEST_ON_BOTH(short_sort_is_shared_if_its_comparisons_are_slow)
+{
+    assert_eventually(short_sort_is_helped(ex));
 }
 
 static int is_greater(const void *a, const void *b, void *length)
