@@ -24,6 +24,7 @@ struct gather {
     _Atomic size_t users;
     size_t next_to_run, next_to_await; /* how far waiters have got; under the future's lock */
     _Atomic weft_ns awaited_since;     /* of an `any`: when a waiter first helped it, or 0 */
+    void *block;                       /* of memory, that it lies in */
     size_t count;
     input inputs[];
 };
@@ -189,9 +190,21 @@ static int help_any(weft_future *future, weft_ns *retry_at)
 
 /* ---- Making one. */
 
+/* Some allocators align only to 8, which would make it look kept (keeper.h). Aligning it here is
+ * quicker than asking them to. */
+static gather *allocate(size_t count)
+{
+    char *block = weft__allocate(WEFT__FUTURE_ALIGNMENT + sizeof(gather) + count * sizeof(input));
+    if (!block)
+        return NULL;
+    gather *self = (void *)(block + -(uintptr_t)block % WEFT__FUTURE_ALIGNMENT);
+    self->block = block;
+    return self;
+}
+
 static void destroy(weft_future *future)
 {
-    weft__free(gather_of(future));
+    weft__free(gather_of(future)->block);
 }
 
 static const weft__future_kind all_kind = {
@@ -247,9 +260,7 @@ static inline int gather_new(weft_future *const *futures, size_t count, bool any
     int error = check(futures, count, any, result);
     if (error)
         return error;
-    /* Some allocators align only to 8, which would make it look kept (keeper.h). */
-    gather *self =
-        weft__allocate_aligned(WEFT__FUTURE_ALIGNMENT, sizeof *self + count * sizeof(input));
+    gather *self = allocate(count);
     if (!self)
         return weft__refuse_memory("a future");
     weft__derived_future_init(&self->rich, any ? &any_kind : &all_kind,

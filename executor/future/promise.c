@@ -26,20 +26,33 @@ static void cancelled(weft_future *future, bool settled)
 
 static const weft__future_kind promise_kind = {.cancelled = cancelled, .settled_by_hand = true};
 
-weft_promise *weft_promise_new(void *arg, void (*release)(void *arg), weft_future **future)
+static inline weft_promise *init(weft_promise *promise, weft_task task, weft_future **future)
+{
+    if (future)
+        *future = &promise->rich.future;
+    weft__derived_future_init(&promise->rich, &promise_kind, &task,
+                              WEFT__PIN + (future ? WEFT__HOLD : 0));
+    return promise;
+}
+
+__attribute__((noinline)) static weft_promise *new_slowly(void *arg, void (*release)(void *arg),
+                                                          weft_future **future)
 {
     weft_promise *promise =
         release ? weft__take_block(WEFT__DETAILED_SIZE) : weft__take_block(WEFT__SHORT_SIZE);
+    if (promise)
+        return init(promise, (weft_task){.arg = arg, .release = release}, future);
     if (future)
-        *future = promise ? &promise->rich.future : NULL;
-    if (weft__unlikely(!promise)) {
-        weft__refuse_memory("a promise");
-        return NULL;
-    }
-    weft__derived_future_init(&promise->rich, &promise_kind,
-                              &(weft_task){.arg = arg, .release = release},
-                              WEFT__PIN + (future ? WEFT__HOLD : 0));
-    return promise;
+        *future = NULL;
+    weft__refuse_memory("a promise");
+    return NULL;
+}
+
+weft_promise *weft_promise_new(void *arg, void (*release)(void *arg), weft_future **future)
+{
+    if (weft__unlikely(release || !future || !weft__has_block_at_hand(WEFT__SHORT_SIZE)))
+        return new_slowly(arg, release, future);
+    return init(weft__take_block_at_hand(WEFT__SHORT_SIZE), (weft_task){.arg = arg}, future);
 }
 
 static bool is_usable(const weft_promise *promise)
