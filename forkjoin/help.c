@@ -30,8 +30,9 @@ static void run_offer(const weft__offer *taken)
 
 /* A move takes some tens of microseconds, and does no good where every CPU is in use. */
 #define TIME_BETWEEN_MOVES (10 * WEFT_MILLISECOND)
-/* Work that takes this long was worth more than it cost to steal. */
-#define PAYING_LOOT (5 * WEFT_MICROSECOND / 2)
+
+/* Loot has paid if it took longer than the steal, and than sharing the joins within it may have. */
+enum { STEAL_NS = 2000, SHARED_JOIN_NS = 250 };
 
 static WEFT__THREAD_LOCAL struct {
     weft_ns next_move;
@@ -66,19 +67,24 @@ weft__offer *weft__rob(weft__seat *victim, const weft__group *within, bool *flee
 static int run_loot_seated(void *a_loot)
 {
     const weft__loot *loot = a_loot;
-    weft__serve(weft__my_seat(), loot->call);
+    weft__seat *seat = weft__my_seat();
+    uint64_t leaves_before = seat->evidence.leaves;
+    weft_ns start = weft__clock();
+
+    weft__serve(seat, loot->call);
     run_offer(loot->offer);
-    weft__serve(weft__my_seat(), NULL);
+    weft__serve(seat, NULL);
+
+    weft_ns joins = (weft_ns)(seat->evidence.leaves - leaves_before);
+    thief.has_been_paid |= weft__clock() - start >= STEAL_NS + joins * SHARED_JOIN_NS;
     return 0;
 }
 
 void weft__run_loot(weft__team *team, weft__loot loot)
 {
-    weft_ns start = weft__clock();
     weft__call_seated(team, run_loot_seated, &loot);
     weft__fetch_sub(&team->engaged, 1, seq_cst);
     weft__leave_as_helper(loot.call);
-    thief.has_been_paid |= weft__clock() - start >= PAYING_LOOT;
 }
 
 /* ---- Joiners. */
