@@ -77,7 +77,7 @@ void weft__note_failure(weft__runner *runner, const weft__job *job, int outcome)
     if (word & WEFT__REASON)
         return;
     weft__bump(&runner->failed, 1, relaxed);
-    if (word < WEFT__HOLD || weft__kind_of(future, word)->periodic) {
+    if (word < WEFT__HOLD || (weft__kind_of(future, word)->timed && (word & WEFT__PERIODIC))) {
         weft_task task = weft__task_of(job);
         weft__report_failure(runner->executor, &task, outcome);
     }

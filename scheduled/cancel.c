@@ -51,7 +51,7 @@ __attribute__((noinline)) static bool cancel_awake(weft_future *future, bool int
 {
     weft__timer *timer = weft__timer_of(future);
     weft__prefetch_to_write(&timer->entry, 0);
-    weft__prefetch(&timer->rich.kind, 0);
+    weft__prefetch(&future->listeners, 0);
     if (weft__check_future(future, "future") != 0)
         return false;
     weft__scheduler *scheduler = weft__owner_of(timer);
@@ -71,7 +71,7 @@ bool weft__timer_cancel(weft_future *future, bool interrupt, weft__keeper *keepe
 {
     weft__cell cell = weft__cell_kept_by(keeper, future);
     uint64_t bit = UINT64_C(1) << cell.shift;
-    if (weft__likely(cell.page->generation == weft__generation &&
+    if (weft__likely(keeper->generation == weft__generation &&
                      (weft__fetch_and(cell.word, ~bit, acq_rel) & bit)))
         return true;
     return cancel_awake(future, interrupt);
@@ -81,7 +81,7 @@ bool weft__timer_cancel(weft_future *future, bool interrupt, weft__keeper *keepe
 
 __attribute__((noinline)) void weft__timer_release(weft_future *future, weft__keeper *keeper)
 {
-    if (weft__page_of(keeper)->generation != weft__generation)
+    if (keeper->generation != weft__generation)
         return;
     weft__wake_timer(future);
     weft__future_release(future);
@@ -91,7 +91,7 @@ __attribute__((noinline)) static void free_unless_inherited(weft_future *future)
 {
     weft__timer *timer = weft__timer_of(future);
     weft__unpoison(timer, WEFT__CELL_SIZE);
-    if (weft__page_of(timer)->generation == weft__generation)
+    if (!weft__is_inherited(future))
         free_timer(timer);
 }
 
@@ -107,7 +107,8 @@ void weft__bare_timer_release(weft_future *future, weft__keeper *keeper)
         weft__timer_release(future, keeper);
         return;
     }
-    weft__poison(weft__timer_of(future), WEFT__CELL_SIZE);
+    if (!weft__has_seed(cell)) /* or a waker that has lost to the cancel may still be writing it */
+        weft__poison(weft__timer_of(future), WEFT__CELL_SIZE);
     if (weft__unlikely(freed == WEFT__ALL_VACANT || !weft__load(&cell.page->is_open, relaxed) ||
                        !weft__compare_exchange(cell.word, &states, freed, acq_rel)))
         free_unless_inherited(future);

@@ -62,15 +62,27 @@ void weft__dequeue_page_locked(weft__scheduler *scheduler, weft__page *page)
 
 /* ---- Waking. */
 
+/* Makes a plain timer from its seed. That comes before it is AWAKE, when others may read it. */
+static weft__timer *sprout_locked(weft__scheduler *scheduler, weft__cell cell)
+{
+    if (!weft__has_seed(cell))
+        return weft__block_in(cell, cell.page->slab->size);
+    weft__seed seed = *weft__seed_in(cell);
+    weft__timer *timer = weft__open_block(cell, WEFT__CELL_SIZE);
+    weft__timer_init(timer, scheduler, &(weft_task){.fn = seed.fn, .arg = seed.arg}, 0, WEFT__HOLD);
+    timer->entry.rank = seed.rank;
+    return timer;
+}
+
 /* Does nothing unless it is DORMANT, which a cancel may end at any moment. */
 static void wake_dormant_locked(weft__scheduler *scheduler, weft__cell cell)
 {
     uint64_t states = weft__load(cell.word, relaxed), both = (uint64_t)WEFT__DORMANT << cell.shift;
+    weft__timer *timer = (states & both) == both ? sprout_locked(scheduler, cell) : NULL;
     do {
         if ((states & both) != both)
             return;
     } while (!weft__compare_exchange(cell.word, &states, states & ~both, acq_rel));
-    weft__timer *timer = weft__block_in(cell, cell.page->slab->size);
     timer->entry.deadline = *weft__deadline_in(cell);
     weft__enqueue_locked(scheduler, &timer->entry);
     scheduler->never_woken--;
@@ -84,6 +96,7 @@ void weft__wake_timer_locked(weft__scheduler *scheduler, weft__timer *timer)
     if (weft__state_of(cell) == WEFT__AWAKE)
         return;
     /* It was cancelled while dormant, and its word is yet to say so. */
+    sprout_locked(scheduler, cell);
     weft__future_cancel_unheard(future, weft__word_of(future));
     weft__future_let_go(future, 2 * WEFT__PIN); /* that call's, and the queue's */
     weft__move_state(cell, WEFT__CANCELLED_DORMANT, WEFT__AWAKE);
@@ -97,7 +110,7 @@ void weft__wake_timer(const weft_future *future)
     if (weft__state_of(weft__cell_of(future)) == WEFT__AWAKE)
         return;
     weft__prefetch_to_write(future, 0);
-    weft__prefetch(&timer->rich.kind, 0);
+    weft__prefetch(&future->listeners, 0);
     weft__prefetch(&timer->entry.flags, 0);
     weft__scheduler *scheduler = weft__owner_of(timer);
     weft__lock(&scheduler->lock);
@@ -165,13 +178,22 @@ void weft__attend_page_locked(weft__scheduler *scheduler, weft__page *page)
 
 /* ---- Looking without waking. */
 
-bool weft__peek_at_timer(const weft_future *future, weft_future_state *state)
+static bool peek(const weft_future *future, weft_future_state *state)
+{
+    unsigned seen = weft__state_of(weft__cell_of(future));
+    *state = seen == WEFT__DORMANT ? WEFT_FUTURE_PENDING : WEFT_FUTURE_CANCELLED;
+    return seen != WEFT__AWAKE;
+}
+
+static void *arg_of(const weft_future *future)
 {
     weft__cell cell = weft__cell_of(future);
-    unsigned seen = weft__state_of(cell);
-    *state = seen == WEFT__DORMANT ? WEFT_FUTURE_PENDING : WEFT_FUTURE_CANCELLED;
-    return seen != WEFT__AWAKE && cell.page->generation == weft__generation;
+    bool is_seed = weft__state_of(cell) != WEFT__AWAKE && weft__has_seed(cell);
+    return is_seed ? weft__seed_in(cell)->arg : future->arg;
 }
+
+const weft__keeping weft__timer_keeping = {
+    .arg = arg_of, .peek = peek, .wake = weft__wake_timer, .kind = &weft__timer_kind};
 
 uint64_t weft__count_dormant_cancels_locked(const weft__scheduler *scheduler)
 {

@@ -2,6 +2,8 @@
  * are due and long after they have left the cache. So in a crowd, one that the user holds starts
  * out dormant: it is not queued, and its state and deadline are in the head of its page. Resetting,
  * cancelling and releasing it touch only that head, and the heads are few enough to stay cached.
+ * A plain timer is not even written: until it wakes, it is a seed in the head. So three quarters of
+ * a page of those are never touched, and the kernel need not supply them.
  *
  *   DORMANT --cancel--> CANCELLED_DORMANT --release--> VACANT
  *      \--wake--> AWAKE <--wake--/
@@ -59,10 +61,10 @@ void weft__wake_timers_locked(weft__scheduler *scheduler);
 /* The caller has a hold. The timer may be awake already. */
 void weft__wake_timer_locked(weft__scheduler *scheduler, weft__timer *timer);
 
-/* ---- A keeper's `wake` and `peek`: see keeper.h. */
+/* ---- For keeper.h. */
 
+extern WEFT__HIDDEN const weft__keeping weft__timer_keeping;
 void weft__wake_timer(const weft_future *future);
-bool weft__peek_at_timer(const weft_future *future, weft_future_state *state);
 
 /* ---- For the counters. */
 

@@ -28,7 +28,7 @@ static int offer_timer(weft__scheduler *scheduler, const weft__job *job)
         weft__unlock(&scheduler->lock);
         return error;
     }
-    weft__accept_timer_locked(scheduler, entry);
+    entry->rank = weft__accept_timer_locked(scheduler);
     weft__enqueue_locked(scheduler, entry);
     if ((entry->flags & WEFT__CALENDAR) && scheduler->has_workers && !scheduler->poller) {
         /* Wakes a sleeper, which becomes the poller and so hears if the wall clock jumps. */

@@ -6,7 +6,7 @@
 /* Unlike weft__check_future, this does not wake a dormant timer. */
 static bool check_timer(const weft_future *future)
 {
-    if (weft__is_timer(future) && weft__page_of(future)->generation == weft__generation)
+    if (weft__is_timer(future) && !weft__is_inherited(future))
         return true;
     if (weft__check_future(future, "timer") == 0)
         weft_set_error(WEFT_INVALID, "timer is a future that no scheduling call has made");
@@ -64,8 +64,12 @@ __attribute__((noinline)) static bool reset_and_unlock(weft_future *future, weft
     weft__prefetch_to_write(&entry->deadline, 0); /* while the clock is read */
     weft__prefetch(future, 0);
     weft_ns deadline = weft__deadline_locked(scheduler, delay);
-    if (postpone_dormant_locked(weft__cell_of(future), deadline)) {
-        entry->rank = scheduler->rank++;
+    weft__cell cell = weft__cell_of(future);
+    if (postpone_dormant_locked(cell, deadline)) {
+        if (weft__has_seed(cell))
+            weft__seed_in(cell)->rank = scheduler->rank++;
+        else
+            entry->rank = scheduler->rank++;
         weft__unlock(&scheduler->lock);
         return true;
     }
@@ -112,7 +116,7 @@ bool weft_timer_reset(weft_future *timer, weft_ns delay)
     weft__cell cell = weft__cell_of(timer);
     const weft__page *page = cell.page;
     weft__prefetch_to_write(weft__deadline_in(cell), 0);
-    if (weft__unlikely(page->owner != recent.owner || page->generation != weft__generation ||
+    if (weft__unlikely(page->owner != recent.owner || page->keeper.generation != weft__generation ||
                        !weft__try_lock(&scheduler->lock)))
         return lock_and_reset(timer, delay);
     if (weft__unlikely(

@@ -6,19 +6,21 @@
 #include "scheduled/dormant.h"
 
 /* False if there is no memory. A page that was empty is made ready for its first timer. */
-static bool refill_locked(weft__scheduler *scheduler, unsigned size_class)
+static bool refill_locked(weft__scheduler *scheduler, weft__timer_class size_class)
 {
-    weft__page *page =
-        weft__slab_refill(&scheduler->slabs[size_class], weft__timer_size(size_class));
+    weft__slab *slab = &scheduler->slabs[size_class];
+    if (slab->size == 0)
+        weft__slab_lay_out(slab, weft__timer_size(size_class), size_class == WEFT__PLAIN_TIMER);
+    weft__page *page = weft__slab_refill(slab);
     if (page && !page->owner) {
         page->keeper = (weft__keeper){
             .cancel = weft__timer_cancel,
-            .release = size_class == 0 ? weft__bare_timer_release : weft__timer_release,
-            .peek = weft__peek_at_timer,
-            .wake = weft__wake_timer,
+            .release =
+                size_class <= WEFT__BARE_TIMER ? weft__bare_timer_release : weft__timer_release,
+            .rest = &weft__timer_keeping,
+            .generation = weft__generation,
         };
         page->owner = scheduler;
-        page->generation = weft__generation;
         if (scheduler->pages_in_use++ == 0)
             weft__retain(&scheduler->crew.executor);
     }
@@ -58,15 +60,11 @@ typedef struct {
     const weft__cron *cron; /* the parsed line, if the flags say that there is one */
 } request;
 
-/* The pin is the queue's. */
-static inline void init(weft__timer *timer, weft_executor *ex, request wanted, weft_ns deadline,
-                        bool is_held)
+static inline void init(weft__timer *timer, weft__scheduler *scheduler, request wanted,
+                        weft_ns deadline, bool is_held)
 {
-    timer->entry = (weft__delay){
-        .deadline = deadline, .place = WEFT__DELAY_NOWHERE, .flags = (uint16_t)wanted.flags};
-    weft__short_future_init(&timer->rich,
-                            wanted.flags & WEFT__SERIES ? &weft__series_kind : &weft__one_shot_kind,
-                            ex, wanted.task, WEFT__PIN + (is_held ? WEFT__HOLD : 0));
+    weft__timer_init(timer, scheduler, wanted.task, wanted.flags, is_held ? WEFT__HOLD : 0);
+    timer->entry.deadline = deadline;
     timer->rich.future.mark = (uint64_t)wanted.timing->period;
     if (wanted.flags & WEFT__REMOTE) {
         timer->run_on = wanted.timing->run_on;
@@ -82,7 +80,7 @@ __attribute__((always_inline)) static inline int arm(weft_executor *ex, request 
 {
     weft__scheduler *scheduler = weft__scheduler_of(ex);
     weft_ns delay = wanted.timing->delay;
-    unsigned size_class = weft__size_class(wanted.flags);
+    weft__timer_class size_class = weft__class_for(wanted.flags);
     size_t size = weft__timer_size(size_class);
     weft__slab *slab = &scheduler->slabs[size_class];
 
@@ -94,15 +92,20 @@ __attribute__((always_inline)) static inline int arm(weft_executor *ex, request 
     }
     bool is_direct = goes_straight_in(scheduler, wanted.flags);
     bool is_dormant = is_direct && result && delay >= WEFT__FAR && scheduler->count >= WEFT__CROWD;
-    weft__cell cell = weft__slab_allocate(slab, size, is_dormant ? WEFT__DORMANT : WEFT__AWAKE);
+    weft__cell cell = weft__slab_allocate(slab, is_dormant ? WEFT__DORMANT : WEFT__AWAKE);
     weft__timer *timer = weft__block_in(cell, size);
-    init(timer, ex, wanted, deadline, result != NULL);
     if (result)
         *result = &timer->rich.future;
 
-    if (weft__unlikely(!is_direct))
-        return unlock_and_submit(scheduler, timer, result);
-    weft__accept_timer_locked(scheduler, &timer->entry);
+    if (is_dormant && size_class == WEFT__PLAIN_TIMER) {
+        *weft__seed_in(cell) =
+            (weft__seed){wanted.task->fn, wanted.task->arg, weft__accept_timer_locked(scheduler)};
+    } else {
+        init(weft__open_block(cell, size), scheduler, wanted, deadline, result != NULL);
+        if (weft__unlikely(!is_direct))
+            return unlock_and_submit(scheduler, timer, result);
+        timer->entry.rank = weft__accept_timer_locked(scheduler);
+    }
     if (!is_dormant) {
         weft__enqueue_locked(scheduler, &timer->entry);
     } else if (!weft__lay_dormant_locked(scheduler, cell, deadline)) {

@@ -157,7 +157,7 @@ void weft__scheduler_destroy(weft_executor *ex)
 {
     weft__fifo_destroy(&weft__scheduler_of(ex)->express);
     weft__free(weft__scheduler_of(ex)->roll);
-    for (int i = 0; i < WEFT__TIMER_SIZES; i++)
+    for (int i = 0; i < WEFT__TIMER_CLASSES; i++)
         weft__slab_destroy(&weft__scheduler_of(ex)->slabs[i]);
 }
 

@@ -25,7 +25,14 @@
 
 typedef struct weft__roll weft__roll;
 
-enum { WEFT__TIMER_SIZES = 3 }; /* see weft__size_class() */
+/* Which slab a timer is from. */
+typedef enum {
+    WEFT__PLAIN_TIMER,    /* a bare task, once: all that weft_schedule can ask for */
+    WEFT__BARE_TIMER,     /* a bare task, as a rule periodic */
+    WEFT__DETAILED_TIMER, /* its task has a name, a release or a priority */
+    WEFT__FULL_TIMER,     /* it has a run_on or a cron line */
+    WEFT__TIMER_CLASSES
+} weft__timer_class;
 
 /* A delay this long counts from the ceiling (executor/os/ceiling.h), which is cheaper than the
  * clock but up to its margin ahead. That can swap two deadlines which lie closer together than the
@@ -90,7 +97,7 @@ typedef struct {
     weft__turn turn; /* the worker's own, between those of its host */
 
     /* The memory of its timers. While any page is in use, it has a reference on itself. */
-    weft__slab slabs[WEFT__TIMER_SIZES];
+    weft__slab slabs[WEFT__TIMER_CLASSES];
     size_t pages_in_use;
     weft__link *queued_pages; /* those that are in the delay queue */
     size_t queued_page_count;

@@ -1,17 +1,23 @@
 #include "scheduled/slab.h"
 
-enum {
-    HEAD_BYTES = WEFT__HEAD_CELLS * WEFT__CELL_SIZE,
-    ALL_BYTES = WEFT__CELLS * WEFT__CELL_SIZE,
-};
+enum { ALL_BYTES = WEFT__CELLS * WEFT__CELL_SIZE };
 
-_Static_assert(sizeof(weft__page) <= HEAD_BYTES, "a page's head needs more cells");
+_Static_assert(offsetof(weft__page, deadlines[WEFT__CELLS - WEFT__HEAD_CELLS]) <=
+                       (size_t)WEFT__HEAD_CELLS * WEFT__CELL_SIZE &&
+                   sizeof(weft__page) <= (size_t)WEFT__SEEDED_HEAD_CELLS * WEFT__CELL_SIZE,
+               "a page's head needs more cells");
 _Static_assert(WEFT__STATE_WORDS <= 32, "words_in_use needs more bits");
 
-static void lay_out(weft__slab *slab, size_t size)
+static size_t head_bytes(const weft__slab *slab)
+{
+    return (size_t)(slab->has_seeds ? WEFT__SEEDED_HEAD_CELLS : WEFT__HEAD_CELLS) * WEFT__CELL_SIZE;
+}
+
+void weft__slab_lay_out(weft__slab *slab, size_t size, bool has_seeds)
 {
     slab->size = size;
-    for (size_t offset = HEAD_BYTES; offset + size <= ALL_BYTES; offset += size) {
+    slab->has_seeds = has_seeds;
+    for (size_t offset = head_bytes(slab); offset + size <= ALL_BYTES; offset += size) {
         size_t cell = (offset + WEFT__FUTURE_OFFSET) / WEFT__CELL_SIZE;
         slab->starts[cell / WEFT__CELLS_IN_WORD] |= (uint64_t)WEFT__VACANT
                                                     << cell % WEFT__CELLS_IN_WORD * 2;
@@ -35,15 +41,13 @@ static bool grow(weft__slab *slab)
     page->entry = (weft__delay){.place = WEFT__DELAY_NOWHERE};
     for (size_t word = 0; word < WEFT__STATE_WORDS; word++)
         atomic_init(&page->states[word], WEFT__ALL_VACANT);
-    weft__poison((char *)page + HEAD_BYTES, ALL_BYTES - HEAD_BYTES);
+    weft__poison((char *)page + head_bytes(slab), ALL_BYTES - head_bytes(slab));
     open_page(page);
     return true;
 }
 
-weft__page *weft__slab_refill(weft__slab *slab, size_t size)
+weft__page *weft__slab_refill(weft__slab *slab)
 {
-    if (slab->size == 0)
-        lay_out(slab, size);
     while (slab->open || grow(slab)) {
         weft__page *page = slab->page = weft__container(slab->open, weft__page, open_link);
         for (slab->word = 0; slab->word < WEFT__STATE_WORDS; slab->word++) {

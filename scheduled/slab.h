@@ -5,7 +5,9 @@
  * A page is a row of cells, each the size of the smallest timer, and the first few hold its head.
  * The head has a state of two bits and a deadline for each cell. A timer goes by the cell that its
  * future starts in, so the same arithmetic finds its state whatever its size, and without touching
- * the timer. All is under the scheduler's lock, but for two moves that dormant.h describes. */
+ * the timer. In one slab the head is larger, and also has a seed for each cell: see dormant.h.
+ *
+ * All is under the scheduler's lock, but for two moves that dormant.h describes. */
 #ifndef WEFT_SCHEDULED_SLAB_H
 #define WEFT_SCHEDULED_SLAB_H
 
@@ -18,18 +20,30 @@
 #define WEFT__GRAIN 16
 #define WEFT__IN_GRAINS(size) (((size) + WEFT__GRAIN - 1) / WEFT__GRAIN * WEFT__GRAIN)
 
+/* With its deadline, all that is needed to make a one-shot timer of a bare task. */
+typedef struct __attribute__((packed, aligned(4))) {
+    weft_fn fn;
+    void *arg;
+    uint32_t rank;
+} weft__seed;
+
+/* Two cells for a head's fixed fields, and enough for its states and so much for each other cell.
+ */
+#define WEFT__CELLS_IN_HEAD(each)                                                                  \
+    (2 + (WEFT__STATE_WORDS * sizeof(uint64_t) + WEFT__CELLS * (each)) / (WEFT__CELL_SIZE + (each)))
+
 enum {
     /* Leaves room for an allocator's own header, so that aligned pages can lie side by side, and
      * keeps size plus alignment below the 128 KiB from which glibc maps each block afresh. */
     WEFT__PAGE_BYTES = WEFT__PAGE_SIZE - 96,
     WEFT__FUTURE_OFFSET = sizeof(weft__delay), /* in a block */
-    WEFT__CELL_SIZE = WEFT__IN_GRAINS(WEFT__FUTURE_OFFSET + offsetof(weft__rich_future, release)),
+    WEFT__CELL_SIZE = WEFT__IN_GRAINS(WEFT__FUTURE_OFFSET + sizeof(weft_future)),
     WEFT__CELLS = WEFT__PAGE_BYTES / WEFT__CELL_SIZE,
     WEFT__TIMERS_AHEAD = 8, /* about a cache miss's worth of calls */
     WEFT__CELLS_IN_WORD = 32,
     WEFT__STATE_WORDS = (WEFT__CELLS + WEFT__CELLS_IN_WORD - 1) / WEFT__CELLS_IN_WORD,
-    /* Two cells for the head's fixed fields, and so many for its states and deadlines. */
-    WEFT__HEAD_CELLS = 2 + (WEFT__STATE_WORDS + WEFT__CELLS) * 8 / (WEFT__CELL_SIZE + 8),
+    WEFT__HEAD_CELLS = WEFT__CELLS_IN_HEAD(sizeof(weft_ns)),
+    WEFT__SEEDED_HEAD_CELLS = WEFT__CELLS_IN_HEAD(sizeof(weft_ns) + sizeof(weft__seed)),
 };
 
 /* The state of a cell. One in which no future starts is always vacant. The cancel in cancel.c
@@ -43,7 +57,6 @@ typedef struct weft__slab weft__slab;
 typedef struct {
     weft__keeper keeper;
     void *owner;           /* NULL while it is empty */
-    uint32_t generation;   /* of the process that made its timers */
     _Atomic bool is_open;  /* it is in its slab's `open`; also read without the lock */
     uint32_t words_in_use; /* a bit for each word of states that is not all vacant */
     weft_ns earliest;      /* none of its dormant timers is due before this */
@@ -54,18 +67,24 @@ typedef struct {
     /* For its dormant timers: */
     weft__delay entry;      /* stands for them in the delay queue */
     weft__link queued_link; /* in its scheduler's `queued_pages`, while that entry is queued */
-    weft_ns deadlines[WEFT__CELLS - WEFT__HEAD_CELLS];
+    union {                 /* These count from the last cell. */
+        weft_ns deadlines[WEFT__CELLS - WEFT__HEAD_CELLS];
+        struct {
+            weft_ns deadlines_before_seeds[WEFT__CELLS - WEFT__SEEDED_HEAD_CELLS];
+            weft__seed seeds[WEFT__CELLS - WEFT__SEEDED_HEAD_CELLS];
+        };
+    };
 } weft__page;
 
-/* All zeros is an empty slab. */
 struct weft__slab {
     /* The next blocks come from the `vacant` cells of this `word` of this `page`. */
     weft__page *page;
     size_t word;
     uint64_t vacant; /* a set of cells has the low bit of each one's state */
 
-    weft__link *open;                   /* the pages that may have room */
-    size_t size;                        /* of a block */
+    weft__link *open; /* the pages that may have room */
+    size_t size;      /* of a block */
+    bool has_seeds;
     uint64_t starts[WEFT__STATE_WORDS]; /* the set of cells in which a future starts */
 };
 
@@ -77,9 +96,12 @@ typedef struct {
     unsigned shift;         /* of its state in that word */
 } weft__cell;
 
-/* For when `vacant` is 0. `size` is the same in every call on a slab. Returns the page, or NULL if
- * there is no memory. If its `owner` is NULL, the caller sets that, `keeper` and `generation`. */
-weft__page *weft__slab_refill(weft__slab *slab, size_t size);
+/* For a slab that is all zeros, before its first refill. Seeds are only for blocks of one cell. */
+void weft__slab_lay_out(weft__slab *slab, size_t size, bool has_seeds);
+
+/* For when `vacant` is 0. Returns the page, or NULL if there is no memory. If its `owner` is NULL,
+ * the caller sets that and `keeper`. */
+weft__page *weft__slab_refill(weft__slab *slab);
 
 /* True: the page is empty, and the caller must retire it. */
 bool weft__slab_free(weft__cell cell);
@@ -135,7 +157,18 @@ static inline void *weft__block_in(weft__cell cell, size_t size)
 /* In use unless the timer is awake. */
 static inline weft_ns *weft__deadline_in(weft__cell cell)
 {
-    return &cell.page->deadlines[cell.index - WEFT__HEAD_CELLS];
+    return &cell.page->deadlines[WEFT__CELLS - 1 - cell.index];
+}
+
+/* Likewise, if the slab has seeds. */
+static inline weft__seed *weft__seed_in(weft__cell cell)
+{
+    return &cell.page->seeds[WEFT__CELLS - 1 - cell.index];
+}
+
+static inline bool weft__has_seed(weft__cell cell)
+{
+    return cell.page->slab->has_seeds;
 }
 
 static inline unsigned weft__state_of(weft__cell cell)
@@ -150,17 +183,23 @@ static inline void weft__move_state(weft__cell cell, unsigned from, unsigned to)
 }
 
 /* `vacant` is not 0. */
-static inline weft__cell weft__slab_allocate(weft__slab *slab, size_t size, unsigned state)
+static inline weft__cell weft__slab_allocate(weft__slab *slab, unsigned state)
 {
     weft__cell cell = weft__first_cell(slab->page, slab->word, slab->vacant);
     slab->vacant &= slab->vacant - 1;
     weft__move_state(cell, WEFT__VACANT, state);
+    return cell;
+}
+
+/* The block of a cell that has been allocated, for a caller that is about to write it. */
+static inline void *weft__open_block(weft__cell cell, size_t size)
+{
     void *block = weft__block_in(cell, size);
     weft__unpoison(block, size);
     /* Taking a lock waits for earlier stores, so the blocks to come are fetched ahead. */
     weft__prefetch_to_write(block, WEFT__TIMERS_AHEAD * size);
     weft__prefetch_to_write(block, WEFT__TIMERS_AHEAD * size + WEFT__CACHE_LINE);
-    return cell;
+    return block;
 }
 
 #endif

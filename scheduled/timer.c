@@ -116,8 +116,7 @@ static bool run_again(weft_future *future, int outcome)
     return rearmed;
 }
 
-#define TIMER_KIND                                                                                 \
-    .run_again = run_again, .help = weft__timer_help, .destroy = weft__timer_destroy, .timed = true
-
-const weft__future_kind weft__one_shot_kind = {TIMER_KIND};
-const weft__future_kind weft__series_kind = {TIMER_KIND, .periodic = true};
+const weft__future_kind weft__timer_kind = {.run_again = run_again,
+                                            .help = weft__timer_help,
+                                            .destroy = weft__timer_destroy,
+                                            .timed = true};

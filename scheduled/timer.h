@@ -14,6 +14,7 @@
 #ifndef WEFT_SCHEDULED_TIMER_H
 #define WEFT_SCHEDULED_TIMER_H
 
+#include "executor/future/init.h"
 #include "scheduled/cron.h"
 #include "scheduled/scheduler.h"
 
@@ -34,7 +35,7 @@ _Static_assert(offsetof(weft__timer, rich.future) == WEFT__FUTURE_OFFSET &&
                    WEFT__FUTURE_OFFSET % WEFT__GRAIN == WEFT__KEPT_ADDRESS,
                "a timer is known by its address");
 
-extern WEFT__HIDDEN const weft__future_kind weft__one_shot_kind, weft__series_kind;
+extern WEFT__HIDDEN const weft__future_kind weft__timer_kind;
 
 static inline bool weft__is_timer(const weft_future *future)
 {
@@ -77,23 +78,42 @@ static inline weft_ns *weft__deadline_of(weft__timer *timer)
     return weft__is_placeholder(timer->entry.flags) ? &timer->deadline : &timer->entry.deadline;
 }
 
-/* Which of the scheduler's slabs a timer with these flags is from. The smallest are called bare. */
-static inline unsigned weft__size_class(unsigned flags)
+static inline weft__timer_class weft__class_for(unsigned flags)
 {
-    return flags & (WEFT__REMOTE | WEFT__CALENDAR) ? 2 : flags & WEFT__HAS_DETAILS ? 1 : 0;
+    if (flags & (WEFT__REMOTE | WEFT__CALENDAR))
+        return WEFT__FULL_TIMER;
+    if (flags & WEFT__HAS_DETAILS)
+        return WEFT__DETAILED_TIMER;
+    return flags ? WEFT__BARE_TIMER : WEFT__PLAIN_TIMER;
 }
 
-static inline size_t weft__timer_size(unsigned size_class)
+static inline size_t weft__timer_size(weft__timer_class size_class)
 {
-    const size_t sizes[WEFT__TIMER_SIZES] = {offsetof(weft__timer, rich.release),
-                                             offsetof(weft__timer, run_on), sizeof(weft__timer)};
-    return WEFT__IN_GRAINS(sizes[size_class]);
+    if (size_class <= WEFT__BARE_TIMER)
+        return WEFT__CELL_SIZE;
+    return WEFT__IN_GRAINS(size_class == WEFT__FULL_TIMER ? sizeof(weft__timer)
+                                                          : offsetof(weft__timer, run_on));
 }
 
-static inline void weft__accept_timer_locked(weft__scheduler *scheduler, weft__delay *entry)
+/* Writes a new timer's entry, but for its deadline and rank, and its future. It has the queue's
+ * pin and `holds`. */
+static inline void weft__timer_init(weft__timer *timer, weft__scheduler *scheduler,
+                                    const weft_task *task, unsigned flags, uint64_t holds)
 {
-    entry->rank = scheduler->rank++;
+    weft_executor *ex = &scheduler->crew.executor;
+    uint64_t counts = WEFT__PIN + holds + (flags & WEFT__SERIES ? WEFT__PERIODIC : 0);
+    timer->entry = (weft__delay){.place = WEFT__DELAY_NOWHERE, .flags = (uint16_t)flags};
+    if (flags & WEFT__HAS_DETAILS)
+        weft__rich_future_init(&timer->rich, &weft__timer_kind, ex, task, counts);
+    else
+        weft__future_init(&timer->rich.future, ex, task->fn, task->arg, counts + WEFT__RICH);
+}
+
+/* Returns its rank. */
+static inline uint32_t weft__accept_timer_locked(weft__scheduler *scheduler)
+{
     scheduler->accepted++;
+    return scheduler->rank++;
 }
 
 /* ---- cancel.c: a keeper's `cancel` and `release` (keeper.h), and a future kind's `destroy`. */
@@ -102,7 +122,7 @@ bool weft__timer_cancel(weft_future *future, bool interrupt, weft__keeper *keepe
 void weft__timer_release(weft_future *future, weft__keeper *keeper);
 void weft__timer_destroy(weft_future *future);
 
-/* Stands in for weft__timer_release in pages of bare timers. */
+/* Stands in for weft__timer_release in pages of plain and bare timers. */
 void weft__bare_timer_release(weft_future *future, weft__keeper *keeper);
 
 /* ---- timer.c */

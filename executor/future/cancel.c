@@ -89,7 +89,7 @@ bool weft_future_cancel(weft_future *future, bool interrupt)
 {
     if (weft__is_kept(future))
         return weft__keeper_of(future)->cancel(future, interrupt, weft__keeper_of(future));
-    if (weft__unlikely(!future || future->generation != weft__generation))
+    if (weft__unlikely(!future || weft__is_inherited(future)))
         return refuse_cancel(future);
     return weft__future_cancel(future, WEFT_CANCELLED,
                                interrupt ? WEFT__INTERRUPT : WEFT__LET_FINISH);

@@ -20,12 +20,12 @@ weft_future_state weft_future_poll(const weft_future *future)
 {
     weft_future_state kept;
     if (weft__peek_if_kept(future, &kept))
-        return kept;
+        return weft__is_inherited(future) ? WEFT_FUTURE_CANCELLED : kept;
     if (weft__check_future(future, "future") == WEFT_INVALID)
         return WEFT_FUTURE_FAILED;
     uint64_t word = weft__word_of(future);
     if (!(word & WEFT__SETTLED)) {
-        if (future->generation != weft__generation) /* its task stayed in the parent */
+        if (weft__is_inherited(future)) /* its task stayed in the parent */
             return WEFT_FUTURE_CANCELLED;
         return word & WEFT__STARTED ? WEFT_FUTURE_RUNNING : WEFT_FUTURE_PENDING;
     }
@@ -36,5 +36,7 @@ weft_future_state weft_future_poll(const weft_future *future)
 
 void *weft_future_arg(const weft_future *future)
 {
+    if (weft__is_kept(future))
+        return weft__keeper_of(future)->rest->arg(future);
     return future ? future->arg : NULL;
 }

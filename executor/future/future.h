@@ -61,7 +61,7 @@ struct weft_future {
 };
 
 /* What sets a kind of future apart. Any member may be NULL or false. No lock is held in a call. */
-typedef struct {
+typedef struct weft__future_kind {
     /* A cancel has succeeded; the future is pinned. `settled`: it had not started, and its
      * listeners are about to fire. */
     void (*cancelled)(weft_future *future, bool settled);
@@ -74,15 +74,17 @@ typedef struct {
     void (*destroy)(weft_future *future); /* frees it; without this it is a block from the stock */
     bool settled_by_hand;                 /* cancelling fixes its outcome, but does not settle it */
     bool timed;                           /* no rejection policy may run it early */
-    bool periodic;                        /* every failure is reported */
 } weft__future_kind;
+
+/* A timed future with this flag has every failure reported. */
+#define WEFT__PERIODIC WEFT__OWN_FLAG(0)
 
 /* A future with more attached. To save memory, each has only as much of this as it needs: up to
  * `kind` (WEFT__SHORT_SIZE), up to `name` (WEFT__DETAILED_SIZE), or all of it. */
 typedef struct {
     weft_future future;
     union {
-        const weft__future_kind *kind; /* if RICH */
+        const weft__future_kind *kind; /* if RICH, and not kept */
         int task_priority;             /* otherwise it is an ordinary task */
     };
     void (*release)(void *arg);
@@ -110,7 +112,16 @@ static inline weft__rich_future *weft__rich(weft_future *future)
 
 static inline const weft__future_kind *weft__kind_of(weft_future *future, uint64_t word)
 {
-    return word & WEFT__RICH ? weft__rich(future)->kind : &weft__task_kind;
+    if (!(word & WEFT__RICH))
+        return &weft__task_kind;
+    return weft__is_kept(future) ? weft__keeper_of(future)->rest->kind : weft__rich(future)->kind;
+}
+
+/* Whether it was made before a fork(), in the parent. */
+static inline bool weft__is_inherited(const weft_future *future)
+{
+    return (weft__unlikely(weft__is_kept(future)) ? weft__keeper_of(future)->generation
+                                                  : future->generation) != weft__generation;
 }
 
 static inline uint64_t weft__word_of(const weft_future *future)
@@ -144,7 +155,7 @@ static inline int weft__check_future(const weft_future *future, const char *fiel
         weft__refuse_null(field);
         return WEFT_INVALID;
     }
-    if (weft__unlikely(future->generation != weft__generation))
+    if (weft__unlikely(weft__is_inherited(future)))
         return weft__refuse(WEFT_FORKED);
     weft__wake_if_kept(future);
     return 0;

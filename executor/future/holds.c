@@ -44,7 +44,7 @@ void weft__future_end(weft_future *future, uint64_t before, uint64_t after)
 
 weft_future *weft_future_retain(weft_future *future)
 {
-    if (!future || future->generation != weft__generation)
+    if (!future || weft__is_inherited(future))
         return future;
     weft__wake_if_kept(future);
     weft__future_keep(future, WEFT__HOLD);
@@ -55,6 +55,6 @@ void weft_future_release(weft_future *future)
 {
     if (weft__unlikely(weft__is_kept(future)))
         weft__keeper_of(future)->release(future, weft__keeper_of(future));
-    else if (weft__likely(future) && weft__likely(future->generation == weft__generation))
+    else if (weft__likely(future) && weft__likely(!weft__is_inherited(future)))
         weft__future_release(future);
 }

@@ -32,8 +32,8 @@ static inline bool weft__is_unused(uint64_t word)
 /* Frees a future that has no count left, or that was refused before anyone else had seen it. */
 static inline void weft__future_free(weft_future *future, uint64_t word)
 {
-    if ((word & WEFT__RICH) && weft__rich(future)->kind->destroy)
-        weft__rich(future)->kind->destroy(future);
+    if ((word & WEFT__RICH) && weft__kind_of(future, word)->destroy)
+        weft__kind_of(future, word)->destroy(future);
     else if (word & WEFT__DETAILED)
         weft__give_block(future, WEFT__DETAILED_SIZE);
     else

@@ -44,19 +44,6 @@ static inline bool weft__is_bare(const weft_task *task)
     return !task->release && !task->name && task->priority == 0;
 }
 
-/* As weft__rich_future_init, but a bare task needs only WEFT__SHORT_SIZE bytes. */
-static inline void weft__short_future_init(weft__rich_future *rich, const weft__future_kind *kind,
-                                           weft_executor *executor, const weft_task *task,
-                                           uint64_t counts)
-{
-    if (weft__is_bare(task)) {
-        weft__future_init(&rich->future, executor, task->fn, task->arg, counts + WEFT__RICH);
-        rich->kind = kind;
-    } else {
-        weft__rich_future_init(rich, kind, executor, task, counts);
-    }
-}
-
 /* For one that is no task. It needs WEFT__DETAILED_SIZE with a release, else WEFT__SHORT_SIZE. */
 static inline void weft__derived_future_init(weft__rich_future *rich, const weft__future_kind *kind,
                                              const weft_task *task, uint64_t counts)

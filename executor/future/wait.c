@@ -76,7 +76,8 @@ int weft_future_wait(weft_future *future, weft_ns timeout, int *outcome)
 int weft_future_join(weft_future *future)
 {
     weft_future_state kept;
-    if (weft__peek_if_kept(future, &kept) && kept == WEFT_FUTURE_CANCELLED)
+    if (weft__peek_if_kept(future, &kept) && kept == WEFT_FUTURE_CANCELLED &&
+        !weft__is_inherited(future))
         return WEFT_CANCELLED;
     int error = weft__check_future(future, "future");
     if (error)
