@@ -60,8 +60,11 @@ static void on_signal(int signal)
 static void catch_signals(void)
 {
     static const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGVTALRM};
+    static char stack[1 << 16]; /* a bug may have wrecked the stack pointer */
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
-        sigaction(fatal[i], &(struct sigaction){.sa_handler = on_signal}, NULL);
+        sigaction(fatal[i], &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK},
+                  NULL);
 }
 
 static bool is_wanted(const char *name, char *const *words)
