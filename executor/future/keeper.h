@@ -47,7 +47,8 @@ static inline weft__keeper *weft__keeper_of(const void *within_page)
 
 static inline bool weft__peek_if_kept(const weft_future *future, weft_future_state *state)
 {
-    return weft__unlikely(weft__is_kept(future)) && weft__keeper_of(future)->rest->peek(future, state);
+    return weft__unlikely(weft__is_kept(future)) &&
+           weft__keeper_of(future)->rest->peek(future, state);
 }
 
 /* The future was not inherited. */

@@ -57,7 +57,9 @@ static void set(model *m, subject *it)
     assert_false(it->unreleased);
     *it = (subject){.model = m, .pending = true, .unreleased = draw(&m->random) % 4 == 0};
     weft_task task = {run_subject, it, it->unreleased ? release_subject : NULL, NULL, 0};
-    assert_ok(weft_schedule_task(m->loop, &task, &(weft_timing){.delay = plan(m, it)}, &it->timer));
+    /* `keep_going` means nothing to a one-shot, but makes it a timer of another class. */
+    weft_timing timing = {.delay = plan(m, it), .keep_going = draw(&m->random) % 4 == 0};
+    assert_ok(weft_schedule_task(m->loop, &task, &timing, &it->timer));
     m->counts.queued++;
 }
 
@@ -174,6 +176,27 @@ TEST(every_call_on_a_future_sees_through_a_dormant_timer)
     }
 }
 
+TEST(timer_keeps_its_arg_whether_it_is_dormant_cancelled_or_woken)
+{
+    static weft_future *timers[CROWD];
+    weft_executor *loop = virtual_loop();
+    for (int i = 0; i < CROWD; i++) {
+        weft_task task = {.fn = idle_task, .arg = &timers[i], .name = i % 3 == 1 ? "named" : NULL};
+        weft_timing timing = {.delay = WEFT_HOUR, .period = i % 3 == 2 ? WEFT_HOUR : 0};
+        assert_ok(weft_schedule_task(loop, &task, &timing, &timers[i]));
+    }
+    for (int i = 0; i < CROWD; i++) {
+        assert_ptr_equal(weft_future_arg(timers[i]), &timers[i]);
+        assert_true(i % 2 || weft_future_cancel(timers[i], false));
+        assert_ptr_equal(weft_future_arg(timers[i]), &timers[i]);
+        weft_future_release(weft_future_retain(timers[i]));
+        assert_ptr_equal(weft_future_arg(timers[i]), &timers[i]);
+    }
+    weft_close(loop);
+    for (int i = 0; i < CROWD; i++)
+        assert_equal(finish(timers[i]), WEFT_CANCELLED);
+}
+
 /* ---- Memory, limits and endings. */
 
 TEST(cancelled_crowd_gives_its_memory_back_and_leaves_room_for_the_next)
@@ -244,12 +267,14 @@ TEST(child_can_neither_cancel_nor_reset_an_inherited_crowd)
     static weft_future *timers[CROWD];
     weft_executor *loop = loop_with(.name = "parent");
     fill(loop, timers, CROWD, WEFT_HOUR);
-    weft_future *timer = timers[CROWD - 1];
+    weft_future *timer = timers[CROWD - 1], *cancelled = timers[CROWD - 2];
     assert_true(weft_timer_reset(timer, WEFT_HOUR));
+    assert_true(weft_future_cancel(cancelled, false));
     pid_t child = fork();
     if (child == 0)
         _exit(weft_timer_reset(timer, WEFT_HOUR) || weft_future_cancel(timer, false) ||
-              weft_future_poll(timer) == WEFT_FUTURE_PENDING ||
+              weft_future_poll(timer) != WEFT_FUTURE_CANCELLED ||
+              weft_future_retain(timer) != timer || weft_future_join(cancelled) != WEFT_FORKED ||
               weft_future_join(timer) != WEFT_FORKED);
     int status = -1;
     assert_equal(waitpid(child, &status, 0), child);

@@ -74,6 +74,10 @@ def timers():
             "idle", (), *ASLEEP, seconds=5, far_timer=1)
     yield w("timer_memory", "1M pending timers",
             "timer_memory", (), Goal("bytes", limit=128), GOES_BACK)
+    yield w("timer_memory_woken", "the same, once each has been retained",
+            "timer_memory", (), Goal("bytes", limit=128), woken=1)
+    yield w("arm_cancel_libc", "arm_cancel with libc's allocator, which gives each round's memory back",
+            "arm_cancel", locking, Goal(ratio=1), allocator="libc")
 
 
 def coarse_joins(w):

@@ -91,6 +91,12 @@ static void arm_far(weft_executor *ex, size_t index)
     timer_arm(index, WEFT_MINUTE + (weft_ns)(kernel_hash(index) % WEFT_MINUTE));
 }
 
+static void arm_and_wake(weft_executor *ex, size_t index)
+{
+    arm_far(ex, index);
+    weft_future_release(weft_future_retain(timers[index]));
+}
+
 static void cancel_all(weft_executor *ex, size_t count)
 {
     (void)ex;
@@ -102,7 +108,7 @@ static void cancel_all(weft_executor *ex, size_t count)
 SHAPE(timer_memory)
 {
     timers_open(bench_required("count"), tally_task, false);
-    record_footprint(scheduler, arm_far, cancel_all);
+    record_footprint(scheduler, bench_option("woken") ? arm_and_wake : arm_far, cancel_all);
     timers_close();
 }
 

@@ -265,6 +265,7 @@ static void use_dormant(void *a_task)
         weft_timer_remaining(task->future);
     else if (use == 3)
         weft_future_join(task->future);
+    require(weft_future_arg(task->future) == task);
 }
 
 /* Cancels and releases that take no lock, against all that wakes a timer or reuses its block. */
