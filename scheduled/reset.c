@@ -32,9 +32,18 @@ static bool is_stopping(const weft__scheduler *scheduler)
     return weft__flags_of(&scheduler->crew.executor) & WEFT__STOPPED;
 }
 
-/* For a timer that is awake and live. False: its scheduler, which is ending, would have cancelled
- * it had the reset come first. But weft_shutdown_now counts what it cancels, so it is left to do
- * that itself, as if the reset had come just before it. */
+/* For a live timer that is neither queued nor running: whether weft_shutdown_now is about to cancel
+ * it. One that has finished its last run, or has been left to its run_on, is beyond that. */
+static bool is_drained_locked(const weft__scheduler *scheduler, const weft__timer *timer)
+{
+    return is_stopping(scheduler) && !(timer->entry.flags & WEFT__AWAY) &&
+           !(weft__word_of(&timer->rich.future) & WEFT__STARTED);
+}
+
+/* For a timer that is awake and live. False: it is too late, because the last run has finished, or
+ * because the scheduler is ending and would have cancelled the timer had the reset come first.
+ * But weft_shutdown_now counts what it cancels. So a timer that it has taken, or is going to, is
+ * left to it, as if the reset had come just before. */
 static bool move_locked(weft__scheduler *scheduler, weft__timer *timer, weft_ns deadline)
 {
     weft__delay *entry = &timer->entry;
@@ -45,7 +54,7 @@ static bool move_locked(weft__scheduler *scheduler, weft__timer *timer, weft_ns 
         return true;
     }
     if (!weft__delay_is_queued(entry))
-        return is_stopping(scheduler) && !(flags & WEFT__AWAY);
+        return is_drained_locked(scheduler, timer);
     /* In this order, since the stop may begin between the two. */
     if (!weft__may_wait_locked(scheduler, flags, deadline) && !is_stopping(scheduler))
         return false;

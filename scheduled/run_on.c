@@ -1,6 +1,6 @@
 /* Timers that run on another executor. Two chores carry a run there, and one pin with it: the first
- * posts the second, from outside the scheduler's lock. A reset takes the run back by clearing AWAY,
- * and then the chores find nothing to do.
+ * posts the second, from outside the scheduler's lock. A reset or weft_shutdown_now takes the run
+ * back by clearing AWAY, and then the chores find nothing to do.
  *
  * The run is a task of the run_on, with its hooks and counters. The scheduler counts it too. */
 #include <pthread.h>

@@ -101,6 +101,8 @@ bool weft__scheduler_drain(weft_executor *ex, weft__job *job)
     weft__wake_timers_locked(scheduler);
     while (!entry && scheduler->count > 0)
         entry = weft__first_due_locked(scheduler, WEFT_FOREVER);
+    if (entry) /* takes back a run that is on its way to a run_on: see run_on.c */
+        entry->flags &= (uint16_t)~WEFT__AWAY;
     return unpack_and_unlock(scheduler, entry, job);
 }
 

@@ -122,7 +122,11 @@ RECHECKS = [
     ("reset_does_not_see_that_the_timer_has_fired", "against_reset", "scheduled/reset.c",
      "if («flags & WEFT__RUNNING»)", "0"),
     ("reset_cancels_what_a_stop_has_taken", "count_of_a_stop", "scheduled/reset.c",
-     "return «is_stopping(scheduler) && !(flags & WEFT__AWAY)»", "false"),
+     "return «is_drained_locked(scheduler, timer)»", "false"),
+    ("reset_takes_a_finished_timer_for_a_drained_one", "end_of_a_run", "scheduled/reset.c",
+     "!(«weft__word_of(&timer->rich.future) & WEFT__STARTED»)", "0"),
+    ("stop_does_not_take_back_a_departed_run", "a_departure", "scheduled/scheduler.c",
+     "«entry->flags &= (uint16_t)~WEFT__AWAY»", "0"),
     ("series_is_rearmed_after_the_close", "rearming", "scheduled/timer.c",
      "«scheduler->closing || (is_remote && !weft__delay_is_queued(entry)) || "
      "!weft__may_wait_locked(scheduler, entry->flags, deadline)»",

@@ -186,6 +186,39 @@ SCENARIO(reset_against_the_count_of_a_stop)
     weft_close(ex);
 }
 
+static void push_back_series(void *was_reset)
+{
+    *(bool *)was_reset = weft_timer_reset(series.future, FAR);
+}
+
+/* The timer may be at any point of its one run, or on its way to a run_on. */
+static void stop_against_reset(weft_executor *run_on)
+{
+    weft_executor *ex = new_scheduler(1);
+    start_series(ex, (weft_timing){.run_on = run_on}, 0);
+    sleep_for(any_short_delay());
+    bool was_reset = false;
+    int resetter = spawn(push_back_series, &was_reset);
+    size_t cancelled = weft_shutdown_now(ex, NULL, NULL);
+    join(resetter);
+    int outcome = end_series();
+    require(outcome == WEFT_CANCELLED || !was_reset);
+    require(cancelled == 1 || series.runs == 1);
+    weft_close(ex);
+}
+
+SCENARIO(stop_and_reset_against_the_end_of_a_run)
+{
+    stop_against_reset(NULL);
+}
+
+SCENARIO(stop_and_reset_against_a_departure)
+{
+    weft_executor *run_on = any_executor();
+    stop_against_reset(run_on);
+    weft_close(run_on);
+}
+
 SCENARIO(last_timer_goes_against_shutdown)
 {
     weft_executor *ex = new_scheduler(1 + pick(2));
