@@ -62,7 +62,8 @@ void weft__dequeue_page_locked(weft__scheduler *scheduler, weft__page *page)
 
 /* ---- Waking. */
 
-/* Makes a plain timer from its seed. That comes before it is AWAKE, when others may read it. */
+/* Returns the cell's timer, having first written it if it is only a seed. This has to come before
+ * the timer is AWAKE, since from then on others read it without the lock. */
 static weft__timer *sprout_locked(weft__scheduler *scheduler, weft__cell cell)
 {
     if (!weft__has_seed(cell))
@@ -97,6 +98,7 @@ void weft__wake_timer_locked(weft__scheduler *scheduler, weft__timer *timer)
         return;
     /* It was cancelled while dormant, and its word is yet to say so. */
     sprout_locked(scheduler, cell);
+    timer->entry.deadline = *weft__deadline_in(cell);
     weft__future_cancel_unheard(future, weft__word_of(future));
     weft__future_let_go(future, 2 * WEFT__PIN); /* that call's, and the queue's */
     weft__move_state(cell, WEFT__CANCELLED_DORMANT, WEFT__AWAKE);

@@ -197,6 +197,30 @@ TEST(timer_keeps_its_arg_whether_it_is_dormant_cancelled_or_woken)
         assert_equal(finish(timers[i]), WEFT_CANCELLED);
 }
 
+TEST(cancelled_timer_is_overdue_only_from_its_latest_deadline_even_once_it_is_woken)
+{
+    static weft_future *timers[CROWD];
+    weft_executor *loop = virtual_loop();
+    for (int i = 0; i < CROWD; i++) {
+        weft_timing timing = {.delay = WEFT_HOUR, .period = i % 2 ? WEFT_HOUR : 0};
+        assert_ok(weft_schedule_task(loop, &(weft_task){.fn = idle_task}, &timing, &timers[i]));
+    }
+    for (int i = 0; i < CROWD; i++) {
+        assert_true(weft_timer_reset(timers[i], 3 * WEFT_HOUR));
+        assert_true(weft_future_cancel(timers[i], false));
+        weft_future_release(weft_future_retain(timers[i]));
+    }
+    weft_loop_advance(loop, 2 * WEFT_HOUR);
+    for (int i = 0; i < CROWD; i++)
+        assert_equal(weft_timer_remaining(timers[i]), 0);
+    weft_loop_advance(loop, 2 * WEFT_HOUR);
+    for (int i = 0; i < CROWD; i++) {
+        assert_equal(weft_timer_remaining(timers[i]), -WEFT_HOUR);
+        weft_future_release(timers[i]);
+    }
+    weft_close(loop);
+}
+
 /* ---- Memory, limits and endings. */
 
 TEST(cancelled_crowd_gives_its_memory_back_and_leaves_room_for_the_next)
