@@ -107,7 +107,8 @@ void weft__bare_timer_release(weft_future *future, weft__keeper *keeper)
         weft__timer_release(future, keeper);
         return;
     }
-    if (!weft__has_seed(cell)) /* or a waker that has lost to the cancel may still be writing it */
+    /* A seed's block is poisoned already, unless a waker that lost to the cancel is writing it. */
+    if (!weft__has_seed(cell))
         weft__poison(weft__timer_of(future), WEFT__CELL_SIZE);
     if (weft__unlikely(freed == WEFT__ALL_VACANT || !weft__load(&cell.page->is_open, relaxed) ||
                        !weft__compare_exchange(cell.word, &states, freed, acq_rel)))

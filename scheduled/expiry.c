@@ -3,7 +3,8 @@
  * whichever comes last frees it.
  *
  * The counters see it as a timer. Whoever has seen the future settled must find that timer gone,
- * but a listener may fire later than that. So a second, early listener does the counting. */
+ * but a listener may fire later than that. So a second, early listener counts it as dropped, unless
+ * the chore has counted it first. */
 #include <weft/scheduled.h>
 
 #include "scheduled/scheduler.h"

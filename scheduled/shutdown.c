@@ -36,8 +36,8 @@ static void dismiss(weft__scheduler *scheduler, weft__delay *entry)
     if (flags & WEFT__EXPIRY) {
         weft__drop(ex, &weft__parcel_at(entry)->job, WEFT_CANCELLED);
     } else if ((flags & (WEFT__AWAY | WEFT__SERIES)) == WEFT__AWAY) {
-        weft__future_let_go(&weft__timer_at(entry)->rich.future,
-                            WEFT__PIN); /* it was due, so it still runs */
+        /* It was due, so it still runs. */
+        weft__future_let_go(&weft__timer_at(entry)->rich.future, WEFT__PIN);
     } else {
         weft__job job = weft__future_job(&weft__timer_at(entry)->rich.future);
         weft__drop(ex, &job, WEFT_CANCELLED);

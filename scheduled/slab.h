@@ -27,8 +27,8 @@ typedef struct __attribute__((packed, aligned(4))) {
     uint32_t rank;
 } weft__seed;
 
-/* Two cells for a head's fixed fields, and enough for its states and so much for each other cell.
- */
+/* How many cells a head fills, if it has `each` bytes for every cell outside it. Two are for its
+ * fixed fields. */
 #define WEFT__CELLS_IN_HEAD(each)                                                                  \
     (2 + (WEFT__STATE_WORDS * sizeof(uint64_t) + WEFT__CELLS * (each)) / (WEFT__CELL_SIZE + (each)))
 
@@ -126,8 +126,7 @@ static inline weft__cell weft__cell_in(weft__page *page, size_t index)
 /* For a caller that knows the page already. */
 static inline weft__cell weft__cell_kept_by(weft__keeper *keeper, const weft_future *future)
 {
-    /* Divides by the cell size. It is exact for an offset in a page, and shorter than a general
-     * one. */
+    /* Divides by the cell size: exactly for an offset in a page, and in fewer steps than `/`. */
     const size_t reciprocal = (1 << 26) / WEFT__CELL_SIZE + 1;
     return weft__cell_in(weft__container(keeper, weft__page, keeper),
                          (uintptr_t)future % WEFT__PAGE_SIZE * reciprocal >> 26);
@@ -160,7 +159,7 @@ static inline weft_ns *weft__deadline_in(weft__cell cell)
     return &cell.page->deadlines[WEFT__CELLS - 1 - cell.index];
 }
 
-/* Likewise, if the slab has seeds. */
+/* Only in a slab with seeds. It too is in use unless the timer is awake. */
 static inline weft__seed *weft__seed_in(weft__cell cell)
 {
     return &cell.page->seeds[WEFT__CELLS - 1 - cell.index];

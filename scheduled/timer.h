@@ -109,7 +109,7 @@ static inline void weft__timer_init(weft__timer *timer, weft__scheduler *schedul
         weft__future_init(&timer->rich.future, ex, task->fn, task->arg, counts + WEFT__RICH);
 }
 
-/* Returns its rank. */
+/* Counts a new timer, and returns its rank. */
 static inline uint32_t weft__accept_timer_locked(weft__scheduler *scheduler)
 {
     scheduler->accepted++;

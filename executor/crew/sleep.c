@@ -2,7 +2,11 @@
  *
  * They lie in a stack, and the warmest is woken first, so that cold ones expire. A timer adds a
  * tenth to the cost of a sleep, so a sleeper goes without one if the next colder expires first.
- * It is then that one's ward, until that one gets up and reminds it. */
+ * It is then a ward, and the next colder is its guardian, which may be a ward too. A guardian that
+ * has a timer reminds its ward as it gets up, for whatever reason, and the ward then sets its own.
+ *
+ * Only kinds without a `doze` have wards, which leaves out schedulers and pools with a FIFO queue:
+ * their sleepers have other things to wake for. */
 #include "executor/crew/internal.h"
 #include "executor/os/placement.h"
 
@@ -136,7 +140,7 @@ static weft_ns expiry_locked(const weft__crew *crew, weft_ns due)
     return weft__after(weft__clock(), crew->limits.keep_alive);
 }
 
-/* For the warmest sleeper. It goes last, to be disturbed last. */
+/* Makes the newest sleeper the timekeeper. It goes to the cold end, to be disturbed last. */
 static void keep_time_locked(weft__worker *worker, weft_ns due)
 {
     weft__crew *crew = worker->crew;
@@ -147,7 +151,7 @@ static void keep_time_locked(weft__worker *worker, weft_ns due)
     crew->sleepers = worker->sleeper.next;
 }
 
-/* Likewise. A kind with its own `doze` has other things to wake for. */
+/* Makes the newest sleeper a ward if it can be one. */
 static void seek_guardian_locked(weft__worker *worker, weft_ns expiry)
 {
     weft__crew *crew = worker->crew;

@@ -270,7 +270,7 @@ bool weft__fifo_drop_oldest_call(weft__fifo *fifo, weft_executor *ex)
     return found;
 }
 
-/* There is one. A backlog of chores ahead of it is searched once, and not for every victim. */
+/* The queue has a task. Chores ahead of it are passed over once, and not for every victim. */
 static weft__job *oldest_task_locked(weft__fifo *fifo)
 {
     weft__segment *first = fifo->front.segment;

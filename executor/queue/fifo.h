@@ -18,9 +18,9 @@ typedef struct weft__segment {
     struct weft__segment *next;
     uint32_t depth; /* of a spare: how many spares there are from this one down */
     uint16_t size;  /* of `jobs` */
-    /* How far the search for the oldest task has got: in this one, and beyond (or NULL). */
-    uint16_t searched;
-    struct weft__segment *search_from;
+    /* For the search for the oldest task: */
+    uint16_t searched;                 /* no task is waiting in the slots before this one */
+    struct weft__segment *search_from; /* of the front's segment: where it last ended, or NULL */
     weft__job jobs[];
 } weft__segment;
 

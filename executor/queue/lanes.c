@@ -15,7 +15,9 @@ typedef union {
 
 struct weft__lane_node {
     int count;
-    int priorities[WIDTH]; /* above the leaves: the least that may lie below, but for the first */
+    /* In a leaf, each lane's own. Above, the least that may lie below each entry; but the first
+     * entry takes all that is below the second's, so its number means nothing. */
+    int priorities[WIDTH];
     entry entries[WIDTH];
 };
 
@@ -28,7 +30,8 @@ static int index_for(const node *in, int priority)
     return index;
 }
 
-/* Moves a node's entries, from `start` on, to `at` in the same or another. They end both. */
+/* Moves a node's entries, from `start` on, to `at` in the same node or another. Afterwards they are
+ * the last in `to`. */
 static void move_entries(node *to, int at, node *from, int start)
 {
     size_t count = (size_t)(from->count - start);
@@ -64,7 +67,7 @@ void weft__lanes_destroy(weft__lanes *lanes)
     weft__free(lanes->root);
 }
 
-/* ---- Opening. False means no memory, and no change. */
+/* ---- Opening. A split gives false, and changes nothing, if there is no memory. */
 
 static bool split_below(node *parent, int index)
 {

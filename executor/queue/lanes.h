@@ -1,5 +1,5 @@
 /* A lane for each priority in use, in order of priority. A lane is a list. There is no lock.
- * A pointer to a lane holds until the next is opened or closed. */
+ * A pointer to a lane holds only until the next weft__lane_for or weft__leave_lane. */
 #ifndef WEFT_QUEUE_LANES_H
 #define WEFT_QUEUE_LANES_H
 
