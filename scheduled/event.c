@@ -2,7 +2,7 @@
  * descriptor, which covers tasks from other threads and timers alike, so libevent's locks and clock
  * play no part. */
 #include <weft/error.h>
-#include <weft/event.h>
+#include <weft/event_loop.h>
 
 #include <errno.h>
 #include <event2/event.h>

@@ -3,7 +3,7 @@ foreach layer : layers
   install_subdir(
     meson.project_source_root() / layer / 'include' / 'weft',
     install_dir: get_option('includedir'),
-    exclude_files: has_event ? [] : ['event.h'],
+    exclude_files: has_event ? [] : ['event.h', 'event_loop.h'],
   )
 endforeach
 

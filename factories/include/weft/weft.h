@@ -1,5 +1,5 @@
 /** @file
- * All of Weft, apart from the libevent bridge in event.h.
+ * All of Weft, apart from the libevent bridge: event.h adds that.
  */
 
 /** @mainpage

@@ -1,11 +1,11 @@
 /** @file
- * Loops driven by libevent. Link with `weft-event`; weft.h does not include this header.
+ * Loops driven by libevent. Link with `weft-event`. event.h includes this header; weft.h does not.
  *
  * Weft neither needs nor calls evthread_use_pthreads(). Its timers are as precise on a default base
  * as on one made with EVENT_BASE_FLAG_PRECISE_TIMER.
  */
-#ifndef WEFT_EVENT_H
-#define WEFT_EVENT_H
+#ifndef WEFT_EVENT_LOOP_H
+#define WEFT_EVENT_LOOP_H
 
 #include <weft/loop.h>
 
