@@ -30,6 +30,7 @@ weft_sources += files(
   'future/state.c',
   'future/stock.c',
   'future/then.c',
+  'future/unseen.c',
   'future/wait.c',
   'interrupt.c',
   'invoke.c',

@@ -5,6 +5,7 @@
 
 #include "executor/crew/internal.h"
 #include "executor/future/stage.h"
+#include "executor/future/unseen.h"
 #include "executor/monitor/monitor.h"
 #include "executor/monitor/stamp.h"
 #include "executor/os/cancel.h"
@@ -77,7 +78,8 @@ void weft__note_failure(weft__runner *runner, const weft__job *job, int outcome)
     if (word & WEFT__REASON)
         return;
     weft__bump(&runner->failed, 1, relaxed);
-    if (word < WEFT__HOLD || (weft__kind_of(future, word)->timed && (word & WEFT__PERIODIC))) {
+    if (!future || (weft__kind_of(future, word)->timed && (word & WEFT__PERIODIC)) ||
+        weft__would_fail_unseen(future)) {
         weft_task task = weft__task_of(job);
         weft__report_failure(runner->executor, &task, outcome);
     }

@@ -10,6 +10,7 @@
 #include <weft/compose.h>
 
 #include "executor/future/help.h"
+#include "executor/future/unseen.h"
 
 typedef struct gather gather;
 
@@ -82,6 +83,8 @@ static void leave_early(gather *self, size_t users)
 
 static weft__link *settle(gather *self, size_t users, int outcome)
 {
+    if (weft__unlikely(outcome != 0))
+        weft__note_passed_failure(&self->rich.future, "a combined future", outcome);
     if (weft__load(&self->users, acquire) == users) {
         release_inputs(self);
     } else {

@@ -3,6 +3,7 @@
 
 #include "executor/future/init.h"
 #include "executor/future/listener.h"
+#include "executor/future/unseen.h"
 
 /* Its `on_cancel` is the future's `fn`, and the context for that is its `place`. They are under the
  * future's lock, and whoever calls it clears it. */
@@ -77,6 +78,9 @@ void weft_promise_on_cancel(weft_promise *promise, void (*fn)(void *ctx), void *
 
 void weft_promise_settle(weft_promise *promise, int outcome)
 {
-    if (is_usable(promise))
-        weft__fire(weft__future_settle(&promise->rich.future, outcome));
+    if (!is_usable(promise))
+        return;
+    if (weft__unlikely(outcome != 0))
+        weft__note_passed_failure(&promise->rich.future, "a promise", outcome);
+    weft__fire(weft__future_settle(&promise->rich.future, outcome));
 }

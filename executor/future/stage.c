@@ -2,6 +2,7 @@
  * in stage.h. */
 #include "executor/future/stage.h"
 
+#include "executor/future/unseen.h"
 #include "executor/source.h"
 
 /* ---- Its inputs. */
@@ -41,22 +42,14 @@ weft__link *weft__stage_finish(weft__stage *stage, int outcome)
 
 /* It goes to stderr, because hooks are for tasks. A sealed stage's only hold is its listener's,
  * which counts for nothing once that has tried to leave and broken the seal. */
-void weft__stage_note_failure(const weft__stage *stage, int outcome, bool was_sealed)
+void weft__stage_note_failure(weft__stage *stage, int outcome, bool was_sealed)
 {
-    uint64_t word = weft__word_of(&stage->rich.future);
-    bool is_wanted = was_sealed ? word & WEFT__SEALED : word >= WEFT__HOLD;
-    if (!is_wanted && !(word & WEFT__REASON))
+    weft_future *future = &stage->rich.future;
+    uint64_t word = weft__word_of(future);
+    if (word & WEFT__REASON)
+        return;
+    if ((was_sealed && !(word & WEFT__SEALED)) || weft__would_fail_unseen(future))
         weft__report_failure(NULL, &(weft_task){.name = "a stage"}, outcome);
-}
-
-/* Its hold has kept the source from reporting, so the last to hold that has to. Down a chain, a
- * cancellation is known only by its code. */
-void weft__stage_note_skip(const weft__stage *stage, int outcome, bool was_sealed)
-{
-    bool is_cancellation = outcome == WEFT_CANCELLED || outcome == WEFT_TIMEOUT ||
-                           outcome == WEFT_REJECTED || outcome == WEFT_SHUTDOWN;
-    if (!is_cancellation && weft__word_of(stage->source) < 2 * WEFT__HOLD)
-        weft__stage_note_failure(stage, outcome, was_sealed);
 }
 
 static inline int evaluate_alone(weft__stage *self, weft_executor *ex)

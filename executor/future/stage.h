@@ -85,19 +85,15 @@ static inline bool weft__stage_is_skipped(const weft__stage *stage, int source_o
     return source_outcome != 0 && !(weft__word_of(&stage->rich.future) & WEFT__ALWAYS);
 }
 
-/* These report a failure that nobody would see: its own, or one that it has taken over.
- * `was_sealed`: as it started. */
-void weft__stage_note_failure(const weft__stage *stage, int outcome, bool was_sealed);
-void weft__stage_note_skip(const weft__stage *stage, int outcome, bool was_sealed);
+/* Reports its own failure, if nobody would see it. `was_sealed`: as it started. */
+void weft__stage_note_failure(weft__stage *stage, int outcome, bool was_sealed);
 
 /* The outcome of a started stage. */
 static inline int weft__stage_evaluate(weft__stage *stage, weft__frame *frame, int source_outcome,
                                        bool was_sealed)
 {
-    if (weft__unlikely(weft__stage_is_skipped(stage, source_outcome))) {
-        weft__stage_note_skip(stage, source_outcome, was_sealed);
+    if (weft__unlikely(weft__stage_is_skipped(stage, source_outcome)))
         return source_outcome;
-    }
     weft_future *future = &stage->rich.future;
     frame->job.future = future;
     weft__frame_enter(frame);

@@ -158,37 +158,103 @@ TEST(stage_failure_that_nobody_would_see_is_reported_once)
     weft_close(pool);
 }
 
-/* Settles a promise that nobody holds, under `width` chains that nobody holds. Returns stderr. */
-static const char *end_unheld_chains(capture *errors, int width, int length, int outcome)
+/* Attaches `width` chains that nobody holds, each of `length` stages that a failure skips. */
+static void add_unheld_chains(weft_future *head, int width, int length)
 {
-    probe skipped = {0};
-    weft_future *head;
-    weft_promise *promise = weft_promise_new(NULL, NULL, &head);
     for (int chain = 0; chain < width; chain++) {
         weft_future *end = weft_future_retain(head);
         for (int i = 0; i < length; i++) {
             weft_future *source = end;
-            end = then(source, stage_of(&skipped, NULL));
+            end = then(source, (weft_stage){.fn = read_source});
             weft_future_release(source);
         }
         weft_future_release(end);
     }
-    weft_future_release(head);
-    capture_begin(errors);
+}
+
+/* Returns how many lines that puts on stderr. */
+static int settle_and_count_reports(weft_promise *promise, int outcome)
+{
+    capture errors;
+    capture_begin(&errors);
     weft_promise_settle(promise, outcome);
-    return capture_end(errors);
+    int lines = 0;
+    for (const char *c = capture_end(&errors); *c; c++)
+        lines += *c == '\n';
+    return lines;
 }
 
 TEST(failure_that_skipped_stages_would_hide_is_reported_once)
 {
-    capture errors;
-    for (int is_chain = 0; is_chain < 2; is_chain++) {
-        int width = is_chain ? 1 : 3, length = is_chain ? 3 : 1;
-        const char *text = end_unheld_chains(&errors, width, length, TASK_ERROR);
-        assert_contains(text, "a stage failed with 7");
-        assert_ptr_equal(strchr(text, '\n'), strrchr(text, '\n'));
-        assert_string_equal(end_unheld_chains(&errors, width, length, WEFT_CANCELLED), "");
+    enum { PROMISE, ALL, ANY, STAGE, CANCELLATION, ORIGINS };
+    for (int origin = 0; origin < ORIGINS; origin++) {
+        for (int shape = 0; shape < 9; shape++) {
+            probe failing = {.outcome = TASK_ERROR};
+            weft_future *first, *head;
+            weft_promise *promise = weft_promise_new(NULL, NULL, &first);
+            if (origin == ALL || origin == ANY)
+                assert_ok((origin == ALL ? weft_future_all : weft_future_any)(&first, 1, &head));
+            else if (origin == STAGE)
+                head = then(first, stage_of(&failing, NULL));
+            else
+                head = weft_future_retain(first);
+            add_unheld_chains(head, 1 + shape / 3, 1 + shape % 3);
+            weft_future_release(head);
+            weft_future_release(first);
+            int outcome = origin == CANCELLATION ? WEFT_CANCELLED : TASK_ERROR;
+            assert_equal(settle_and_count_reports(promise, origin == STAGE ? 0 : outcome),
+                         origin != CANCELLATION);
+        }
     }
+}
+
+TEST(failure_that_anyone_may_see_is_not_reported)
+{
+    enum { HOLDS_HEAD, HOLDS_BRANCH, HANDLER, SET, WAYS };
+    for (int way = 0; way < WAYS; way++) {
+        for (int shape = 0; shape < 8; shape++) {
+            weft_completions *set = weft_completions_new();
+            weft_future *head, *held = NULL;
+            weft_promise *promise = weft_promise_new(NULL, NULL, &head);
+            add_unheld_chains(head, shape & 1, 2);
+            if (way == HOLDS_HEAD)
+                held = weft_future_retain(head);
+            else if (way == SET)
+                assert_ok(weft_completions_add(set, head));
+            else
+                assert_ok(weft_future_then(
+                    head, &(weft_stage){.fn = read_source, .always = way == HANDLER},
+                    way == HANDLER ? NULL : &held));
+            add_unheld_chains(head, shape >> 1 & 1, 1 + (shape >> 2));
+            weft_future_release(head);
+            assert_equal(settle_and_count_reports(promise, TASK_ERROR), 0);
+            weft_future_release(held);
+            weft_completions_free(set);
+        }
+    }
+}
+
+static void count_failure(const weft_task *task, int error, void *a_count)
+{
+    *(int *)a_count += task->fn == probe_task && error == TASK_ERROR;
+}
+
+TEST(failure_of_a_task_under_unheld_stages_goes_to_its_hook)
+{
+    int failures = 0;
+    weft_executor *pool =
+        pool_with(.core_size = 1, .hooks = {.on_failure = count_failure, .ctx = &failures});
+    gate hold = {0};
+    probe failing = {.gate = &hold, .outcome = TASK_ERROR};
+    weft_future *head = submit(pool, probe_task, &failing);
+    add_unheld_chains(head, 2, 100000);
+    weft_future_release(head);
+    capture errors;
+    capture_begin(&errors);
+    gate_open(&hold);
+    weft_close(pool);
+    assert_string_equal(capture_end(&errors), "");
+    assert_equal(failures, 1);
 }
 
 static int attach_and_join(weft_future *source, void *a_probe)

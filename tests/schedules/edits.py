@@ -98,6 +98,8 @@ RECHECKS = [
      "listeners : «weft__await_listeners(future)»", "NULL"),
     ("listener_leaves_a_sealed_link", "links_against", "executor/future/listener.h",
      "(WEFT__SETTLED | «WEFT__SEALED»)", "0"),
+    ("search_for_a_holder_goes_on_from_a_cancelled_stage", "unseen_failure",
+     "executor/future/unseen.c", "«weft__is_settled(&last->rich.future)»", "false"),
     ("set_hands_back_a_future_that_is_still_settling", "completions_against",
      "executor/future/completions.c", "«!weft__is_settled(future)»", "false"),
     ("any_misses_an_input_that_settles_meanwhile", "all_and_any", "executor/future/gather.c",

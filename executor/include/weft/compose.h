@@ -38,8 +38,8 @@ typedef struct {
 
 /** Attaches a stage to `source`. Stages on one source run in no particular order. A stage is not a
  * task: hooks and counters do not see it, and if it fails while nobody holds its future, that is
- * reported in one line on stderr. So is a failure that it takes over from a source which nobody
- * else holds either.
+ * reported in one line on stderr. A stage that a failure skips does not count as a holder of its
+ * source unless its own future is held, so a chain that nobody holds does not fail in silence.
  * @param source A future that you hold. You may release it straight afterwards.
  * @param stage Copied.
  * @param next Receives a hold on the stage's future, or NULL after a refusal. May be NULL.

@@ -80,6 +80,57 @@ SCENARIO(links_against_a_cancel_and_a_waiting_worker)
     weft_close(ex);
 }
 
+static int fail_once_let_go(probe *task)
+{
+    stay_until_let_go(task);
+    return OWN_ERROR;
+}
+
+static void count_failure(const weft_task *task, int error, void *count)
+{
+    (void)task, (void)error;
+    ++*(int *)count;
+}
+
+static int never_run(weft_future *source, void *arg)
+{
+    (void)source, (void)arg;
+    require(false);
+    return 0;
+}
+
+static weft_future *then_skip(weft_future *source)
+{
+    weft_future *next;
+    require(weft_future_then(source, &(weft_stage){.fn = never_run}, &next) == 0);
+    return next;
+}
+
+/* A task that has failed looks through its stages for a holder, while one of them goes away. */
+SCENARIO(unseen_failure_against_a_cancel)
+{
+    int reports = 0;
+    weft_executor *ex = new_pool((weft_pool_config){
+        .core_size = 1, .hooks = {.on_failure = count_failure, .ctx = &reports}});
+    probe *task = submit(ex, new_probe(fail_once_let_go, NULL));
+    weft_future *branches[] = {then_skip(task->future), then_skip(task->future)};
+    int held = pick(2);
+    for (int i = 0; i < 2; i++)
+        weft_future_release(then_skip(branches[i]));
+    weft_future_release(task->future);
+    weft_future_release(branches[!held]);
+    raise_event(&task->let_go);
+    bool leaves = pick(4);
+    if (leaves) {
+        weft_future_cancel(branches[held], false);
+        weft_future_release(branches[held]);
+    }
+    weft_close(ex);
+    if (!leaves)
+        weft_future_release(branches[held]);
+    require(reports <= leaves);
+}
+
 SCENARIO(stage_against_the_close_of_its_target)
 {
     weft_executor *ex = any_executor();
