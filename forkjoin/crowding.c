@@ -7,11 +7,21 @@ static weft__guest_call *start_call(weft__seat *seat, weft_ns start, bool comput
     return &seat->call;
 }
 
+static bool would_crowd(weft__team *team)
+{
+    return weft__load(&team->width, relaxed) >= (uint32_t)weft__cpus_of(team);
+}
+
 void weft__begin_guest_call(weft__seat *seat, bool computes)
 {
-    weft__team *team = seat->team;
-    bool crowds = weft__load(&team->width, relaxed) >= (uint32_t)weft__cpus_of(team);
-    weft__serve(seat, crowds ? start_call(seat, weft__clock(), computes) : NULL);
+    weft__serve(seat, would_crowd(seat->team) ? start_call(seat, weft__clock(), computes) : NULL);
+}
+
+/* Offers that are there already keep their start, so that no stream of scopes can hold them up. */
+void weft__resume_lobby_call(weft__seat *lobby, weft_ns start)
+{
+    if (weft__load(&lobby->call.start, relaxed) != start && weft__offers_at(lobby) == 0)
+        weft__serve(lobby, would_crowd(lobby->team) ? start_call(lobby, start, false) : NULL);
 }
 
 weft__guest_call *weft__enlist_as_helper(const weft__seat *victim)

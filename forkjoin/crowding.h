@@ -26,6 +26,10 @@ static inline void weft__serve(weft__seat *seat, weft__guest_call *call)
 /* The seat's next offers are those of a new call. `computes`: see weft__guest_call. */
 void weft__begin_guest_call(weft__seat *seat, bool computes);
 
+/* Goes before each fork of a scope that was opened at `start`, and keeps its children in a team's
+ * lobby. All such scopes share the lobby's one call. */
+void weft__resume_lobby_call(weft__seat *lobby, weft_ns start);
+
 /* Counts the caller, which has stolen from that seat, as a helper of the call that it gives.
  * That may be NULL. */
 weft__guest_call *weft__enlist_as_helper(const weft__seat *victim);

@@ -21,7 +21,8 @@ typedef struct __attribute__((may_alias)) {
     /* For is_opener. A thread is known by the address of one of its thread-local variables. */
     const void *opening_thread;
     const weft__seat *opening_seat;
-    bool visits; /* has called weft__visit_begin */
+    weft_ns start; /* if it is a call from outside a fork-join pool (crowding.h); otherwise 0 */
+    bool visits;   /* has called weft__visit_begin */
 } scope_state;
 
 static_assert(sizeof(scope_state) <= sizeof(weft_scope), "the state fits the public struct");
@@ -112,11 +113,11 @@ static bundle *bundle_with_room_locked(weft__shelf *shelf, bool at_front)
     return fresh;
 }
 
-static bool shelve(weft__shelf *shelf, const child *new_child, bool at_front)
+static bool shelve(scope_state *state, const child *new_child, bool at_front)
 {
-    const weft__team *team = shelf->seat->team;
-    if (shelf->seat == &team->lobby && team->crew && weft__offers_at(shelf->seat) == 0)
-        weft__begin_guest_call(shelf->seat, false); /* its opener is about to need a CPU */
+    weft__shelf *shelf = &state->shelf;
+    if (state->start != 0)
+        weft__resume_lobby_call(shelf->seat, state->start);
     weft__lock(&shelf->seat->lock);
     bundle *room = bundle_with_room_locked(shelf, at_front);
     if (room) {
@@ -149,7 +150,7 @@ static void fork_child(scope_state *state, const child *new_child)
         fail(state, check_fork(state, new_child, by_opener));
 
     if (!state->team || weft__load(&shelf->group.outcome, relaxed) != 0 ||
-        !shelve(shelf, new_child, !by_opener)) {
+        !shelve(state, new_child, !by_opener)) {
         run_child(&shelf->group, new_child);
         return;
     }
@@ -193,6 +194,8 @@ void weft_scope_begin(weft_scope *scope, weft_executor *ex)
 
     state->shelf.seat = seat && seat->team == state->team ? seat : &state->team->lobby;
     state->shelf.group.parent = seat ? seat->running : NULL;
+    if (state->shelf.seat != seat && state->team->crew)
+        state->start = weft__clock();
     /* A scope that is opened in a part ends before it, and so before the team. */
     state->visits = state->shelf.seat != seat || !seat->running;
     if (state->visits)

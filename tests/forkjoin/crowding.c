@@ -136,3 +136,31 @@ TEST(scope_from_outside_leaves_a_cpu_for_its_opener_at_first)
     }
     weft_close(ex);
 }
+
+static weft_ns time_to_start_a_late_child(weft_executor *ex, int cpus)
+{
+    weft_scope scope;
+    gate hold = {0};
+    weft_scope_begin(&scope, ex);
+    for (int i = 1; i < cpus; i++)
+        weft_scope_fork(&scope, gate_task, &hold);
+    assert_true(gate_await(&hold, cpus - 1));
+    assert_ok(weft_sleep(2 * SHORT_HOLD));
+
+    weft_ns start = clock_ns();
+    weft_scope_fork(&scope, gate_task, &hold);
+    while (latch_count(&hold.entered) < cpus)
+        sched_yield();
+    weft_ns delay = clock_ns() - start;
+    gate_open(&hold);
+    assert_ok(weft_scope_join(&scope));
+    return delay;
+}
+
+TEST(scope_that_stays_open_does_not_hold_each_new_child_back)
+{
+    int cpus = weft_cpu_count();
+    weft_executor *ex = forkjoin_with(.parallelism = cpus);
+    assert_eventually(time_to_start_a_late_child(ex, cpus) < SHORT_HOLD);
+    weft_close(ex);
+}
