@@ -36,7 +36,7 @@ enum { STEAL_NS = 2000, SHARED_JOIN_NS = 250 };
 
 static WEFT__THREAD_LOCAL struct {
     weft_ns next_move;
-    bool has_been_paid; /* by some loot, since it last took an era on trust */
+    bool has_been_paid; /* by some loot, since it last stole without waiting to see an era last */
 } thief;
 
 static void leave_cpu_of(const weft__seat *victim)

@@ -5,8 +5,10 @@
  * offers, and room for another helper, exactly one such chore is queued.
  *
  * No offer goes unnoticed, because each side writes and then reads, all with seq_cst:
- *   forker: make the offer -> read the crew's census, and the team's `engaged`, `calling`,
- * `waiting` thief:  change one of those, to say it looks no more -> read the seats */
+ *   forker: make the offer                      -> read who is looking
+ *   thief:  write that it has stopped looking   -> read the seats
+ * Who is looking is told by the crew's census, and the team's `engaged`, `calling` and `waiting`.
+ */
 #ifndef FORKJOIN_RECRUIT_H
 #define FORKJOIN_RECRUIT_H
 

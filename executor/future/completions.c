@@ -169,7 +169,7 @@ static bool remove_one_pending(weft_completions *set)
     weft__lock(&set->lock);
     weft__link *link = set->pending;
     weft__unlock(&set->lock);
-    /* If it is too late to stop listening, it has been delivered. */
+    /* If it is too late to stop listening, the entry has moved to `settled`. */
     if (link && weft__unlisten(entry_of(link)->future, &entry_of(link)->early.listener)) {
         weft__lock(&set->lock);
         weft__list_remove(&set->pending, link);

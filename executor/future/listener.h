@@ -14,8 +14,8 @@
 typedef struct weft__listener {
     weft__link link;
     /* Called once, with no lock held. If it settles a future it returns that one's listeners,
-     * which is how a chain of any length settles without recursion. It may also work on `agenda`,
-     * the listeners behind it, if it is given that. An early listener has no `fire`. */
+     * which is how a chain of any length settles without recursion. `agenda` is the list of those
+     * that fire next, which it may run or add to; or NULL. An early listener has no `fire`. */
     weft__link *(*fire)(struct weft__listener *listener, weft__link **agenda);
 } weft__listener;
 

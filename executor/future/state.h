@@ -7,8 +7,8 @@
  * only records a reason, which then stands in for its outcome.
  *
  * LOCKED is a spin lock for a few instructions. It guards `listeners`, and keeps the state from
- * changing. It is taken after any other lock, and only an early listener's is waited for under it.
- */
+ * changing. It may be taken under other locks. Its holder waits only for a completion set's lock or
+ * for those of sync/watch.h, under which no future is ever locked. */
 #ifndef WEFT_FUTURE_STATE_H
 #define WEFT_FUTURE_STATE_H
 

@@ -13,7 +13,7 @@ static inline size_t weft__merge_length(const weft__merge *merge)
 weft__merge weft__cut_merge(const weft__order *order, weft__merge *rest, size_t count);
 
 /* Does the start of a merge by copying, for as long as the streaks are long, and returns how many
- * items that was. Here the output may end where the right span does. */
+ * items that was. The right span may be the last part of the output, already in its place. */
 size_t weft__copy_streaks(const weft__order *order, weft__merge *rest);
 
 /* Does a whole merge: long streaks by copying, and the rest item by item. */
