@@ -1,6 +1,7 @@
 """Runs one contestant on one workload, and reduces what it prints to medians.
 
-Workloads often share a peer's command line, so each line is run only once in a pass.
+Workloads often share a peer's command line, so that is run only once in a pass. Where Weft is
+compared with itself the gap is small, so both sides are always run afresh.
 """
 import functools
 import os
@@ -93,7 +94,7 @@ def measure(workload, contestant, settings, pass_number):
     """The contestant's figures, by name."""
     line = tuple(command(workload, contestant, settings))
     if not workload.counter:
-        return _medians(line, pass_number)
+        return (_medians.__wrapped__ if contestant.is_weft else _medians)(line, pass_number)
     total = (_futex_calls if workload.counter == "futex" else _atomic_instructions)(line)
     tasks = int(settings["count"]) * (int(settings["rounds"]) + 1)
     return {workload.counter: total / tasks}
