@@ -1,6 +1,6 @@
 #include "scheduled/dormant.h"
 
-/* Time allowed for waking a page: several times what it takes with a cold cache. */
+/* Time allowed for waking a page: twice what it takes if its memory is yet to be touched. */
 #define PAGE_ALLOWANCE (128 * WEFT_MICROSECOND)
 
 /* The most pages that one sweep looks at, which takes about as long as a wake-up. */
@@ -11,11 +11,15 @@ static weft__page *page_at(weft__link *queued_link)
     return weft__container(queued_link, weft__page, queued_link);
 }
 
-/* The set of cells of that word that are DORMANT. */
+/* The set of cells that are DORMANT. */
+static uint64_t dormant_among(uint64_t states)
+{
+    return states & states >> 1 & WEFT__ALL_VACANT;
+}
+
 static uint64_t dormant_in(const weft__page *page, size_t word)
 {
-    uint64_t states = weft__load(&page->states[word], relaxed);
-    return states & states >> 1 & WEFT__ALL_VACANT;
+    return dormant_among(weft__load(&page->states[word], relaxed));
 }
 
 static bool has_dormant(const weft__page *page)
@@ -62,38 +66,44 @@ void weft__dequeue_page_locked(weft__scheduler *scheduler, weft__page *page)
 
 /* ---- Waking. */
 
-/* Returns the cell's timer, having first written it if it is only a seed. This has to come before
- * the timer is AWAKE, since from then on others read it without the lock. */
-static weft__timer *sprout_locked(weft__scheduler *scheduler, weft__cell cell)
+/* Writes the cell's timer, if it is only a seed. This has to come before the timer is AWAKE, since
+ * from then on others read it without the lock. */
+static void sprout_locked(weft__scheduler *scheduler, weft__cell cell)
 {
     if (!weft__has_seed(cell))
-        return weft__block_in(cell, cell.page->slab->size);
+        return;
     weft__seed seed = *weft__seed_in(cell);
     weft__timer *timer = weft__open_block(cell, WEFT__CELL_SIZE);
     weft__timer_init(timer, scheduler, &(weft_task){.fn = seed.fn, .arg = seed.arg}, 0, WEFT__HOLD);
     timer->entry.rank = seed.rank;
-    return timer;
 }
 
-/* Does nothing unless it is DORMANT, which a cancel may end at any moment. */
-static void wake_dormant_locked(weft__scheduler *scheduler, weft__cell cell)
+/* Wakes those of a set of cells that are DORMANT, which a cancel may end at any moment. */
+static void wake_dormant_locked(weft__scheduler *scheduler, weft__page *page, size_t word,
+                                uint64_t cells)
 {
-    uint64_t states = weft__load(cell.word, relaxed), both = (uint64_t)WEFT__DORMANT << cell.shift;
-    weft__timer *timer = (states & both) == both ? sprout_locked(scheduler, cell) : NULL;
-    do {
-        if ((states & both) != both)
-            return;
-    } while (!weft__compare_exchange(cell.word, &states, states & ~both, acq_rel));
-    timer->entry.deadline = *weft__deadline_in(cell);
-    weft__enqueue_locked(scheduler, &timer->entry);
-    scheduler->never_woken--;
+    uint64_t states = weft__load(&page->states[word], relaxed);
+    for (uint64_t left = cells & dormant_among(states); left; left &= left - 1)
+        sprout_locked(scheduler, weft__first_cell(page, word, left));
+    do
+        cells &= dormant_among(states);
+    while (cells && !weft__compare_exchange(&page->states[word], &states,
+                                            states - cells * WEFT__DORMANT, acq_rel));
+    for (; cells; cells &= cells - 1) {
+        weft__cell cell = weft__first_cell(page, word, cells);
+        weft__timer *timer = weft__block_in(cell, page->slab->size);
+        timer->entry.deadline = *weft__deadline_in(cell);
+        weft__enqueue_locked(scheduler, &timer->entry);
+        scheduler->never_woken--;
+    }
 }
 
 void weft__wake_timer_locked(weft__scheduler *scheduler, weft__timer *timer)
 {
     weft_future *future = &timer->rich.future;
     weft__cell cell = weft__cell_of(future);
-    wake_dormant_locked(scheduler, cell);
+    wake_dormant_locked(scheduler, cell.page, cell.index / WEFT__CELLS_IN_WORD,
+                        UINT64_C(1) << cell.shift);
     if (weft__state_of(cell) == WEFT__AWAKE)
         return;
     /* It was cancelled while dormant, and its word is yet to say so. */
@@ -122,10 +132,8 @@ void weft__wake_timer(const weft_future *future)
 
 static void wake_page_locked(weft__scheduler *scheduler, weft__page *page)
 {
-    for (size_t word = 0; word < WEFT__STATE_WORDS; word++) {
-        for (uint64_t cells = dormant_in(page, word); cells; cells &= cells - 1)
-            wake_dormant_locked(scheduler, weft__first_cell(page, word, cells));
-    }
+    for (size_t word = 0; word < WEFT__STATE_WORDS; word++)
+        wake_dormant_locked(scheduler, page, word, WEFT__ALL_VACANT);
     weft__dequeue_page_locked(scheduler, page);
 }
 

@@ -2,8 +2,8 @@
  * are due and long after they have left the cache. So in a crowd, one that the user holds starts
  * out dormant: it is not queued, and its state and deadline are in the head of its page. Resetting,
  * cancelling and releasing it touch only that head, and the heads are few enough to stay cached.
- * A plain timer is not even written: until it wakes, it is a seed in the head. So three quarters of
- * a page of those are never touched, and the kernel need not supply them.
+ * A plain timeout is not even written: until it wakes, it is a seed in the head. So three quarters
+ * of a page of those are never touched, and the kernel need not supply them.
  *
  *   DORMANT --cancel--> CANCELLED_DORMANT --release--> VACANT
  *      \--wake--> AWAKE <--wake--/
@@ -27,6 +27,10 @@
 
 /* A timer that is due sooner than this is likely to fire, and so is not worth laying dormant. */
 #define WEFT__FAR (100 * WEFT_MILLISECOND)
+
+/* A seed puts its page faults off until it wakes, when they hold up the scheduler. So it is only
+ * for a delay that leaves time to wake millions a page at a time. */
+#define WEFT__VERY_FAR (5 * WEFT_SECOND)
 
 /* With fewer entries than this the timers are in the cache anyway. */
 enum { WEFT__CROWD = 32 };

@@ -10,7 +10,7 @@ static bool refill_locked(weft__scheduler *scheduler, weft__timer_class size_cla
 {
     weft__slab *slab = &scheduler->slabs[size_class];
     if (slab->size == 0)
-        weft__slab_lay_out(slab, weft__timer_size(size_class), size_class == WEFT__PLAIN_TIMER);
+        weft__slab_lay_out(slab, weft__timer_size(size_class), size_class == WEFT__PLAIN_TIMEOUT);
     weft__page *page = weft__slab_refill(slab);
     if (page && !page->owner) {
         page->keeper = (weft__keeper){
@@ -74,13 +74,23 @@ static inline void init(weft__timer *timer, weft__scheduler *scheduler, request 
         timer->cron = *wanted.cron;
 }
 
+static inline weft__timer_class class_for(unsigned flags, weft_ns delay, bool is_held)
+{
+    if (flags & (WEFT__REMOTE | WEFT__CALENDAR))
+        return WEFT__FULL_TIMER;
+    if (flags & WEFT__HAS_DETAILS)
+        return WEFT__DETAILED_TIMER;
+    return flags == 0 && is_held && delay >= WEFT__VERY_FAR ? WEFT__PLAIN_TIMEOUT
+                                                            : WEFT__BARE_TIMER;
+}
+
 /* Inline, so that weft_schedule gets a copy in which the flags are known. */
 __attribute__((always_inline)) static inline int arm(weft_executor *ex, request wanted,
                                                      weft_future **result)
 {
     weft__scheduler *scheduler = weft__scheduler_of(ex);
     weft_ns delay = wanted.timing->delay;
-    weft__timer_class size_class = weft__class_for(wanted.flags);
+    weft__timer_class size_class = class_for(wanted.flags, delay, result != NULL);
     size_t size = weft__timer_size(size_class);
     weft__slab *slab = &scheduler->slabs[size_class];
 
@@ -97,7 +107,7 @@ __attribute__((always_inline)) static inline int arm(weft_executor *ex, request 
     if (result)
         *result = &timer->rich.future;
 
-    if (is_dormant && size_class == WEFT__PLAIN_TIMER) {
+    if (is_dormant && size_class == WEFT__PLAIN_TIMEOUT) {
         *weft__seed_in(cell) =
             (weft__seed){wanted.task->fn, wanted.task->arg, weft__accept_timer_locked(scheduler)};
     } else {

@@ -27,8 +27,8 @@ typedef struct weft__roll weft__roll;
 
 /* Which slab a timer is from. */
 typedef enum {
-    WEFT__PLAIN_TIMER,    /* a bare task, once: all that weft_schedule can ask for */
-    WEFT__BARE_TIMER,     /* a bare task, as a rule periodic */
+    WEFT__PLAIN_TIMEOUT,  /* a bare task, once, that is held and very far: see dormant.h */
+    WEFT__BARE_TIMER,     /* any other bare task */
     WEFT__DETAILED_TIMER, /* its task has a name, a release or a priority */
     WEFT__FULL_TIMER,     /* it has a run_on or a cron line */
     WEFT__TIMER_CLASSES

@@ -78,15 +78,6 @@ static inline weft_ns *weft__deadline_of(weft__timer *timer)
     return weft__is_placeholder(timer->entry.flags) ? &timer->deadline : &timer->entry.deadline;
 }
 
-static inline weft__timer_class weft__class_for(unsigned flags)
-{
-    if (flags & (WEFT__REMOTE | WEFT__CALENDAR))
-        return WEFT__FULL_TIMER;
-    if (flags & WEFT__HAS_DETAILS)
-        return WEFT__DETAILED_TIMER;
-    return flags ? WEFT__BARE_TIMER : WEFT__PLAIN_TIMER;
-}
-
 static inline size_t weft__timer_size(weft__timer_class size_class)
 {
     if (size_class <= WEFT__BARE_TIMER)
@@ -122,7 +113,7 @@ bool weft__timer_cancel(weft_future *future, bool interrupt, weft__keeper *keepe
 void weft__timer_release(weft_future *future, weft__keeper *keeper);
 void weft__timer_destroy(weft_future *future);
 
-/* Stands in for weft__timer_release in pages of plain and bare timers. */
+/* Stands in for weft__timer_release in pages whose timers take one cell each. */
 void weft__bare_timer_release(weft_future *future, weft__keeper *keeper);
 
 /* ---- timer.c */

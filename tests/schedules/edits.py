@@ -37,6 +37,7 @@ SHRINKINGS = [
     ("scheduled/delay_queue.h", "WEFT__WHEEL_BATCH", 1),
     ("executor/future/keeper.h", "WEFT__PAGE_SIZE", 1024),
     ("scheduled/dormant.h", "WEFT__CROWD", 1),
+    ("scheduled/dormant.h", "WEFT__VERY_FAR", "(150 * WEFT_MILLISECOND)"),
     ("scheduled/slab.h", "WEFT__CELLS_IN_WORD", 2),
 ]
 
@@ -136,8 +137,8 @@ RECHECKS = [
     ("quick_cancel_ignores_a_waiter", "quick_cancels", "scheduled/cancel.c",
      "«weft__announce(future)»", NOTHING),
     ("waking_overwrites_a_cancel", "dormant", "scheduled/dormant.c",
-     "!«weft__compare_exchange(cell.word, &states, states & ~both, acq_rel)»",
-     "(weft__fetch_and(cell.word, ~both, acq_rel), true)"),
+     "!«weft__compare_exchange(&page->states[word], &states, states - cells * WEFT__DORMANT, "
+     "acq_rel)»", "(weft__fetch_and(&page->states[word], ~(cells * WEFT__DORMANT), acq_rel), true)"),
     ("page_is_emptied_without_the_lock", "dormant", "scheduled/cancel.c",
      "«freed == WEFT__ALL_VACANT»", "false"),
     ("shutdown_leaves_timers_dormant", "dormant", "scheduled/dormant.c",

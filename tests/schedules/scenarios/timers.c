@@ -304,7 +304,7 @@ static void use_dormant(void *a_task)
 /* Cancels and releases that take no lock, against all that wakes a timer or reuses its block. */
 SCENARIO(dormant_timers_against_waking)
 {
-    const weft_ns delay = 200 * WEFT_MILLISECOND;
+    const weft_ns delay = (pick(3) ? 200 : 140) * WEFT_MILLISECOND; /* seeds, or not */
     weft_executor *ex = new_scheduler(1);
     probe *far = schedule_far(ex), *timers[3];
     for (int i = 0; i < 3; i++) {
