@@ -92,12 +92,14 @@ static inline void weft__timer_init(weft__timer *timer, weft__scheduler *schedul
                                     const weft_task *task, unsigned flags, uint64_t holds)
 {
     weft_executor *ex = &scheduler->crew.executor;
-    uint64_t counts = WEFT__PIN + holds + (flags & WEFT__SERIES ? WEFT__PERIODIC : 0);
+    uint64_t counts = WEFT__RICH + WEFT__PIN + holds + (flags & WEFT__SERIES ? WEFT__PERIODIC : 0);
     timer->entry = (weft__delay){.place = WEFT__DELAY_NOWHERE, .flags = (uint16_t)flags};
-    if (flags & WEFT__HAS_DETAILS)
-        weft__rich_future_init(&timer->rich, &weft__timer_kind, ex, task, counts);
-    else
-        weft__future_init(&timer->rich.future, ex, task->fn, task->arg, counts + WEFT__RICH);
+    if (flags & WEFT__HAS_DETAILS) {
+        weft__detailed_future_init(&timer->rich, ex, task, counts);
+        timer->rich.priority = task->priority;
+    } else {
+        weft__future_init(&timer->rich.future, ex, task->fn, task->arg, counts);
+    }
 }
 
 /* Counts a new timer, and returns its rank. */

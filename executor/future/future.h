@@ -92,8 +92,7 @@ typedef struct {
         const char *name;
         weft_future *next_unreleased; /* once it has ended, if its release is put off */
     };
-    int priority;   /* of a timer */
-    uint32_t extra; /* for the kind's own use */
+    int priority; /* of a timer */
 } weft__rich_future;
 
 enum {

@@ -18,7 +18,7 @@ static inline void weft__future_init(weft_future *future, weft_executor *executo
     future->place = NULL;
 }
 
-/* Writes WEFT__DETAILED_SIZE bytes, and leaves `kind` or `task_priority` to the caller. */
+/* Writes WEFT__DETAILED_SIZE bytes, and leaves its kind and priority to the caller. */
 static inline void weft__detailed_future_init(weft__rich_future *rich, weft_executor *executor,
                                               const weft_task *task, uint64_t counts)
 {
@@ -26,16 +26,6 @@ static inline void weft__detailed_future_init(weft__rich_future *rich, weft_exec
     rich->release = task->release;
     rich->name = task->name;
     weft__future_init(&rich->future, executor, task->fn, task->arg, counts);
-}
-
-static inline void weft__rich_future_init(weft__rich_future *rich, const weft__future_kind *kind,
-                                          weft_executor *executor, const weft_task *task,
-                                          uint64_t counts)
-{
-    weft__detailed_future_init(rich, executor, task, counts + WEFT__RICH);
-    rich->kind = kind;
-    rich->priority = task->priority;
-    rich->extra = 0;
 }
 
 /* Whether a task is no more than a function and its argument. */
