@@ -27,10 +27,10 @@ static int run_piece(void *arg)
     size_t begin = self->begin, end = self->end;
     while (begin != end && !weft__load(&whole->failure, relaxed)) {
         bool large = end - begin > whole->grain;
-        if (large && !weft__skips(weft__my_seat(), weft__kind_of(whole->fn))) {
+        if (large && !weft__skips(weft__my_seat(), weft__as_join_kind(whole->fn))) {
             size_t middle = (begin + (end - begin) / 2) & ~whole->low_bits;
-            return weft__split(weft__kind_of(whole->fn), run_piece, &(piece){whole, begin, middle},
-                               &(piece){whole, middle, end});
+            return weft__split(weft__as_join_kind(whole->fn), run_piece,
+                               &(piece){whole, begin, middle}, &(piece){whole, middle, end});
         }
         size_t stop = large ? begin + whole->grain : end;
         weft__keep_first_failure(&whole->failure, whole->fn(begin, stop, whole->arg));
@@ -100,7 +100,7 @@ static int run_with_lead(loop *whole, int lead)
 
     weft__seat *seat = weft__my_seat();
     seat->thief_lag = 0;
-    weft__split(weft__kind_of(whole->fn), run_piece, &(piece){whole, whole->begin, cut},
+    weft__split(weft__as_join_kind(whole->fn), run_piece, &(piece){whole, whole->begin, cut},
                 &(piece){whole, cut, whole->end});
     return abs(lead + seat->thief_lag) <= MOST_LEAD ? lead + seat->thief_lag : lead;
 }

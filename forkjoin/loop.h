@@ -14,7 +14,7 @@ void weft__for_each(size_t count, size_t grain, weft__range_fn fn, void *arg);
 
 /* The kind of a loop's joins is the user's function, so tiny pieces cost little more than calls.
  * A kind is only ever compared. The type between is one that any function may be cast through. */
-#define weft__kind_of(function) ((weft_fn)(void (*)(void))(function))
+#define weft__as_join_kind(function) ((weft_fn)(void (*)(void))(function))
 
 static inline int weft__check_range(size_t begin, size_t end)
 {

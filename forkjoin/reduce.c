@@ -61,7 +61,7 @@ static void reduce_halves(const share *self)
     share left = {whole, self->begin, middle, self->accumulator};
     share right = {whole, middle, self->end, new_accumulator(whole, &space)};
 
-    weft_fn kind = weft__kind_of(whole->reducer.fold);
+    weft_fn kind = weft__as_join_kind(whole->reducer.fold);
     if (weft__skips(weft__my_seat(), kind)) {
         reduce_share(&left);
         reduce_share(&right);

@@ -135,7 +135,7 @@ static int check_fork(const scope_state *state, const child *new_child, bool by_
         return weft__refuse(WEFT_FORKED);
     if (!new_child->fn)
         return weft__refuse_null("fn");
-    if (ex && weft__state_in(weft__flags_of(ex)) != WEFT_STATE_RUNNING && by_opener &&
+    if (ex && weft__run_state(ex) != WEFT_STATE_RUNNING && by_opener &&
         !weft__is_inside(state->team))
         return weft__refuse(WEFT_SHUTDOWN);
     return 0;

@@ -3,7 +3,7 @@
 
 bool weft__may_wait_locked(const weft__scheduler *scheduler, unsigned flags, weft_ns deadline)
 {
-    weft_state state = weft__state_in(weft__flags_of(&scheduler->crew.executor));
+    weft_state state = weft__run_state(&scheduler->crew.executor);
     if (state != WEFT_STATE_SHUTDOWN)
         return state == WEFT_STATE_RUNNING;
     if (flags & WEFT__SERIES)
