@@ -119,11 +119,6 @@ CONTRACT(switching_and_reading_disturb_no_task, true)
     assert_equal(crowd_audit(submitters).ran, CROWD_THREADS * 600);
 }
 
-static int exiting_task(void *unused)
-{
-    pthread_exit(unused);
-}
-
 CONTRACT(a_task_that_ends_its_thread_is_measured, kind->threads)
 {
     weft_executor *ex = open_kind(kind);

@@ -93,7 +93,7 @@ TEST(run_that_kills_a_worker_of_its_run_on_is_a_failure_there)
         weft_executor *serial = round % 2 ? weft_serial_new(pool) : NULL;
         weft_timing timing = {.period = round / 2 * MS, .run_on = serial ? serial : pool};
         weft_future *timer;
-        assert_ok(weft_schedule_task(ex, &(weft_task){.fn = exit_thread}, &timing, &timer));
+        assert_ok(weft_schedule_task(ex, &(weft_task){.fn = exiting_task}, &timing, &timer));
         assert_equal(finish(timer), WEFT_THREAD_DIED);
         assert_counts(timing.run_on, .completed = 1, .failed = 1);
         assert_ok(finish(submit(timing.run_on, idle_task, NULL)));

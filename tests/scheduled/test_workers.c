@@ -269,7 +269,7 @@ TEST(series_whose_run_kills_its_worker_ends_and_others_go_on)
     weft_future *timer;
     probe later = {0};
     weft_future *other = schedule(ex, &later, .delay = 5 * MS);
-    assert_ok(weft_schedule_at_fixed_rate(ex, exit_thread, NULL, 0, MS, &timer));
+    assert_ok(weft_schedule_at_fixed_rate(ex, exiting_task, NULL, 0, MS, &timer));
     assert_equal(finish(timer), WEFT_THREAD_DIED);
     assert_ok(finish(other));
     weft_close(ex);

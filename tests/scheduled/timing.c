@@ -63,11 +63,6 @@ void fill(weft_executor *ex, weft_future **timers, size_t count, weft_ns delay)
         assert_ok(weft_schedule(ex, idle_task, NULL, delay, &timers[i]));
 }
 
-int exit_thread(void *unused)
-{
-    pthread_exit(unused);
-}
-
 bool is_readable(int descriptor, weft_ns patience)
 {
     struct pollfd watched = {.fd = descriptor, .events = POLLIN};

@@ -45,9 +45,6 @@ void fill(weft_executor *ex, weft_future **timers, size_t count, weft_ns delay);
 /* The next number from a seeded generator. */
 uint64_t draw(uint64_t *random);
 
-/* A task that calls pthread_exit. */
-int exit_thread(void *unused);
-
 bool is_readable(int descriptor, weft_ns patience);
 
 #endif

@@ -6,6 +6,11 @@ int idle_task(void *unused)
     return 0;
 }
 
+int exiting_task(void *unused)
+{
+    pthread_exit(unused);
+}
+
 int failing_task(void *unused)
 {
     (void)unused;

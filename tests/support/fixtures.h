@@ -12,6 +12,7 @@ enum { TASK_ERROR = 7, OTHER_ERROR = 8 };
 
 int idle_task(void *unused);
 int failing_task(void *unused); /* returns TASK_ERROR */
+int exiting_task(void *unused); /* ends its thread */
 
 /* ---- A task for one run. The test sets the first three fields, and reads the rest. */
 typedef struct {
