@@ -51,14 +51,18 @@ def _output_of(line):
     return done
 
 
-@functools.cache
-def _medians(line, _pass_number):
+def _medians(line):
     samples = defaultdict(list)
     for figure, value in re.findall(r"^(\w+) (\S+)$", _output_of(line).stdout, re.MULTILINE):
         samples[figure].append(float(value))
     if not samples:
         raise DriverError("printed no figures")
     return {figure: statistics.median(values) for figure, values in samples.items()}
+
+
+@functools.cache
+def _peer_medians(line, _pass_number):
+    return _medians(line)
 
 
 _COUNT_FUTEXES = ("perf", "stat", "-x,", "-e", "syscalls:sys_enter_futex")
@@ -94,7 +98,7 @@ def measure(workload, contestant, settings, pass_number):
     """The contestant's figures, by name."""
     line = tuple(command(workload, contestant, settings))
     if not workload.counter:
-        return (_medians.__wrapped__ if contestant.is_weft else _medians)(line, pass_number)
+        return _medians(line) if contestant.is_weft else _peer_medians(line, pass_number)
     total = (_futex_calls if workload.counter == "futex" else _atomic_instructions)(line)
     tasks = int(settings["count"]) * (int(settings["rounds"]) + 1)
     return {workload.counter: total / tasks}
