@@ -54,21 +54,25 @@ static const char *one_line(char *line, size_t size, const char *text)
     return line;
 }
 
-void weft__report_failure(weft_executor *ex, const weft_task *task, int error)
+void weft__print_failure(const weft_executor *ex, const char *name, int error)
+{
+    char what[128], place[128];
+    weft__uncancelled(fprintf(stderr, "weft: %s%s%s failed with %d (%s)\n",
+                              one_line(what, sizeof what, name), ex ? " on " : "",
+                              one_line(place, sizeof place, weft_get_name(ex)), error,
+                              weft_strerror(error)));
+}
+
+static void report_failure(const weft_executor *ex, const weft_task *task, int error)
 {
     const weft_executor *owner = ex;
-    while (owner && owner->target)
+    while (owner->target)
         owner = owner->target;
-    const weft_hooks *hooks = owner ? weft__hooks_of(owner) : NULL;
-    if (hooks && hooks->on_failure) {
+    const weft_hooks *hooks = weft__hooks_of(owner);
+    if (hooks->on_failure)
         hooks->on_failure(task, error, hooks->ctx);
-        return;
-    }
-    char name[128], place[128];
-    weft__uncancelled(fprintf(stderr, "weft: %s%s%s failed with %d (%s)\n",
-                              one_line(name, sizeof name, task->name ? task->name : "a task"),
-                              ex ? " on " : "", one_line(place, sizeof place, weft_get_name(ex)),
-                              error, weft_strerror(error)));
+    else
+        weft__print_failure(ex, task->name ? task->name : "a task", error);
 }
 
 void weft__note_failure(weft__runner *runner, const weft__job *job, int outcome)
@@ -81,7 +85,7 @@ void weft__note_failure(weft__runner *runner, const weft__job *job, int outcome)
     if (!future || (weft__kind_of(future, word)->timed && (word & WEFT__PERIODIC)) ||
         weft__would_fail_unseen(future)) {
         weft_task task = weft__task_of(job);
-        weft__report_failure(runner->executor, &task, outcome);
+        report_failure(runner->executor, &task, outcome);
     }
 }
 

@@ -203,8 +203,8 @@ void weft__run(weft__runner *runner, const weft__job *job);
  * how many tasks that cancelled. The caller is a runner or has a reference. */
 size_t weft__drop(weft_executor *ex, const weft__job *job, int reason);
 
-/* Tells on_failure, or stderr, of a failure that nobody else would see. `ex` may be NULL. */
-void weft__report_failure(weft_executor *ex, const weft_task *task, int error);
+/* Tells stderr of a failure that nobody else would see. `ex` may be NULL. */
+void weft__print_failure(const weft_executor *ex, const char *name, int error);
 
 /* For a thread that waits without limit for `future`, which is pending in `ex`, on which the
  * caller has a reference. Gives WEFT_DEADLOCK, or 0 and sets `runner` to the one on which the

@@ -81,10 +81,21 @@ static void leave_early(gather *self, size_t users)
     count_out(self, users);
 }
 
-static weft__link *settle(gather *self, size_t users, int outcome)
+/* A failure is reported where it arises, unless someone was there to see it who has since let go.
+ */
+static void note_failure(gather *self, const weft_future *failed)
 {
+    weft_future *future = &self->rich.future;
+    if (!(weft__word_of(future) & WEFT__UNHEEDED) && weft__word_of(failed) < 2 * WEFT__HOLD)
+        weft__note_passed_failure(future, "a combined future", weft__outcome_of(failed));
+}
+
+/* It takes the outcome of `model`, an input that it holds; or succeeds if that is NULL. */
+static weft__link *settle(gather *self, size_t users, const weft_future *model)
+{
+    int outcome = model ? weft__outcome_of(model) : 0;
     if (weft__unlikely(outcome != 0))
-        weft__note_passed_failure(&self->rich.future, "a combined future", outcome);
+        note_failure(self, model);
     if (weft__load(&self->users, acquire) == users) {
         release_inputs(self);
     } else {
@@ -94,12 +105,12 @@ static weft__link *settle(gather *self, size_t users, int outcome)
     return weft__future_settle(&self->rich.future, outcome);
 }
 
-static int first_failure(const gather *self)
+static const weft_future *first_failure(const gather *self)
 {
     for (size_t i = 0; i < self->count; i++)
         if (weft__outcome_of(self->inputs[i].future) != 0)
-            return weft__outcome_of(self->inputs[i].future);
-    return 0;
+            return self->inputs[i].future;
+    return NULL;
 }
 
 /* Counts out users of an `all`. Whoever finds only the decider's count besides its own tries to be
@@ -129,7 +140,7 @@ static weft__link *decide_any(gather *self, size_t users, weft_future *winner)
     int reason = weft__reason_in(weft__word_of(winner));
     if (reason)
         weft__future_cancel(&self->rich.future, reason, WEFT__LET_FINISH);
-    return settle(self, users + stop_listening(self), weft__outcome_of(winner));
+    return settle(self, users + stop_listening(self), winner);
 }
 
 static weft__link *fire_for_any(weft__listener *listener, weft__link **agenda)
@@ -144,6 +155,13 @@ static weft__link *fire_for_any(weft__listener *listener, weft__link **agenda)
     weft_future *winner = settled->future;
     settled->future = NULL;
     return decide_any(self, 2, winner); /* as this listener and as the decider */
+}
+
+weft_future *weft__gather_behind(weft__listener *listener)
+{
+    if (listener->fire != fire_for_all && listener->fire != fire_for_any)
+        return NULL;
+    return &weft__container(listener, input, listener)->owner->rich.future;
 }
 
 static void cancelled(weft_future *future, bool settled)

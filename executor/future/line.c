@@ -50,6 +50,7 @@ void weft__abandon_stages(void)
     if (weft__self.frame == &outermost.frame) {
         weft__frame_leave(&outermost.frame);
         weft__stage *fatal = weft__stage_of(outermost.frame.job.future);
+        weft__stage_note_failure(fatal, WEFT_THREAD_DIED);
         weft__fire(weft__stage_finish(fatal, WEFT_THREAD_DIED));
     }
     weft__fire_abandoned();
@@ -113,10 +114,10 @@ static inline void let_go_of_source(weft_future *source)
 }
 
 /* Evaluates a started stage, and lets go of its inputs but for the pin. */
-__attribute__((always_inline)) static inline int
-run_one(line *self, weft__stage *stage, weft_executor *ex, int source_outcome, bool is_link)
+__attribute__((always_inline)) static inline int run_one(line *self, weft__stage *stage,
+                                                         weft_executor *ex, int source_outcome)
 {
-    int outcome = weft__stage_evaluate(stage, &self->frame, source_outcome, is_link);
+    int outcome = weft__stage_evaluate(stage, &self->frame, source_outcome);
     let_go_of_source(stage->source);
     if (ex && ++self->references == MOST_REFERENCES)
         give_up_references(self);
@@ -136,14 +137,14 @@ run_from(line *self, weft__stage *stage, weft_executor *ex, bool follows_links)
     int outcome = weft__outcome_of(stage->source);
     while (weft__likely(is_link)) {
         weft_future *link = &stage->rich.future;
-        outcome = run_one(self, stage, ex, outcome, true);
+        outcome = run_one(self, stage, ex, outcome);
         stage = stage_in_line(weft__load(&link->listeners, acquire), ex);
         is_link = stage && start_if_link(stage);
         if (!is_link && !(stage && weft__future_start(&stage->rich.future)))
             return weft__future_settle(link, outcome);
         settle_link(link, outcome);
     }
-    return weft__future_settle(&stage->rich.future, run_one(self, stage, ex, outcome, false));
+    return weft__future_settle(&stage->rich.future, run_one(self, stage, ex, outcome));
 }
 
 /* ---- The two kinds of line. */

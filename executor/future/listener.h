@@ -77,13 +77,12 @@ static inline bool weft__listen(weft_future *future, weft__listener *listener, u
 }
 
 /* Removes a listener and gives up its hold. False: the future is settled or sealed, so the listener
- * has fired or is going to, and the hold is still there. A listener tries only once. Its try breaks
- * a seal, which tells the future's runner that nobody wants the outcome any more. */
+ * has fired or is going to, and the hold is still there. */
 static inline bool weft__unlisten(weft_future *future, weft__listener *listener)
 {
     if (weft__is_settled(future))
         return false;
-    uint64_t word = weft__future_lock(future), given_up = word & WEFT__SEALED;
+    uint64_t word = weft__future_lock(future), given_up = 0;
     bool removed = !(word & (WEFT__SETTLED | WEFT__SEALED));
     if (weft__likely(removed)) {
         weft__link *listeners = weft__listeners_of(future, word);

@@ -80,7 +80,8 @@ void weft_promise_settle(weft_promise *promise, int outcome)
 {
     if (!is_usable(promise))
         return;
-    if (weft__unlikely(outcome != 0))
+    /* With no hold at all, the caller is the one to see it. */
+    if (weft__unlikely(outcome != 0) && weft__word_of(&promise->rich.future) >= WEFT__HOLD)
         weft__note_passed_failure(&promise->rich.future, "a promise", outcome);
     weft__fire(weft__future_settle(&promise->rich.future, outcome));
 }

@@ -40,23 +40,19 @@ weft__link *weft__stage_finish(weft__stage *stage, int outcome)
 
 /* ---- Running or dropping one that has been started. */
 
-/* It goes to stderr, because hooks are for tasks. A sealed stage's only hold is its listener's,
- * which counts for nothing once that has tried to leave and broken the seal. */
-void weft__stage_note_failure(weft__stage *stage, int outcome, bool was_sealed)
+/* It goes to stderr: a hook would take it for a task, with a task's function and argument. */
+void weft__stage_note_failure(weft__stage *stage, int outcome)
 {
     weft_future *future = &stage->rich.future;
-    uint64_t word = weft__word_of(future);
-    if (word & WEFT__REASON)
-        return;
-    if ((was_sealed && !(word & WEFT__SEALED)) || weft__would_fail_unseen(future))
-        weft__report_failure(NULL, &(weft_task){.name = "a stage"}, outcome);
+    if (!(weft__word_of(future) & WEFT__REASON) && weft__would_fail_unseen(future))
+        weft__print_failure(weft__run_on_of(stage), "a stage", outcome);
 }
 
 static inline int evaluate_alone(weft__stage *self, weft_executor *ex)
 {
     weft__frame frame;
     weft__stage_frame_prepare(&frame, ex);
-    return weft__stage_evaluate(self, &frame, weft__outcome_of(self->source), false);
+    return weft__stage_evaluate(self, &frame, weft__outcome_of(self->source));
 }
 
 static weft__link *drop(weft__stage *self, int reason)

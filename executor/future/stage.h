@@ -85,12 +85,11 @@ static inline bool weft__stage_is_skipped(const weft__stage *stage, int source_o
     return source_outcome != 0 && !(weft__word_of(&stage->rich.future) & WEFT__ALWAYS);
 }
 
-/* Reports its own failure, if nobody would see it. `was_sealed`: as it started. */
-void weft__stage_note_failure(weft__stage *stage, int outcome, bool was_sealed);
+/* Reports its own failure, if nobody would see it. */
+void weft__stage_note_failure(weft__stage *stage, int outcome);
 
 /* The outcome of a started stage. */
-static inline int weft__stage_evaluate(weft__stage *stage, weft__frame *frame, int source_outcome,
-                                       bool was_sealed)
+static inline int weft__stage_evaluate(weft__stage *stage, weft__frame *frame, int source_outcome)
 {
     if (weft__unlikely(weft__stage_is_skipped(stage, source_outcome)))
         return source_outcome;
@@ -100,7 +99,7 @@ static inline int weft__stage_evaluate(weft__stage *stage, weft__frame *frame, i
     int outcome = ((weft__stage_fn)(void (*)(void))future->fn)(stage->source, future->arg);
     weft__frame_leave(frame);
     if (weft__unlikely(outcome != 0) && outcome != source_outcome)
-        weft__stage_note_failure(stage, outcome, was_sealed);
+        weft__stage_note_failure(stage, outcome);
     return outcome;
 }
 

@@ -1,74 +1,109 @@
-/* The stages behind a future form a tree. It is walked depth first with no stack: a stage's source
- * leads back up, and every stage from the root to where the walk is has a pin. */
+/* The search for someone who would see a failure. It goes breadth first through the relays, with
+ * one future locked at a time. No holder can slip past it: a hold moves only to a new relay, which
+ * is listening before the old hold goes. */
 #include "executor/future/unseen.h"
 
 #include "executor/future/stage.h"
 #include "executor/source.h"
 
-/* The stage behind a listener, if a failure would skip it; otherwise NULL. */
-static weft__stage *skipper_at(weft__link *link)
+/* Any number of failures may lead to one gather, so each looks only this far behind it. The gather
+ * looks again as it settles. */
+enum { MOST_BEHIND_GATHER = 128 };
+
+typedef struct {
+    weft_future **relays; /* each pinned */
+    size_t count, room;
+    size_t limit; /* on `count`; SIZE_MAX until it has met a gather */
+} search;
+
+static bool is_gather(weft_future *relay)
+{
+    return weft__rich(relay)->kind != &weft__stage_kind;
+}
+
+/* A stage that has been cancelled counts as one, even if it would have run: it sees nothing. */
+static weft_future *relay_at(weft__link *link)
 {
     weft__listener *listener = weft__container(link, weft__listener, link);
     if (listener->fire != weft__stage_fire)
-        return NULL;
-    weft__stage *stage = weft__container(listener, weft__stage, listener);
-    return weft__word_of(&stage->rich.future) & WEFT__ALWAYS ? NULL : stage;
+        return weft__gather_behind(listener);
+    weft_future *stage = &weft__container(listener, weft__stage, listener)->rich.future;
+    return (weft__word_of(stage) & (WEFT__ALWAYS | WEFT__SETTLED)) == WEFT__ALWAYS ? NULL : stage;
 }
 
-static uint64_t count_skippers(weft__link *listeners)
+static bool make_room(search *it, size_t more)
 {
-    uint64_t count = 0;
-    for (weft__link *link = listeners; link; link = weft__list_next(listeners, link))
-        count += skipper_at(link) != NULL;
-    return count;
-}
-
-/* Pins the future's first skipper, or the one after `last`; NULL if there is none. Clears `*unseen`
- * instead if something else holds the future, or if a cancel has got in the way of the walk. */
-static weft__stage *pin_next_skipper(weft_future *future, weft__stage *last, bool *unseen)
-{
-    weft__stage *next = NULL;
-    uint64_t word = weft__future_lock(future);
-    *unseen = !(word & WEFT__SETTLED) && !(last && weft__is_settled(&last->rich.future));
-    if (*unseen) {
-        weft__link *listeners = weft__listeners_of(future, word);
-        weft__link *link = last ? weft__list_next(listeners, &last->listener.link) : listeners;
-        *unseen = last || count_skippers(listeners) == word / WEFT__HOLD;
-        for (; *unseen && link && !next; link = weft__list_next(listeners, link))
-            next = skipper_at(link);
+    size_t room = 2 * (it->count + more);
+    if (it->count + more <= it->room)
+        return true;
+    weft_future **relays = weft__reallocate(it->relays, room * sizeof(weft_future *));
+    if (relays) {
+        it->relays = relays;
+        it->room = room;
     }
-    if (next)
-        weft__future_keep(&next->rich.future, WEFT__PIN);
+    return relays != NULL;
+}
+
+/* Adds a future's relays to the search. False: something else holds it, or that is too many. With
+ * no memory to look further, it is better to report a failure than to lose it. */
+static bool add_relays_of(search *it, weft_future *future, uint64_t out_of_the_way)
+{
+    uint64_t word = weft__word_of(future);
+    size_t holds = word / WEFT__HOLD, found = 0;
+    if (holds == 0 || (word & out_of_the_way))
+        return true;
+    if (!(word & WEFT__LISTENED) || it->count + holds > it->limit)
+        return false;
+    if (!make_room(it, holds))
+        return true;
+
+    word = weft__future_lock(future);
+    weft__link *listeners = word & out_of_the_way ? NULL : weft__listeners_of(future, word);
+    for (weft__link *at = listeners; at && found < holds; at = weft__list_next(listeners, at)) {
+        weft_future *relay = relay_at(at);
+        if (relay) {
+            weft__future_keep(relay, WEFT__PIN);
+            it->relays[it->count + found++] = relay;
+        }
+    }
     weft__future_unlock(future, 0);
-    return next;
+    it->count += found;
+    return (word & out_of_the_way) || found >= word / WEFT__HOLD;
+}
+
+/* A relay that is no longer pending has got its outcome elsewhere, and will not pass this one on.
+ */
+static bool follow(search *it, weft_future *relay)
+{
+    if (!is_gather(relay))
+        return add_relays_of(it, relay, WEFT__STARTED | WEFT__SETTLED);
+    if (it->limit == SIZE_MAX)
+        it->limit = it->count + MOST_BEHIND_GATHER;
+    return add_relays_of(it, relay, WEFT__STARTED | WEFT__SETTLED | WEFT__UNHEEDED);
 }
 
 bool weft__would_fail_unseen(weft_future *future)
 {
-    uint64_t word = weft__word_of(future);
-    if (word < WEFT__HOLD || !(word & WEFT__LISTENED))
-        return word < WEFT__HOLD;
-
-    bool unseen = true;
-    weft_future *at = future;
-    for (weft__stage *last = NULL;;) {
-        weft__stage *next = unseen ? pin_next_skipper(at, last, &unseen) : NULL;
-        if (last)
-            weft__future_let_go(&last->rich.future, WEFT__PIN);
-        if (!next && at == future)
-            return unseen;
-        last = next ? NULL : weft__stage_of(at);
-        at = next ? &next->rich.future : last->source;
+    search it = {.limit = SIZE_MAX};
+    bool unseen = add_relays_of(&it, future, 0);
+    for (size_t i = 0; unseen && i < it.count; i++)
+        unseen = follow(&it, it.relays[i]);
+    for (size_t i = 0; i < it.count; i++) {
+        if (unseen && is_gather(it.relays[i]))
+            weft__fetch_or(&it.relays[i]->word, WEFT__UNHEEDED, relaxed);
+        weft__future_let_go(it.relays[i], WEFT__PIN);
     }
+    if (it.relays)
+        weft__free(it.relays);
+    return unseen;
 }
 
 /* Such a future may only be passing on a cancellation, which is then known by its code alone. */
 void weft__note_passed_failure(weft_future *future, const char *name, int outcome)
 {
-    uint64_t word = weft__word_of(future);
-    bool is_cancellation = (word & WEFT__REASON) || outcome == WEFT_CANCELLED ||
+    bool is_cancellation = (weft__word_of(future) & WEFT__REASON) || outcome == WEFT_CANCELLED ||
                            outcome == WEFT_TIMEOUT || outcome == WEFT_REJECTED ||
                            outcome == WEFT_SHUTDOWN;
-    if (!is_cancellation && word >= WEFT__HOLD && weft__would_fail_unseen(future))
-        weft__report_failure(NULL, &(weft_task){.name = name}, outcome);
+    if (!is_cancellation && weft__would_fail_unseen(future))
+        weft__print_failure(NULL, name, outcome);
 }

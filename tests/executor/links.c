@@ -79,7 +79,8 @@ static void fail_link(weft_executor *run_on, bool is_long, int kind, bool listen
     }
     const char *text = capture_end(&errors);
     if (listener_leaves) {
-        assert_contains(text, "a stage failed with 7");
+        assert_contains(text, "weft: a stage ");
+        assert_contains(text, " failed with 7");
         assert_ptr_equal(strchr(text, '\n'), strrchr(text, '\n'));
     } else {
         assert_string_equal(text, "");

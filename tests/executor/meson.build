@@ -18,6 +18,7 @@ executor_sources = files(
   'stages.c',
   'stock.c',
   'threads.c',
+  'unseen.c',
 )
 test('executor', executable('executor', executor_sources, dependencies: test_dep), kwargs: test_options)
 

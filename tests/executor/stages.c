@@ -1,8 +1,6 @@
 /* Stages. */
 #include "executor/pending.h"
 
-#include <string.h>
-
 TEST(stage_runs_on_the_thread_that_settles_or_attaches)
 {
     pending p;
@@ -136,125 +134,6 @@ TEST(stage_follows_a_task_however_it_is_dropped)
     assert_equal(seen[1], WEFT_CANCELLED);
     gate_open(&hold);
     weft_close(pool);
-}
-
-TEST(stage_failure_that_nobody_would_see_is_reported_once)
-{
-    weft_executor *pool = pool_with(.core_size = 1);
-    for (int pooled = 0; pooled < 2; pooled++) {
-        pending p;
-        probe failing = {.outcome = TASK_ERROR};
-        promise_each(&p, 1);
-        weft_future_release(then(p.future, stage_of(&failing, pooled ? pool : NULL)));
-        capture errors;
-        capture_begin(&errors);
-        weft_promise_settle(p.promise, 0);
-        latch_await(&failing.releases, 1);
-        const char *text = capture_end(&errors);
-        assert_contains(text, "7");
-        assert_ptr_equal(strchr(text, '\n'), strrchr(text, '\n'));
-        release_each(&p, 1);
-    }
-    weft_close(pool);
-}
-
-/* Attaches `width` chains that nobody holds, each of `length` stages that a failure skips. */
-static void add_unheld_chains(weft_future *head, int width, int length)
-{
-    for (int chain = 0; chain < width; chain++) {
-        weft_future *end = weft_future_retain(head);
-        for (int i = 0; i < length; i++) {
-            weft_future *source = end;
-            end = then(source, (weft_stage){.fn = read_source});
-            weft_future_release(source);
-        }
-        weft_future_release(end);
-    }
-}
-
-/* Returns how many lines that puts on stderr. */
-static int settle_and_count_reports(weft_promise *promise, int outcome)
-{
-    capture errors;
-    capture_begin(&errors);
-    weft_promise_settle(promise, outcome);
-    int lines = 0;
-    for (const char *c = capture_end(&errors); *c; c++)
-        lines += *c == '\n';
-    return lines;
-}
-
-TEST(failure_that_skipped_stages_would_hide_is_reported_once)
-{
-    enum { PROMISE, ALL, ANY, STAGE, CANCELLATION, ORIGINS };
-    for (int origin = 0; origin < ORIGINS; origin++) {
-        for (int shape = 0; shape < 9; shape++) {
-            probe failing = {.outcome = TASK_ERROR};
-            weft_future *first, *head;
-            weft_promise *promise = weft_promise_new(NULL, NULL, &first);
-            if (origin == ALL || origin == ANY)
-                assert_ok((origin == ALL ? weft_future_all : weft_future_any)(&first, 1, &head));
-            else if (origin == STAGE)
-                head = then(first, stage_of(&failing, NULL));
-            else
-                head = weft_future_retain(first);
-            add_unheld_chains(head, 1 + shape / 3, 1 + shape % 3);
-            weft_future_release(head);
-            weft_future_release(first);
-            int outcome = origin == CANCELLATION ? WEFT_CANCELLED : TASK_ERROR;
-            assert_equal(settle_and_count_reports(promise, origin == STAGE ? 0 : outcome),
-                         origin != CANCELLATION);
-        }
-    }
-}
-
-TEST(failure_that_anyone_may_see_is_not_reported)
-{
-    enum { HOLDS_HEAD, HOLDS_BRANCH, HANDLER, SET, WAYS };
-    for (int way = 0; way < WAYS; way++) {
-        for (int shape = 0; shape < 8; shape++) {
-            weft_completions *set = weft_completions_new();
-            weft_future *head, *held = NULL;
-            weft_promise *promise = weft_promise_new(NULL, NULL, &head);
-            add_unheld_chains(head, shape & 1, 2);
-            if (way == HOLDS_HEAD)
-                held = weft_future_retain(head);
-            else if (way == SET)
-                assert_ok(weft_completions_add(set, head));
-            else
-                assert_ok(weft_future_then(
-                    head, &(weft_stage){.fn = read_source, .always = way == HANDLER},
-                    way == HANDLER ? NULL : &held));
-            add_unheld_chains(head, shape >> 1 & 1, 1 + (shape >> 2));
-            weft_future_release(head);
-            assert_equal(settle_and_count_reports(promise, TASK_ERROR), 0);
-            weft_future_release(held);
-            weft_completions_free(set);
-        }
-    }
-}
-
-static void count_failure(const weft_task *task, int error, void *a_count)
-{
-    *(int *)a_count += task->fn == probe_task && error == TASK_ERROR;
-}
-
-TEST(failure_of_a_task_under_unheld_stages_goes_to_its_hook)
-{
-    int failures = 0;
-    weft_executor *pool =
-        pool_with(.core_size = 1, .hooks = {.on_failure = count_failure, .ctx = &failures});
-    gate hold = {0};
-    probe failing = {.gate = &hold, .outcome = TASK_ERROR};
-    weft_future *head = submit(pool, probe_task, &failing);
-    add_unheld_chains(head, 2, 100000);
-    weft_future_release(head);
-    capture errors;
-    capture_begin(&errors);
-    gate_open(&hold);
-    weft_close(pool);
-    assert_string_equal(capture_end(&errors), "");
-    assert_equal(failures, 1);
 }
 
 static int attach_and_join(weft_future *source, void *a_probe)

@@ -48,7 +48,8 @@ int weft_future_then(weft_future *source, const weft_stage *stage, weft_future *
 
 /** Makes a future that settles when every one of `futures` has. Its outcome is the first that is
  * not 0, in the order of the array. With a `count` of 0 it succeeds at once.
- * Your holds on the inputs are untouched, and you gain one on `*all`.
+ * Your holds on the inputs are untouched, and you gain one on `*all`. Like a skipped stage, it
+ * keeps an input's failure from being reported only while it leads to a holder. So does an `any`.
  * @return 0, or WEFT_NO_RESOURCES. */
 int weft_future_all(weft_future *const *futures, size_t count, weft_future **all);
 

@@ -131,6 +131,27 @@ SCENARIO(unseen_failure_against_a_cancel)
     require(reports <= leaves);
 }
 
+/* The failure is unseen whether or not the other input wins, and so lets go of the task. */
+SCENARIO(unseen_failure_against_the_deciding_of_an_any)
+{
+    int reports = 0;
+    weft_executor *ex = new_pool((weft_pool_config){
+        .core_size = 1, .hooks = {.on_failure = count_failure, .ctx = &reports}});
+    probe *task = submit(ex, new_probe(fail_once_let_go, NULL));
+    weft_future *inputs[] = {task->future, NULL}, *any;
+    weft_promise *rival = weft_promise_new(NULL, NULL, &inputs[1]);
+    require(weft_future_any(inputs, 2, &any) == 0);
+    if (pick(2))
+        weft_future_release(then_skip(any));
+    weft_future_release(any);
+    weft_future_release(inputs[0]);
+    weft_future_release(inputs[1]);
+    raise_event(&task->let_go);
+    weft_promise_settle(rival, WEFT_REJECTED);
+    weft_close(ex);
+    require(reports == 1);
+}
+
 SCENARIO(stage_against_the_close_of_its_target)
 {
     weft_executor *ex = any_executor();
