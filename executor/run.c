@@ -1,5 +1,6 @@
 #include "executor/run.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <weft/monitor.h>
 
@@ -89,11 +90,11 @@ void weft__note_failure(weft__runner *runner, const weft__job *job, int outcome)
     }
 }
 
-void weft__abandon_frame(weft__runner *runner, weft__frame *frame)
+/* ---- A thread that exits. This is the library's only cleanup handler. Setting one costs as much
+ * as a stage, so stages and listeners set none: they keep what is under way off the stack. */
+
+static void abandon_job(weft__runner *runner, weft__frame *frame)
 {
-    weft__abandon_stages();
-    if (weft__self.frame != frame)
-        return;
     if (weft__is_chore(&frame->job)) {
         weft__frame_leave(frame);
         return;
@@ -101,6 +102,27 @@ void weft__abandon_frame(weft__runner *runner, weft__frame *frame)
     call_after_hook(weft__hooks_of(runner->executor), &frame->job, WEFT_THREAD_DIED);
     weft__timing_abandon(runner, WEFT_THREAD_DIED);
     weft__finish(runner, frame, weft__future_of(&frame->job), WEFT_THREAD_DIED);
+}
+
+/* What it runs may exit again, and glibc then calls it a second time. */
+static void abandon(void *a_stretch)
+{
+    weft__stretch *stretch = a_stretch;
+    void (*recover)(void *context) = stretch->recover;
+    if (!recover)
+        return;
+    weft__abandon_stages();
+    if (weft__self.frame == stretch->frame)
+        abandon_job(stretch->runner, stretch->frame);
+    stretch->recover = NULL;
+    recover(stretch->context);
+}
+
+void weft__run_guarded(weft__stretch *stretch)
+{
+    pthread_cleanup_push(abandon, stretch);
+    stretch->run(stretch->context);
+    pthread_cleanup_pop(false);
 }
 
 /* ---- Running one job, perhaps in the middle of another. */
@@ -126,6 +148,14 @@ static void run_nested(weft__runner *runner, const weft__job *job, job_origin or
 void weft__run(weft__runner *runner, const weft__job *job)
 {
     run_nested(runner, job, TAKEN);
+}
+
+void weft__run_instead(const weft__job *job)
+{
+    weft__frame *frame = weft__self.frame;
+    weft__frame_leave(frame);
+    weft__copy_job(&frame->job, job);
+    weft__run_frame(weft__self.runner, frame, weft__flags_of(frame->executor));
 }
 
 void weft__withdraw(weft_executor *ex, weft_future *future, weft__job *job)

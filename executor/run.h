@@ -10,8 +10,22 @@ int weft__call_watched(weft__runner *runner, weft__frame *frame);
 /* Counts and reports a task's failure, unless it has been cancelled. */
 void weft__note_failure(weft__runner *runner, const weft__job *job, int outcome);
 
-/* For the cleanup handler of a thread that is exiting: ends the frame's job, if one is running. */
-void weft__abandon_frame(weft__runner *runner, weft__frame *frame);
+/* A stretch of running jobs in one frame, any of which may end the thread. That takes away the
+ * stack of `run`, so the runner and the frame lie elsewhere. */
+typedef struct {
+    weft__runner *runner;
+    weft__frame *frame;
+    void (*run)(void *context);
+    void (*recover)(void *context);
+    void *context;
+} weft__stretch;
+
+/* Calls `run`. If the thread exits meanwhile, the task or stage that it was in fails with
+ * WEFT_THREAD_DIED, its listeners fire, and `recover` is called once, on the exiting thread. */
+void weft__run_guarded(weft__stretch *stretch);
+
+/* For a chore that turns into a task: runs that in the chore's own frame, which is guarded. */
+void weft__run_instead(const weft__job *job);
 
 /* Runs a pending future out of turn, unless someone else has started it. It is held. */
 void weft__run_out_of_turn(weft__runner *runner, weft_future *future, bool inherits);

@@ -3,8 +3,6 @@
  * back by clearing AWAY, and then the chores find nothing to do.
  *
  * The run is a task of the run_on, with its hooks and counters. The scheduler counts it too. */
-#include <pthread.h>
-
 #include "executor/run.h"
 #include "scheduled/timer.h"
 
@@ -49,28 +47,11 @@ static size_t drop(void *timer)
     return give_up(timer, WEFT_CANCELLED);
 }
 
-typedef struct {
-    weft__runner *runner;
-    weft__frame frame;
-} visit;
-
-static void abandon(void *a_visit)
-{
-    visit *it = a_visit;
-    weft__abandon_frame(it->runner, &it->frame);
-}
-
-/* The run may be a worker's outermost task, and so may end its thread. The worker then knows only
- * of this chore, so the run has a frame and a cleanup handler of its own. */
 static void arrive(void *timer)
 {
-    visit it = {.runner = weft__self.runner};
-    if (!start_remotely(timer, &it.frame.job))
-        return;
-    weft__frame_prepare(&it.frame, it.runner->executor, false);
-    pthread_cleanup_push(abandon, &it);
-    weft__run_frame(it.runner, &it.frame, weft__flags_of(it.runner->executor));
-    pthread_cleanup_pop(false);
+    weft__job job;
+    if (start_remotely(timer, &job))
+        weft__run_instead(&job);
 }
 
 static void depart(void *a_timer)

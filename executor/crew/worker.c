@@ -131,10 +131,13 @@ static bool take_slowly(weft__worker *worker, bool fresh)
     }
 }
 
-/* Out of line, since a compiler keeps nothing in registers where a cleanup handler is set. */
-__attribute__((noinline)) static void serve(weft__worker *worker, bool has_job, bool fresh)
+/* A worker that was started for a job has it in its frame. */
+static void serve(void *a_worker)
 {
+    weft__worker *worker = a_worker;
     const weft__kind *kind = worker->crew->executor.kind;
+    bool has_job = weft__type_of(&worker->frame.job) != WEFT__JOB_NONE;
+    bool fresh = !has_job && !worker->replaces;
     for (; has_job || take_slowly(worker, fresh); has_job = fresh = false) {
         if (kind->work)
             kind->work(worker);
@@ -232,12 +235,10 @@ static void depart(weft__worker *worker)
 
 static void replace(void *dying);
 
-static void work(weft__worker *worker, bool has_job, bool fresh)
+static void work(weft__worker *worker)
 {
     greet(worker);
-    pthread_cleanup_push(replace, worker);
-    serve(worker, has_job, fresh);
-    pthread_cleanup_pop(false);
+    weft__run_guarded(&(weft__stretch){&worker->runner, &worker->frame, serve, replace, worker});
     depart(worker);
 }
 
@@ -245,11 +246,9 @@ static void work(weft__worker *worker, bool has_job, bool fresh)
  * none can be had, on what is left of this one: the queued tasks must not be stranded. */
 static void replace(void *dying)
 {
-    if (!this_worker) /* a second exit unwinds through the first one's handler again */
-        return;
     weft__worker *worker = dying;
     weft__crew *crew = worker->crew;
-    weft__abandon_frame(&worker->runner, &worker->frame);
+    worker->frame.job.tag = WEFT__JOB_NONE;
     weft__self.frame = NULL;
     say_goodbye(worker);
 
@@ -261,7 +260,7 @@ static void replace(void *dying)
     weft__self.runner = NULL;
     this_worker = NULL;
     if (weft__thread_start(&crew->traits, &crew->factory, weft__worker_main, worker) != 0)
-        work(worker, false, false);
+        work(worker);
 }
 
 void *weft__worker_main(void *arg)
@@ -269,13 +268,11 @@ void *weft__worker_main(void *arg)
     weft__worker *worker = arg;
     if (worker->replaces) {
         weft__thread_join(worker->former);
-        work(worker, false, false);
-        return NULL;
+    } else {
+        weft__lock(&worker->crew->executor.lock);
+        weft__confirm_locked(worker);
+        weft__unlock(&worker->crew->executor.lock);
     }
-    weft__lock(&worker->crew->executor.lock);
-    weft__confirm_locked(worker);
-    weft__unlock(&worker->crew->executor.lock);
-    bool has_job = weft__type_of(&worker->frame.job) != WEFT__JOB_NONE;
-    work(worker, has_job, !has_job);
+    work(worker);
     return NULL;
 }

@@ -105,7 +105,7 @@ static inline void weft__fire(weft__link *listeners)
         weft__fire_all(listeners);
 }
 
-/* For the cleanup handler of a thread that a listener has ended: fires those that were left. */
+/* For a thread that a listener has ended: fires those that were left. */
 void weft__fire_abandoned(void);
 
 /* ---- For a listener that waits without limit, perhaps for one behind it on this thread. */

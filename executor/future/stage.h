@@ -63,7 +63,7 @@ weft__link *weft__run_line_here(weft__stage *first, weft__link **agenda);
 /* For one that is a job of its `run_on`. */
 void weft__run_posted_line(void *first);
 
-/* For the cleanup handler of a worker that is exiting: fails the stage that ended the thread, if
+/* For a thread that is exiting (run.c): fails the stage that ended the thread, if
  * one did, and sees to whatever was behind it. */
 void weft__abandon_stages(void);
 

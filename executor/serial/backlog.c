@@ -103,10 +103,12 @@ static bool stand_down(stint *it)
     return reposts ? repost(serial) : !goes_on;
 }
 
-static void end_stint(stint *it)
+static void run_until_stood_down(void *a_stint)
 {
-    weft__leave(&it->runner);
-    weft__release(weft__serial_executor(it->serial));
+    stint *it = a_stint;
+    do
+        run_some(it);
+    while (!stand_down(it));
 }
 
 static bool always(void *unused)
@@ -115,15 +117,23 @@ static bool always(void *unused)
     return true;
 }
 
-/* A task has ended the thread, which gives the backlog up as soon as it can. */
-static void abandon_stint(void *context)
+static void recover(void *a_stint);
+
+static void finish_stint(stint *it, bool goes_on)
 {
-    stint *it = context;
-    weft__abandon_frame(&it->runner, &it->frame);
+    if (goes_on)
+        weft__run_guarded(
+            &(weft__stretch){&it->runner, &it->frame, run_until_stood_down, recover, it});
+    weft__leave(&it->runner);
+    weft__release(weft__serial_executor(it->serial));
+}
+
+/* A task has ended the thread, which gives the backlog up as soon as it can. */
+static void recover(void *a_stint)
+{
+    stint *it = a_stint;
     it->done = always;
-    while (!stand_down(it))
-        run_some(it);
-    end_stint(it);
+    finish_stint(it, !stand_down(it));
 }
 
 void weft__run_backlog(weft__serial *serial, bool (*done)(void *context), void *context)
@@ -133,10 +143,5 @@ void weft__run_backlog(weft__serial *serial, bool (*done)(void *context), void *
     it.done = done;
     it.context = context;
     weft__enter(&it.runner, weft__serial_executor(serial), true);
-    pthread_cleanup_push(abandon_stint, &it);
-    do
-        run_some(&it);
-    while (!stand_down(&it));
-    pthread_cleanup_pop(false);
-    end_stint(&it);
+    finish_stint(&it, true);
 }

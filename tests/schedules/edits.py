@@ -116,6 +116,8 @@ RECHECKS = [
      "«raise_if_interrupted(interrupt)»;", NOTHING),
     ("turn_ends_without_a_last_look", "end_of_a_turn", "executor/serial/backlog.c",
      "bool empty = «weft__fifo_seems_empty(fifo)»", "!stopped"),
+    ("exit_forgets_the_stage_that_it_was_in", "exit_from_follow", "executor/run.c",
+     "«weft__abandon_stages()»", NOTHING),
     ("serial_queues_behind_a_turn_in_doubt", "serial_against_failed", "executor/serial/serial.c",
      "«weft__unlikely(is_being_posted(serial))»", "false"),
     ("serial_queues_behind_a_refused_turn", "shutdown_of_its_target", "executor/serial/serial.c",
