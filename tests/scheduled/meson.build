@@ -7,17 +7,17 @@ test(
     files(
       '../../examples/heartbeat/heartbeat.c',
       '../../scheduled/delay_queue.c',
-      'test_capacity.c',
-      'test_cron.c',
-      'test_crowds.c',
-      'test_delay_queue.c',
-      'test_heartbeat.c',
-      'test_loop.c',
-      'test_order.c',
-      'test_run_on.c',
-      'test_shutdown.c',
-      'test_timers.c',
-      'test_workers.c',
+      'capacity.c',
+      'cron.c',
+      'crowds.c',
+      'delay_queue.c',
+      'heartbeat.c',
+      'loop.c',
+      'order.c',
+      'run_on.c',
+      'shutdown.c',
+      'timers.c',
+      'workers.c',
     ),
     include_directories: weft_private_includes,
     dependencies: timing_dep,
@@ -31,7 +31,7 @@ if get_option('default_library') == 'both'
     'wall_clock',
     executable(
       'wall_clock',
-      files('test_wall_clock.c', 'timing.c'),
+      files('wall_clock.c', 'timing.c'),
       include_directories: weft_private_includes,
       link_with: libweft.get_static_lib(),
       dependencies: support_dep,
@@ -42,7 +42,7 @@ endif
 
 test(
   'event',
-  executable('event', 'test_event.c', dependencies: [timing_dep, weft_event_dep]),
+  executable('event', 'event.c', dependencies: [timing_dep, weft_event_dep]),
   kwargs: test_options,
 )
 
@@ -57,7 +57,7 @@ test(
 if get_option('examples')
   test(
     'http_server',
-    executable('test_http_server', 'test_http_server.c', dependencies: test_dep),
+    executable('test_http_server', 'http_server.c', dependencies: test_dep),
     env: {'HTTP_SERVER': http_server.full_path()},
     depends: http_server,
     kwargs: test_options,
