@@ -1,4 +1,5 @@
-/* What a work source is. This is the one private header that other layers include.
+/* What a work source is. Other layers reach the core through this header, and through three whose
+ * code they need inline: queue/flow.h, crew/work.h and run.h.
  *
  * Kinds of executor differ in where their jobs wait, and in little else. A kind's struct begins
  * with a weft__crew, or with a bare weft_executor if it borrows its threads, and its weft__kind

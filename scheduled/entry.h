@@ -7,8 +7,7 @@
 #ifndef WEFT_SCHEDULED_ENTRY_H
 #define WEFT_SCHEDULED_ENTRY_H
 
-#include "executor/job.h"
-#include "executor/sync/list.h"
+#include "executor/source.h"
 #include "scheduled/delay_queue.h"
 
 enum {

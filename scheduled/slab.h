@@ -11,9 +11,9 @@
 #ifndef WEFT_SCHEDULED_SLAB_H
 #define WEFT_SCHEDULED_SLAB_H
 
-#include "executor/future/future.h"
 #include "executor/os/cache.h"
 #include "executor/os/memory.h"
+#include "executor/source.h"
 #include "scheduled/delay_queue.h"
 
 /* A block's size and address are multiples of this. */

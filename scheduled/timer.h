@@ -14,7 +14,6 @@
 #ifndef WEFT_SCHEDULED_TIMER_H
 #define WEFT_SCHEDULED_TIMER_H
 
-#include "executor/future/init.h"
 #include "scheduled/cron.h"
 #include "scheduled/scheduler.h"
 
