@@ -110,8 +110,23 @@ void weft__leave(weft__runner *runner)
     }
 }
 
+/* Running a task and shutting down both recurse through the targets, at some 500 bytes a level. */
+static int check_depth(const weft_executor *target)
+{
+    enum { MOST_NESTED = 1000 };
+    int depth = 0;
+    for (; target->target; target = target->target)
+        depth++;
+    if (depth < MOST_NESTED)
+        return 0;
+    return weft_set_error(WEFT_INVALID,
+                          "target is a serial executor nested %d deep, which is the limit", depth);
+}
+
 int weft__depend(weft__dependent *dependent, weft_executor *target)
 {
+    if (check_depth(target))
+        return WEFT_INVALID;
     weft__settings *settings = weft__settings_of(target);
     if (!settings)
         return WEFT_NO_RESOURCES;

@@ -114,6 +114,7 @@ int weft_set_limits(weft_executor *ex, const weft_limits *limits);
  *
  * After weft_shutdown() of the target it refuses new tasks, but its backlog still runs and the
  * target's termination waits for that. weft_shutdown_now() of the target drops the backlog.
+ * The target may be serial too, to a depth of 1000.
  *
  * @return The executor, for you to weft_close() before or after `target`; or NULL. */
 weft_executor *weft_serial_new(weft_executor *target);
