@@ -1,7 +1,7 @@
 #include "executor/queue/segments.h"
 
 enum {
-    FIRST_SLOTS = 4,   /* segments double from here, so a short queue is a small one */
+    FIRST_SLOTS = 3,   /* segments double from here, so a short queue is a small one */
     FULL_SLOTS = 2047, /* changing segments costs each end several cache misses */
     /* For a backlog beyond what the spares can hold. Its segments will all be freed, and freeing
      * 16 KiB or more can make jemalloc purge the pages around them. */
@@ -11,12 +11,19 @@ enum {
     MOST_UP_FRONT = 1 << 26,
 };
 
+/* A first segment comes from the stock: a serial executor needs one each time that it wakes up, and
+ * gives it back on another thread. */
+enum { FIRST_SIZE = sizeof(weft__segment) + FIRST_SLOTS * sizeof(weft__job) };
+_Static_assert((int)FIRST_SIZE <= WEFT__LARGEST_BLOCK, "the stock has that size");
+
 /* How long the memory of one burst is kept for the next. */
 #define LULL (2 * WEFT_MILLISECOND)
 
 static weft__segment *new_segment(uint32_t size, weft__segment *next)
 {
-    weft__segment *segment = weft__allocate(sizeof *segment + size * sizeof(weft__job));
+    weft__segment *segment = size == FIRST_SLOTS
+                                 ? weft__take_block(FIRST_SIZE)
+                                 : weft__allocate(sizeof *segment + size * sizeof(weft__job));
     if (segment) {
         segment->next = next;
         segment->size = (uint16_t)size;
@@ -24,11 +31,19 @@ static weft__segment *new_segment(uint32_t size, weft__segment *next)
     return segment;
 }
 
+static void free_segment(weft__segment *segment)
+{
+    if (segment->size == FIRST_SLOTS)
+        weft__give_block(segment, FIRST_SIZE);
+    else
+        weft__free(segment);
+}
+
 static void free_chain(weft__segment *segment)
 {
     while (segment) {
         weft__segment *next = segment->next;
-        weft__free(segment);
+        free_segment(segment);
         segment = next;
     }
 }
@@ -40,7 +55,7 @@ void weft__recycle_locked(weft__fifo *fifo, weft__segment *segment)
     do {
         fifo->had_burst |= top && top->depth >= USUAL_SPARES;
         if (segment->size < FULL_SLOTS || (top && top->depth >= most)) {
-            weft__free(segment);
+            free_segment(segment);
             return;
         }
         segment->next = top;

@@ -21,27 +21,24 @@ static bool is_being_posted(weft__serial *serial)
     return weft__load(&serial->posting, seq_cst) % 2;
 }
 
-/* Ends the doubt about a posting, and returns whether there was any. The caller then announces it,
- * after unlocking. */
-static bool end_posting_locked(weft__serial *serial)
+/* Ends the doubt about that posting, unless it is over. */
+static void end_posting(weft__serial *serial, uint32_t posting)
 {
-    bool in_doubt = is_being_posted(serial);
-    if (in_doubt)
-        weft__fetch_add(&serial->posting, 1, seq_cst);
-    return in_doubt;
+    if (posting % 2 && weft__load(&serial->posting, relaxed) == posting &&
+        weft__compare_exchange(&serial->posting, &posting, posting + 1, seq_cst))
+        weft__announce(&serial->posting);
 }
 
 /* Returns whether the caller is now the one to run the backlog. */
 static bool receive_turn(weft__serial *serial, bool willing)
 {
     weft__lock(&serial->fifo.back.lock);
-    bool was_in_doubt = end_posting_locked(serial);
+    uint32_t posting = weft__load(&serial->posting, relaxed);
     bool runs = willing && !serial->running;
     serial->running |= runs;
     serial->posted = false;
     weft__unlock(&serial->fifo.back.lock);
-    if (was_in_doubt)
-        weft__announce(&serial->posting);
+    end_posting(serial, posting);
     if (!runs)
         weft__release(weft__serial_executor(serial));
     return runs;
@@ -71,24 +68,20 @@ static int post_first_turn(weft__serial *serial, uint32_t posting)
 {
     weft_executor *ex = weft__serial_executor(serial);
     int error = weft__post(ex->target, &weft__turn_chore, serial);
+    if (weft__likely(!error)) {
+        end_posting(serial, posting);
+        return 0;
+    }
     weft__job job;
-    bool taken_back = error && weft__fifo_pop(&serial->fifo, &job);
+    bool taken_back = weft__fifo_pop(&serial->fifo, &job);
     if (taken_back && !weft__is_chore(&job))
         weft__fetch_sub(&ex->accepted, 1, relaxed);
-
-    if (weft__load(&serial->posting, seq_cst) == posting) {
-        weft__lock(&serial->fifo.back.lock);
-        if (weft__load(&serial->posting, relaxed) == posting)
-            end_posting_locked(serial);
-        if (error)
-            serial->posted = false;
-        weft__unlock(&serial->fifo.back.lock);
-        weft__announce(&serial->posting);
-    }
-    if (error) {
-        weft__review(ex);
-        weft__release(ex);
-    }
+    weft__lock(&serial->fifo.back.lock);
+    serial->posted = false;
+    weft__unlock(&serial->fifo.back.lock);
+    end_posting(serial, posting);
+    weft__review(ex);
+    weft__release(ex);
     return taken_back ? error : 0; /* otherwise weft_shutdown_now has dropped it */
 }
 
@@ -97,11 +90,11 @@ static bool is_posting_over(void *serial)
     return !is_being_posted(serial);
 }
 
-/* Takes the back lock at a moment when no turn is in doubt. */
-static inline void lock_once_posted(weft__serial *serial)
+/* Returns at a moment when no turn is in doubt, having let go of the back lock until then. */
+static void await_posting_locked(weft__serial *serial)
 {
     weft__mutex *lock = &serial->fifo.back.lock;
-    for (weft__lock(lock); weft__unlikely(is_being_posted(serial)); weft__lock(lock)) {
+    for (; weft__unlikely(is_being_posted(serial)); weft__lock(lock)) {
         weft__unlock(lock);
         weft__await(&(weft__condition){.ready = is_posting_over,
                                        .context = serial,
@@ -110,11 +103,12 @@ static inline void lock_once_posted(weft__serial *serial)
     }
 }
 
-static int try_offer(weft_executor *ex, const weft__job *job)
+/* The back is locked. */
+static int try_offer_and_unlock(weft_executor *ex, const weft__job *job)
 {
     weft__serial *serial = serial_of(ex);
     weft__mutex *lock = &serial->fifo.back.lock;
-    lock_once_posted(serial);
+    await_posting_locked(serial);
     bool idle = !serial->posted && !serial->running;
     if (idle)
         prefetch_all(serial);
@@ -138,13 +132,29 @@ static int try_offer(weft_executor *ex, const weft__job *job)
     return error;
 }
 
+__attribute__((noinline)) static int offer_and_unlock(weft_executor *ex, const weft__job *job)
+{
+    weft__fifo *fifo = &serial_of(ex)->fifo;
+    for (;; weft__lock(&fifo->back.lock)) {
+        int error = try_offer_and_unlock(ex, job);
+        if (error != WEFT_REJECTED || !weft__fifo_has_room_after_all(fifo, ex))
+            return error;
+    }
+}
+
+/* Most jobs join a backlog that already has its turn. */
 static int offer(weft_executor *ex, const weft__job *job)
 {
-    int error;
-    do
-        error = try_offer(ex, job);
-    while (error == WEFT_REJECTED && weft__fifo_has_room_after_all(&serial_of(ex)->fifo, ex));
-    return error;
+    weft__serial *serial = serial_of(ex);
+    weft__fifo *fifo = &serial->fifo;
+    weft__lock(&fifo->back.lock);
+    bool has_turn = (serial->posted || serial->running) && !is_being_posted(serial);
+    bool is_open = !((weft__flags_of(ex) | weft__flags_of(ex->target)) & WEFT__STATE);
+    if (weft__unlikely(!has_turn || !is_open || !weft__fifo_is_ready_locked(&fifo->back)))
+        return offer_and_unlock(ex, job);
+    weft__fifo_put_locked(fifo, weft__read_job(job));
+    weft__unlock(&fifo->back.lock);
+    return 0;
 }
 
 /* ---- Lending a thread. */
@@ -161,7 +171,8 @@ static bool is_over_or_runs(void *context)
     weft__serial *serial = it->serial;
     if (it->runs || it->wait->ready(it->wait->context))
         return true;
-    lock_once_posted(serial);
+    weft__lock(&serial->fifo.back.lock);
+    await_posting_locked(serial);
     it->runs = !serial->running;
     serial->running = true;
     weft__unlock(&serial->fifo.back.lock);
