@@ -88,7 +88,7 @@ struct weft__kind {
     /* weft_close or weft_detach has shut it down, whatever its state was, and is yet to wait. */
     void (*close)(weft_executor *ex);
 
-    /* `doze` stands in for a sleeping worker's weft__futex_wait on `asleep`. If it may wait for
+    /* `doze` stands in for a sleeping worker's weft__await_rousing. If it may wait for
      * anything else, `rouse` ends that wait; it is called once any worker's `asleep` is clear. */
     bool (*doze)(weft__worker *worker, weft_ns deadline);
     void (*rouse)(weft_executor *ex);
@@ -118,8 +118,16 @@ struct weft__kind {
 
     bool elastic; /* a new worker is handed the job that it was started for, and max_size counts */
     bool lingers; /* after shutdown, idle workers stay until all are idle */
+    /* It begins as a weft__pool does, and `offer` puts the jobs of threads that are in no executor
+     * into that FIFO queue. */
+    bool has_inlet;
     bool runs_at_once; /* `offer` runs the job */
 };
+
+static inline bool weft__has_crew(const weft_executor *ex)
+{
+    return ex->kind->take != NULL;
+}
 
 /* Whether weft_now(ex) is not the real clock. */
 static inline bool weft__is_on_virtual_time(const weft_executor *ex)

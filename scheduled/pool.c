@@ -149,7 +149,7 @@ static bool doze(weft__worker *worker, weft_ns deadline)
     if (deadline < WEFT__SOMEDAY && deadline == weft__load(&crew->alarm, relaxed))
         return weft__keep_time(&scheduler->punctuality, worker, deadline,
                                weft__load(&scheduler->taken, relaxed));
-    return weft__futex_wait(&worker->asleep, true, deadline);
+    return weft__await_rousing(worker, deadline);
 }
 
 static void rouse(weft_executor *ex)

@@ -37,8 +37,8 @@ bool weft__keep_time(weft__punctuality *punctuality, weft__worker *worker, weft_
     weft_ns lead = weft__load(&punctuality->lead, relaxed);
     weft_ns wake_at = deadline - lead, rest_ends = weft__clock() + rest_earned(punctuality, taken);
     if (wake_at <= rest_ends || wake_at <= weft__load(&punctuality->may_spin_at, relaxed))
-        return weft__futex_wait(&worker->asleep, true, deadline > rest_ends ? deadline : rest_ends);
-    if (weft__futex_wait(&worker->asleep, true, wake_at))
+        return weft__await_rousing(worker, deadline > rest_ends ? deadline : rest_ends);
+    if (weft__await_rousing(worker, wake_at))
         return true;
 
     weft_ns woke = weft__clock();

@@ -165,6 +165,9 @@ static inline int weft__unlock_and_summon(weft__crew *crew, weft__mutex *lock, w
     return 0;
 }
 
+/* One wait of a sleeping worker's, which may end for no reason. False: the deadline has passed. */
+bool weft__await_rousing(weft__worker *worker, weft_ns deadline);
+
 /* Raises or lowers both sizes, unseen by weft_get_limits. It starts no worker. */
 void weft__add_spares(weft__crew *crew, int count);
 

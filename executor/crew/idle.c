@@ -8,6 +8,8 @@
 /* A few times what it takes to be woken, find nothing and go back to sleep. */
 #define SHORTEST_REST (30 * WEFT_MICROSECOND)
 
+enum { FLOOD = 1 << 15 }; /* tasks between two searches */
+
 /* Whether work is likely to turn up sooner than a sleep would be over. */
 static bool is_worth_searching(const weft__crew *crew)
 {
@@ -30,29 +32,16 @@ static weft__idle_end stand_by(weft__worker *worker)
     return WEFT__LOOK_AGAIN;
 }
 
-/* A pool's worker that has just been woken, only to find that another has seen to the jobs, would
- * be woken again and again. That costs the submitter dearly, so it stands by instead. */
-static bool is_restless(weft__worker *worker)
+/* A spinner gives up when spins do not pay its own thread, and cannot see what the wake-ups then
+ * cost a submitter. They cost it dearly if the worker has just been woken only to find the jobs
+ * gone, or if a flood of tasks came of the time slice that the spinner thinks it lost. */
+static bool is_dear_to_wake(weft__worker *worker)
 {
-    const weft_executor *ex = &worker->crew->executor;
-    if (!ex->kind->elastic || (weft__flags_of(ex) & WEFT__GROW_FIRST))
-        return false;
-    weft_ns before = worker->last_parked;
-    worker->last_parked = weft__clock();
-    uint64_t census = weft__load(&worker->crew->census, relaxed);
-    return before != 0 && worker->last_parked - before < SHORTEST_REST &&
-           weft__workers(census) - weft__sleeping(census) > 1;
-}
-
-/* A spinner stops yielding once that has given a time slice away. But if a flood of tasks came of
- * it, the slice went to a submitter, whom each wake-up would only interrupt. */
-static void forgive_if_flooded(weft__worker *worker)
-{
-    enum { FLOOD = 1 << 15 };
     uint64_t completed = weft__load(&worker->runner.completed, relaxed);
-    if (completed - worker->searched_after >= FLOOD)
-        worker->spinner = (weft__spinner){0};
+    uint64_t stint = completed - worker->searched_after;
     worker->searched_after = completed;
+    return stint >= FLOOD ||
+           (worker->last_parked != 0 && !weft__has_passed(worker->last_parked + SHORTEST_REST));
 }
 
 static weft__idle_end search(weft__worker *worker)
@@ -60,14 +49,13 @@ static weft__idle_end search(weft__worker *worker)
     weft__crew *crew = worker->crew;
     if (worker->keeps_time || !is_worth_searching(crew))
         return weft__park(worker, false);
-    forgive_if_flooded(worker);
+    if (is_dear_to_wake(worker))
+        worker->spinner = (weft__spinner){0};
     if (crew->traits.cpu_count > 1) /* or no other would be on a better core */
         weft__store(&crew->searcher_cpu, weft__current_cpu(), relaxed);
     bool found = weft__spin(&worker->spinner, should_look, &crew->executor, WEFT_FOREVER);
     weft__store(&crew->searcher_cpu, -1, relaxed);
-    if (found)
-        return WEFT__LOOK_AGAIN;
-    return is_restless(worker) ? stand_by(worker) : weft__park(worker, false);
+    return found ? WEFT__LOOK_AGAIN : weft__park(worker, false);
 }
 
 weft__idle_end weft__idle(weft__worker *worker, bool fresh)

@@ -5,11 +5,6 @@
 #include "executor/source.h"
 #include "executor/sync/wakeups.h"
 
-static inline bool weft__has_crew(const weft_executor *ex)
-{
-    return ex->kind->take != NULL;
-}
-
 static inline bool weft__has_limits(const weft_executor *ex)
 {
     return weft__has_crew(ex) || ex->kind->resize;

@@ -4,9 +4,7 @@
  * tenth to the cost of a sleep, so a sleeper goes without one if the next colder expires first.
  * It is then a ward, and the next colder is its guardian, which may be a ward too. A guardian that
  * has a timer reminds its ward as it gets up, for whatever reason, and the ward then sets its own.
- *
- * Only kinds without a `doze` have wards, which leaves out schedulers and pools with a FIFO queue:
- * their sleepers have other things to wake for. */
+ */
 #include "executor/crew/internal.h"
 #include "executor/os/placement.h"
 
@@ -133,11 +131,12 @@ static bool has_nothing_left_locked(weft__crew *crew, weft_ns due)
 }
 
 /* When a sleeper may leave. The last one stays for a job that is not yet due. */
-static weft_ns expiry_locked(const weft__crew *crew, weft_ns due)
+static weft_ns expiry_locked(const weft__worker *worker, weft_ns due)
 {
+    const weft__crew *crew = worker->crew;
     if (!weft__may_expire_locked(crew) || (crew->live == 1 && due != WEFT_FOREVER))
         return WEFT_FOREVER;
-    return weft__after(weft__clock(), crew->limits.keep_alive);
+    return weft__after(worker->last_parked, crew->limits.keep_alive);
 }
 
 /* Makes the newest sleeper the timekeeper. It goes to the cold end, to be disturbed last. */
@@ -156,20 +155,25 @@ static void seek_guardian_locked(weft__worker *worker, weft_ns expiry)
 {
     weft__crew *crew = worker->crew;
     const weft__worker *colder = sleeper_at(weft__list_next(crew->sleepers, &worker->sleeper));
-    if (expiry != WEFT_FOREVER && colder && colder->expiry <= expiry && !crew->executor.kind->doze)
+    if (expiry != WEFT_FOREVER && colder && colder->expiry <= expiry)
         weft__store(&worker->asleep, WARD, relaxed);
     worker->expiry = expiry;
+}
+
+bool weft__await_rousing(weft__worker *worker, weft_ns deadline)
+{
+    uint32_t state = weft__load(&worker->asleep, relaxed);
+    bool is_guarded = state == WARD && deadline == worker->expiry;
+    return state == AWAKE ||
+           weft__futex_wait(&worker->asleep, state, is_guarded ? WEFT_FOREVER : deadline);
 }
 
 /* Returns false if nobody roused the worker before the deadline. It is a searcher either way. */
 static bool sleep_until(weft__worker *worker, weft_ns deadline)
 {
     const weft__kind *kind = worker->crew->executor.kind;
-    while (weft__load(&worker->asleep, relaxed) == WARD)
-        weft__futex_wait(&worker->asleep, WARD, WEFT_FOREVER);
     while (weft__load(&worker->asleep, acquire)) {
-        if (kind->doze ? kind->doze(worker, deadline)
-                       : weft__futex_wait(&worker->asleep, ASLEEP, deadline))
+        if (kind->doze ? kind->doze(worker, deadline) : weft__await_rousing(worker, deadline))
             continue;
         weft__lock(&worker->crew->executor.lock);
         bool timed_out = weft__load(&worker->asleep, relaxed);
@@ -185,6 +189,7 @@ weft__idle_end weft__park(weft__worker *worker, bool outpaced)
 {
     weft__crew *crew = worker->crew;
     weft_executor *ex = &crew->executor;
+    worker->last_parked = weft__clock();
     weft__lock(&ex->lock);
     weft__store(&worker->asleep, ASLEEP, relaxed);
     weft__list_prepend(&crew->sleepers, &worker->sleeper);
@@ -201,7 +206,7 @@ weft__idle_end weft__park(weft__worker *worker, bool outpaced)
     }
 
     weft__match_locked(worker);
-    weft_ns expiry = expiry_locked(crew, due), deadline = expiry;
+    weft_ns expiry = expiry_locked(worker, due), deadline = expiry;
     if (due < weft__load(&crew->alarm, relaxed)) {
         keep_time_locked(worker, due);
         worker->expiry = WEFT_FOREVER;

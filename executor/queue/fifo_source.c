@@ -63,8 +63,7 @@ static bool doze(weft__worker *worker, weft_ns deadline)
 {
     weft__pool *pool = weft__pool_of(&worker->crew->executor);
     weft_ns again = weft__fifo_tend(&pool->fifo, &pool->trim_at, false);
-    return weft__futex_wait(&worker->asleep, true, again < deadline ? again : deadline) ||
-           again < deadline;
+    return weft__await_rousing(worker, again < deadline ? again : deadline) || again < deadline;
 }
 
 static void worker_exit(weft__worker *worker)
