@@ -130,8 +130,8 @@ def forkjoin(workers):
                 "sort", sorters, count=2_000_000, input=order)
     yield w("sort_wide", "500k random elements of 100 bytes",
             "sort", sorters, count=500_000, wide=1)
-    yield w("trickle_forkjoin", "trickle on the fork-join pool",
-            "trickle", [EXECUTOR.varied("fixed pool")], Goal("cpu", ratio=1), count=80)
+    yield w("trickle_forkjoin", "trickle on the fork-join pool, by turns with the fixed pool",
+            "trickle_by_turns", (), Goal("cpu", ratio=1, beside="fixed_pool"), count=40, pairs=40)
     yield w("idle_forkjoin", "5 s of a fork-join pool with nothing to do",
             "idle", (), *ASLEEP, seconds=5)
 

@@ -32,6 +32,7 @@ class Goal:
     ratio: Optional[float] = None  # the best rival's figure over Weft's, at least
     limit: Optional[float] = None  # Weft's figure, at most
     than: str = ""  # rivals are the contestants whose labels start so
+    beside: str = ""  # or the rival is this other figure of Weft's own run
 
 
 LINEAR = Goal(ratio=1 / 1.5)  # at ten times the size, an item costs at most half as much again
@@ -87,6 +88,8 @@ def judge(workload, figures: dict[str, Figures]):
             for label, value in values.items()
             if goal.limit is None and label.startswith(goal.than)
         }
+        if goal.beside and WEFT in figures:
+            rivals = {goal.beside.replace("_", " "): figures[WEFT][goal.beside]}
         rival = min(rivals, key=rivals.get, default="")
         yield Verdict(workload, goal, weft, rival, rivals.get(rival))
 

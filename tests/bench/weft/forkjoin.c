@@ -2,6 +2,8 @@
 #include "tests/bench/shapes/forks.h"
 #include "tests/bench/weft/driver.h"
 
+#include <stdlib.h>
+#include <weft/factories.h>
 #include <weft/forkjoin.h>
 #include <weft/parallel.h>
 
@@ -194,4 +196,54 @@ SHAPE(blocking)
     forks_open();
     time_batches(pool, invoke_blocker, true);
     forks_close();
+}
+
+/* The process's CPU time for one task, and for the pause that follows it. */
+static int64_t cpu_for_drop(weft_executor *ex, int64_t pause)
+{
+    int64_t start = bench_cpu();
+    MUST(weft_execute(ex, tally_task, NULL) == 0);
+    bench_sleep(pause);
+    return bench_cpu() - start;
+}
+
+/* Gives a new fixed pool and a new fork-join pool `count` tasks each, by turns. Notes what each of
+ * the former's tasks cost, and how much more the latter's next one did. */
+static void trickle_on_both(size_t count, int64_t *fixed_cpu, int64_t *excess)
+{
+    const size_t settling = 100; /* tasks after which a worker has given up spinning */
+    weft_executor *fixed = weft_executors_fixed(bench_workers(), NULL), *forkjoin = executor_open();
+    MUST(fixed);
+    for (size_t i = 0; i < settling; i++) {
+        cpu_for_drop(fixed, 100 * MICROSECOND);
+        cpu_for_drop(forkjoin, 100 * MICROSECOND);
+    }
+    for (size_t i = 0; i < count; i++) {
+        fixed_cpu[i] = cpu_for_drop(fixed, 2 * MILLISECOND);
+        excess[i] = cpu_for_drop(forkjoin, 2 * MILLISECOND) - fixed_cpu[i];
+    }
+    tally_await(2 * (settling + count));
+    weft_close(fixed);
+    weft_close(forkjoin);
+}
+
+/* A trickle on the fork-join pool, beside one on the fixed pool. They differ by less than the
+ * machine drifts, or than one pool does from another of its kind. So there is one round, in which
+ * many `pairs` of pools take turns task by task, and the median difference counts. */
+SHAPE(trickle_by_turns)
+{
+    size_t count = bench_required("count"), total = count * bench_required("pairs");
+    int64_t *fixed_cpu = bench_allocate(total, sizeof *fixed_cpu);
+    int64_t *excess = bench_allocate(total, sizeof *excess);
+    bench_round(); /* the warm-up */
+    trickle_on_both(count, fixed_cpu, excess);
+    bench_sleep((int64_t)bench_option("warmup_ms") * MILLISECOND);
+    bench_round();
+    for (size_t done = 0; done < total; done += count)
+        trickle_on_both(count, fixed_cpu + done, excess + done);
+    int64_t usual = bench_percentile(fixed_cpu, total, 50);
+    bench_record("cpu", (double)(usual + bench_percentile(excess, total, 50)));
+    bench_record("fixed_pool", (double)usual);
+    free(fixed_cpu);
+    free(excess);
 }
