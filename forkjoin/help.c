@@ -80,10 +80,10 @@ static int run_loot_seated(void *a_loot)
     return 0;
 }
 
-void weft__run_loot(weft__team *team, weft__loot loot)
+void weft__run_loot(weft__team *team, weft__loot loot, _Atomic uint32_t *engaged)
 {
     weft__call_seated(team, run_loot_seated, &loot);
-    weft__fetch_sub(&team->engaged, 1, seq_cst);
+    weft__fetch_sub(engaged, 1, seq_cst);
     weft__leave_as_helper(loot.call);
 }
 

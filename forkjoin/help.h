@@ -19,8 +19,8 @@ typedef struct {
     weft__guest_call *call; /* from weft__enlist_as_helper */
 } weft__loot;
 
-/* Runs it, and then counts the worker out of the team's `engaged` and of the call's helpers. */
-void weft__run_loot(weft__team *team, weft__loot loot);
+/* Runs it, and then counts the worker out of `engaged` and of the call's helpers. */
+void weft__run_loot(weft__team *team, weft__loot loot, _Atomic uint32_t *engaged);
 
 /* Returns the group's outcome once it has finished. Meanwhile it runs what it finds on `shelf`,
  * which may be NULL, and steals offers within the group. Those would have run on this stack had

@@ -1,6 +1,11 @@
 #include "forkjoin/pool.h"
 
+#include <assert.h>
+
+#include "executor/pool.h"
 #include "forkjoin/crowding.h"
+
+static_assert(offsetof(weft__forkjoin, outside) == offsetof(weft__pool, fifo), "it has an inlet");
 
 enum { DEFAULT_SPARES = 256, FIRST_SEATS = 2 };
 
@@ -25,7 +30,7 @@ static int offer(weft_executor *ex, const weft__job *job)
 {
     weft__forkjoin *self = weft__forkjoin_of(ex);
     weft__seat *seat = weft__is_chore(job) ? NULL : own_seat(self);
-    return seat ? weft__deque_push(&seat->tasks, &self->crew, job)
+    return seat ? weft__deque_push(&seat->tasks, &self->crew, job, &self->sign)
                 : weft__fifo_offer(&self->outside, &self->crew, job);
 }
 
@@ -137,6 +142,7 @@ static const weft__kind forkjoin_kind = {
     .worker_blocks = worker_blocks,
     .destroy = destroy,
     .lingers = true,
+    .has_inlet = true,
 };
 
 /* ---- Making one. */

@@ -21,7 +21,7 @@ static bool has_looker(const weft__team *team)
 {
     uint64_t census = weft__load(&team->crew->census, seq_cst);
     return weft__workers(census) - weft__sleeping(census) >
-           (int)weft__load(&team->engaged, seq_cst);
+           (int)weft__load(&weft__forkjoin_of(team->executor)->engaged, seq_cst);
 }
 
 /* A sleeper is not woken only to set its alarm if a looker will see to that. Otherwise each of a
@@ -83,7 +83,7 @@ static void help(void *a_team)
         return;
 
     if (loot.offer) {
-        weft__run_loot(team, loot);
+        weft__run_loot(team, loot, &team->engaged);
     } else {
         weft__nap(WEFT__SHORT_HOLD);
         weft__fetch_sub(&team->engaged, 1, seq_cst);

@@ -7,12 +7,13 @@
  * No offer goes unnoticed, because each side writes and then reads, all with seq_cst:
  *   forker: make the offer                      -> read who is looking
  *   thief:  write that it has stopped looking   -> read the seats
- * Who is looking is told by the crew's census, and the team's `engaged`, `calling` and `waiting`.
+ * Who is looking is told by the crew's census, `engaged`, and the team's `calling` and `waiting`.
  */
 #ifndef FORKJOIN_RECRUIT_H
 #define FORKJOIN_RECRUIT_H
 
 #include "forkjoin/help.h"
+#include "forkjoin/pool.h"
 
 void weft__call_forkjoin_worker(const weft__seat *seat);
 void weft__call_plain_worker(weft__team *team);
@@ -22,6 +23,7 @@ static inline void weft__advertise(weft__seat *seat, const weft__group *group)
 {
     weft__team *team = seat->team;
     if (weft__likely(team->crew)) {
+        weft__raise(&weft__forkjoin_of(&team->crew->executor)->sign);
         if (weft__load(&seat->ignored_until, seq_cst) == WEFT__NOW &&
             weft__needs_worker(team->crew, WEFT__NOW))
             weft__call_forkjoin_worker(seat);

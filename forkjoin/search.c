@@ -2,7 +2,7 @@
  *
  * It looks in its own deque, then in the queue of outside tasks, then at the other seats. Once in a
  * round of turns it looks elsewhere first, so that tasks which keep submitting more cannot starve
- * the rest.
+ * the rest. It then also lowers the sign (sign.h) if the seats are bare.
  *
  * A seat whose offers are all fleeting is ignored for a while: its forks wake nobody, and instead
  * it counts as a job that is due later. That goes on until an offer lasts, or no more are made. */
@@ -35,14 +35,11 @@ static weft_ns offers_due(const weft__seat *seat, weft_ns ignored_until, bool is
     return held_until > ignored_until ? held_until : ignored_until;
 }
 
-weft_ns weft__forkjoin_due(weft_executor *ex)
+__attribute__((noinline)) static weft_ns seats_due(const weft__team *team)
 {
-    weft__forkjoin *pool = weft__forkjoin_of(ex);
-    if (!weft__fifo_is_empty(&pool->outside))
-        return WEFT__NOW;
-    bool stopped = weft__flags_of(ex) & WEFT__STOPPED; /* offers are then left to their makers */
+    bool stopped = weft__flags_of(team->executor) & WEFT__STOPPED; /* offers are left to makers */
     weft_ns earliest = WEFT_FOREVER;
-    for (weft__seat *seat = weft__first_seat(pool->team); seat; seat = seat->next) {
+    for (weft__seat *seat = weft__first_seat(team); seat; seat = seat->next) {
         if (weft__deque_may_hold_jobs(&seat->tasks))
             return WEFT__NOW;
         if (stopped)
@@ -51,6 +48,21 @@ weft_ns weft__forkjoin_due(weft_executor *ex)
         earliest = due < earliest ? due : earliest;
     }
     return earliest;
+}
+
+weft_ns weft__forkjoin_due(weft_executor *ex)
+{
+    weft__forkjoin *pool = weft__forkjoin_of(ex);
+    if (!weft__fifo_is_empty(&pool->outside))
+        return WEFT__NOW;
+    return weft__is_down(&pool->sign) ? WEFT_FOREVER : seats_due(pool->team);
+}
+
+/* The first look only spares the sign's cache line, which every fork reads. */
+static void lower_sign_if_bare(weft__forkjoin *pool)
+{
+    if (seats_due(pool->team) == WEFT_FOREVER && weft__begin_check(&pool->sign))
+        weft__end_check(&pool->sign, seats_due(pool->team) != WEFT_FOREVER);
 }
 
 void weft__call_another(weft__forkjoin *pool)
@@ -65,6 +77,7 @@ static void ignore(weft__seat *seat)
 {
     weft__store(&seat->ignored_era, weft__load(&seat->era, relaxed), relaxed);
     weft__store(&seat->ignored_until, weft__deadline(WEFT__LOOK_AWAY), seq_cst);
+    weft__raise(&weft__member.pool->sign);
 }
 
 static weft__offer *steal_offer(weft__seat *seat)
@@ -90,7 +103,7 @@ static weft__offer *steal_offer(weft__seat *seat)
 static void run_loot(void *team)
 {
     weft__member.engaged = false; /* the next call counts it out */
-    weft__run_loot(team, searcher.loot);
+    weft__run_loot(team, searcher.loot, &weft__member.pool->engaged);
 }
 
 static const weft__chore loot_chore = {.run = run_loot}; /* never queued, so never dropped */
@@ -112,7 +125,7 @@ static bool steal_from(weft__seat *seat, weft__job *job)
 }
 
 /* Each thief starts after its own seat, so that they do not all crowd one victim. */
-static bool steal(const weft__team *team, weft__job *job)
+__attribute__((noinline)) static bool steal(const weft__team *team, weft__job *job)
 {
     const weft__seat *own = weft__member.seat;
     weft__seat *start = own && own->next ? own->next : weft__first_seat(team), *seat = start;
@@ -141,6 +154,7 @@ static bool take_in_turn(weft__forkjoin *pool, weft__worker *worker, weft__job *
     if (searcher.turns_left-- > 0)
         return take_nearby(pool, worker, job) || steal(pool->team, job);
     searcher.turns_left = TURNS_IN_ROUND;
+    lower_sign_if_bare(pool);
     if (++searcher.round % 2 == 0 && weft__has_passed(searcher.next_fair_steal)) {
         searcher.next_fair_steal = weft__deadline(FAIRNESS_PERIOD);
         return steal(pool->team, job) || take_nearby(pool, worker, job);
@@ -150,7 +164,7 @@ static bool take_in_turn(weft__forkjoin *pool, weft__worker *worker, weft__job *
 }
 
 /* Whether this worker would search on a CPU that a call from outside needs. */
-static bool is_in_the_way(const weft__team *team)
+__attribute__((noinline)) static bool is_in_the_way(const weft__team *team)
 {
     uint64_t census = weft__load(&team->crew->census, seq_cst);
     int others = weft__busy_workers(team) + weft__searching(census) - 1;
@@ -160,25 +174,27 @@ static bool is_in_the_way(const weft__team *team)
     return false;
 }
 
-static void set_engaged(weft__team *team, bool engaged)
+static void set_engaged(weft__forkjoin *pool, bool engaged)
 {
     if (weft__member.engaged != engaged)
-        weft__fetch_add(&team->engaged, engaged ? 1 : UINT32_MAX, seq_cst);
+        weft__fetch_add(&pool->engaged, engaged ? 1 : UINT32_MAX, seq_cst);
     weft__member.engaged = engaged;
 }
 
 /* Ends a look for a job that may have gone beyond the worker's own deque and the outside queue. */
 static bool end_look(weft__forkjoin *pool, weft__worker *worker, bool found)
 {
-    set_engaged(pool->team, found);
-    if (found)
+    set_engaged(pool, found);
+    if (weft__is_down(&pool->sign))
+        worker->keeps_time = false;
+    else if (found)
         weft__call_another(pool); /* for what it has seen and left, or has begun to ignore */
     else
         worker->keeps_time = is_in_the_way(pool->team); /* it then sleeps without a search */
     return found;
 }
 
-bool weft__forkjoin_take(weft__worker *worker, weft__job *job)
+__attribute__((noinline)) static bool take_from_anywhere(weft__worker *worker, weft__job *job)
 {
     weft__forkjoin *pool = weft__member.pool;
     if (weft__member.blocking > 0) /* its last task left out weft_blocking_end */
@@ -186,20 +202,31 @@ bool weft__forkjoin_take(weft__worker *worker, weft__job *job)
     return end_look(pool, worker, take_in_turn(pool, worker, job));
 }
 
-/* The same, made short for a worker that has just run a task. */
-__attribute__((always_inline)) static inline bool take_next(weft__worker *worker, weft__job *job)
+/* The same, made short where the seats are bare, and for a worker that has just run a task. */
+__attribute__((always_inline)) static inline bool take(weft__worker *worker, weft__job *job)
 {
-    if (weft__unlikely(searcher.turns_left == 0 || !weft__member.engaged ||
-                       weft__member.blocking > 0))
-        return weft__forkjoin_take(worker, job);
+    weft__forkjoin *pool = weft__member.pool;
+    if (weft__unlikely(weft__member.blocking > 0))
+        return take_from_anywhere(worker, job);
+    if (weft__is_down(&pool->sign)) {
+        bool found = weft__fifo_take(&pool->outside, worker, job);
+        return (found && weft__member.engaged) || end_look(pool, worker, found);
+    }
+    if (weft__unlikely(searcher.turns_left == 0 || !weft__member.engaged))
+        return take_from_anywhere(worker, job);
     searcher.turns_left--;
-    return weft__likely(take_nearby(weft__member.pool, worker, job)) ||
-           end_look(weft__member.pool, worker, steal(weft__member.pool->team, job));
+    return weft__likely(take_nearby(pool, worker, job)) ||
+           end_look(pool, worker, steal(pool->team, job));
+}
+
+bool weft__forkjoin_take(weft__worker *worker, weft__job *job)
+{
+    return take(worker, job);
 }
 
 void weft__forkjoin_work(weft__worker *worker)
 {
-    weft__work(worker, take_next);
+    weft__work(worker, take);
 }
 
 void weft__begin_searching(void)
@@ -209,5 +236,5 @@ void weft__begin_searching(void)
 
 void weft__end_searching(void)
 {
-    set_engaged(weft__member.pool->team, false);
+    set_engaged(weft__member.pool, false);
 }

@@ -28,7 +28,7 @@ static weft__team *team_at(weft__attachment *attachment)
 static int count_cpus(weft_executor *ex)
 {
     int callers = weft_cpu_count();
-    if (!ex || !ex->kind->take)
+    if (!ex || !weft__has_crew(ex))
         return callers;
     const weft__thread_traits *traits = &weft__crew_of(ex)->traits;
     int workers = traits->cpu_count, quota = 0;
@@ -50,7 +50,7 @@ int weft__cpus_of(weft__team *team)
 static void measure(weft__attachment *attachment)
 {
     weft__team *team = team_at(attachment);
-    if (!team->executor->kind->take)
+    if (!weft__has_crew(team->executor))
         return;
     weft_limits limits = {0};
     weft_get_limits(team->executor, &limits);

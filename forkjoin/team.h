@@ -22,8 +22,7 @@ typedef struct weft__team {
     _Atomic bool calling;        /* a chore is queued, or none is to be: see recruit.h */
     _Atomic uint32_t waiting;    /* joiners that have nothing to do */
 
-    /* Workers that are running an offer, or napping in place of one. In a fork-join pool: those
-     * whose last look found a job of any kind, until a stolen offer ends or a look finds none. */
+    /* A plain executor's workers that are running an offer, or napping in place of one. */
     alignas(WEFT__CACHE_LINE) _Atomic uint32_t engaged;
     _Atomic uint64_t steals;
 

@@ -157,8 +157,17 @@ RECHECKS = [
      "«weft__load(&seat->pushed, seq_cst) > stolen»", "true"),
     ("helper_leaves_without_a_last_look", "outside_fork", "forkjoin/recruit.c",
      "«call_helper_if_wanted(team)»; if (!engages)", NOTHING),
+    ("sign_is_lowered_without_a_second_look", "lowering_of_the_sign", "forkjoin/search.c",
+     "«seats_due(pool->team) != WEFT_FOREVER»", "false"),
+    ("sign_is_down_during_its_check", "check_of_the_sign", "forkjoin/sign.h",
+     "«weft__load(&sign->state, seq_cst) == 0»",
+     "!(weft__load(&sign->state, seq_cst) & WEFT__SIGN_UP)"),
+    ("push_does_not_raise_the_sign", "lowering_of_the_sign", "forkjoin/deque.h",
+     "«weft__raise(sign)»;", NOTHING),
+    ("ignoring_a_seat_does_not_raise_the_sign", "lowering_of_the_sign", "forkjoin/search.c",
+     "«weft__raise(&weft__member.pool->sign)»;", NOTHING),
     ("forker_takes_any_awake_worker_for_a_looker", "crowded_loop", "forkjoin/recruit.c",
-     "«(int)weft__load(&team->engaged, seq_cst)»", "0"),
+     "«(int)weft__load(&weft__forkjoin_of(team->executor)->engaged, seq_cst)»", "0"),
 ]
 
 ORDERINGS = [

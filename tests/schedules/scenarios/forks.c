@@ -180,6 +180,70 @@ SCENARIO(outside_fork_against_idle_workers)
     weft_close(ex);
 }
 
+static int leave_task_for_a_thief(probe *task)
+{
+    probe *child = execute(task->ex, new_probe(NULL, NULL));
+    await_event(&child->started);
+    finish(child);
+    return 0;
+}
+
+static void stream_tasks(void *ex)
+{
+    for (int i = 0; i < 3; i++)
+        execute_some(ex);
+}
+
+/* Tasks from outside take the workers through their rounds, in which they lower the sign. */
+SCENARIO(new_work_against_the_lowering_of_the_sign)
+{
+    weft_executor *ex = new_forkjoin(2);
+    finish(submit(ex, new_probe(split, (void *)2)));
+    int stream = spawn(stream_tasks, ex);
+    for (int round = 0; round < 3; round++) {
+        weft_scope scope;
+        weft_scope_begin(&scope, ex);
+        if (pick(2)) {
+            probe *child = new_part(NULL, NULL);
+            fork_part(&scope, child);
+            await_event(&child->started);
+        } else {
+            finish(
+                submit(ex, new_probe(pick(2) ? leave_task_for_a_thief : join_with_a_thief, NULL)));
+        }
+        require(weft_scope_join(&scope) == 0);
+    }
+    join(stream);
+    weft_close(ex);
+}
+
+static void execute_bare(weft_executor *ex, int (*action)(probe *task))
+{
+    probe *task = new_probe(action, NULL);
+    task->ex = ex;
+    note_submission(task, weft_execute(ex, run_probe, task));
+}
+
+static int leave_tasks(probe *task)
+{
+    for (int i = 0; i < 3; i++)
+        execute_bare(task->ex, NULL);
+    return 0;
+}
+
+SCENARIO(stop_against_the_check_of_the_sign)
+{
+    allow_drops();
+    weft_executor *ex = new_forkjoin(2);
+    for (int round = 0; round < 2; round++) {
+        for (int i = pick(3); i > 0; i--)
+            execute_bare(ex, NULL);
+        finish(submit(ex, new_probe(leave_tasks, NULL)));
+    }
+    weft_shutdown_now(ex, NULL, NULL);
+    weft_close(ex);
+}
+
 static int await_last_part(size_t begin, size_t end, void *parts)
 {
     (void)end;
