@@ -210,8 +210,7 @@ TEST(serial_executors_nest_up_to_their_limit)
     weft_executor *chain[1 + LIMIT] = {pool_with(.core_size = 1)};
     for (int i = 1; i <= LIMIT; i++)
         assert_non_null(chain[i] = weft_serial_new(chain[i - 1]));
-    assert_null(weft_serial_new(chain[LIMIT]));
-    assert_invalid(weft_last_error_code(), "target", "1000");
+    assert_not_made(weft_serial_new(chain[LIMIT]), "target", "1000");
 
     assert_equal(weft_invoke(chain[LIMIT], failing_task, NULL), TASK_ERROR);
     for (int i = 0; i <= LIMIT; i++)
