@@ -9,7 +9,9 @@
 struct weft_completions {
     weft__mutex lock; /* guards all that follows */
     uint32_t generation;
-    weft__link *pending, *settled;
+    /* A helping waiter looks at the pending ones that are `untried` first, so that those which stay
+     * for long are not in the way of those which come and go. */
+    weft__link *untried, *tried, *settled;
     size_t pending_count;
     _Atomic size_t settled_count; /* also read without the lock */
 };
@@ -45,6 +47,19 @@ weft_completions *weft_completions_new(void)
     return set;
 }
 
+/* The list whose first is the next pending entry to look at. */
+static weft__link **pending_locked(weft_completions *set)
+{
+    return set->untried ? &set->untried : &set->tried;
+}
+
+/* Which list it is in matters only if it is the first. */
+static void remove_pending_locked(weft_completions *set, weft__link *link)
+{
+    weft__list_remove(link == set->untried ? &set->untried : &set->tried, link);
+    set->pending_count--;
+}
+
 /* ---- Going in. */
 
 static const void *deliver(weft__early_listener *early)
@@ -52,8 +67,7 @@ static const void *deliver(weft__early_listener *early)
     entry *it = weft__container(early, entry, early);
     weft_completions *set = it->set;
     weft__lock(&set->lock);
-    weft__list_remove(&set->pending, &it->link);
-    set->pending_count--;
+    remove_pending_locked(set, &it->link);
     weft__list_append(&set->settled, &it->link);
     weft__fetch_add(&set->settled_count, 1, seq_cst);
     weft__unlock(&set->lock);
@@ -72,7 +86,7 @@ int weft_completions_add(weft_completions *set, weft_future *future)
         return weft__refuse_memory("a completion set");
     *it = (entry){.early.tell = deliver, .set = set, .future = future};
     weft__lock(&set->lock);
-    weft__list_append(&set->pending, &it->link);
+    weft__list_append(&set->untried, &it->link);
     set->pending_count++;
     weft__unlock(&set->lock);
     if (!weft__listen(future, &it->early.listener, WEFT__HOLD))
@@ -104,15 +118,16 @@ static weft_future *take_settled(weft_completions *set)
     return future;
 }
 
-static weft_future *pin_next_pending(void *context)
+static weft_future *pin_next_pending(void *context, bool moves_on)
 {
     weft_completions *set = context;
     weft__lock(&set->lock);
-    weft_future *next = set->pending && !set->settled ? entry_of(set->pending)->future : NULL;
-    if (next) {
+    if (moves_on && set->pending_count > 0)
+        weft__list_append(&set->tried, weft__list_shift(pending_locked(set)));
+    weft__link *first = set->settled ? NULL : *pending_locked(set);
+    weft_future *next = first ? entry_of(first)->future : NULL;
+    if (next)
         weft__future_keep(next, WEFT__PIN);
-        set->pending = set->pending->next;
-    }
     weft__unlock(&set->lock);
     return next;
 }
@@ -120,13 +135,14 @@ static weft_future *pin_next_pending(void *context)
 /* A wait without limit, by a thread that could starve the set's futures. */
 static int await_helping(weft_completions *set, weft__condition condition)
 {
-    weft__choice choice = {pin_next_pending, set, 0, weft__clock()};
+    weft__choice choice = {pin_next_pending, set, 0};
+    weft_ns since = weft__clock();
     int error = WEFT_TIMEOUT;
     while (error == WEFT_TIMEOUT) {
         weft__lock(&set->lock);
         choice.count = set->pending_count;
         weft__unlock(&set->lock);
-        error = weft_interrupted() ? 0 : weft__help_one_of(&choice, &condition.deadline);
+        error = weft_interrupted() ? 0 : weft__help_one_of(&choice, since, &condition.deadline);
         if (!error)
             error = weft__await(&condition);
     }
@@ -167,12 +183,12 @@ int weft_completions_take(weft_completions *set, weft_ns timeout, weft_future **
 static bool remove_one_pending(weft_completions *set)
 {
     weft__lock(&set->lock);
-    weft__link *link = set->pending;
+    weft__link *link = *pending_locked(set);
     weft__unlock(&set->lock);
     /* If it is too late to stop listening, the entry has moved to `settled`. */
     if (link && weft__unlisten(entry_of(link)->future, &entry_of(link)->early.listener)) {
         weft__lock(&set->lock);
-        weft__list_remove(&set->pending, link);
+        remove_pending_locked(set, link);
         weft__unlock(&set->lock);
         weft__give_block(entry_of(link), sizeof(entry));
     }

@@ -60,6 +60,8 @@ struct weft_future {
     };
 };
 
+struct weft__choice;
+
 /* What sets a kind of future apart. Any member may be NULL or false. No lock is held in a call. */
 typedef struct weft__future_kind {
     /* A cancel has succeeded; the future is pinned. `settled`: it had not started, and its
@@ -71,6 +73,9 @@ typedef struct weft__future_kind {
     int (*help)(weft_future *future, weft_ns *retry_at);
     /* Called under LOCKED while it is pending: an unsettled future that it waits for, or NULL. */
     weft_future *(*blocker)(weft_future *future);
+    /* For one that any of several futures would settle: gives them (help.h). A look at such futures
+     * has a number, and gets none the second time that it asks. */
+    void (*choose)(weft_future *future, uint64_t look, struct weft__choice *choice);
     void (*destroy)(weft_future *future); /* frees it; without this it is a block from the stock */
     bool settled_by_hand;                 /* cancelling fixes its outcome, but does not settle it */
     bool timed;                           /* no rejection policy may run it early */

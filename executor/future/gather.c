@@ -23,9 +23,14 @@ typedef struct {
 struct gather {
     weft__rich_future rich;
     _Atomic size_t users;
-    size_t next_to_run, next_to_await; /* how far waiters have got; under the future's lock */
-    _Atomic weft_ns awaited_since;     /* of an `any`: when a waiter first helped it, or 0 */
-    void *block;                       /* of memory, that it lies in */
+    /* How far waiters have got; under the future's lock: */
+    size_t next_to_run;
+    union {
+        size_t next_to_await; /* of an `all` */
+        uint64_t last_look;   /* of an `any` */
+    };
+    _Atomic weft_ns awaited_since; /* of an `any`: when a waiter first helped it, or 0 */
+    void *block;                   /* of memory, that it lies in */
     size_t count;
     input inputs[];
 };
@@ -188,8 +193,9 @@ static weft_future *blocker(weft_future *future)
     return NULL;
 }
 
-static weft_future *pin_next_input(void *context)
+static weft_future *pin_next_input(void *context, bool moves_on)
 {
+    (void)moves_on;
     gather *self = context;
     weft_future *next = NULL;
     if (!(weft__future_lock(&self->rich.future) & (WEFT__STARTED | WEFT__SETTLED))) {
@@ -200,13 +206,22 @@ static weft_future *pin_next_input(void *context)
     return next;
 }
 
+static void choose(weft_future *future, uint64_t look, weft__choice *choice)
+{
+    gather *self = gather_of(future);
+    weft__future_lock(future);
+    *choice = (weft__choice){pin_next_input, self, self->last_look == look ? 0 : self->count};
+    self->last_look = look;
+    weft__future_unlock(future, 0);
+}
+
 static int help_any(weft_future *future, weft_ns *retry_at)
 {
     gather *self = gather_of(future);
     weft_ns since = 0, now = weft__clock();
     if (weft__compare_exchange(&self->awaited_since, &since, now, acq_rel))
         since = now;
-    return weft__help_one_of(&(weft__choice){pin_next_input, self, self->count, since}, retry_at);
+    return weft__help_one_of(&(weft__choice){pin_next_input, self, self->count}, since, retry_at);
 }
 
 /* ---- Making one. */
@@ -231,7 +246,7 @@ static void destroy(weft_future *future)
 static const weft__future_kind all_kind = {
     .cancelled = cancelled, .blocker = blocker, .destroy = destroy};
 static const weft__future_kind any_kind = {
-    .cancelled = cancelled, .help = help_any, .destroy = destroy};
+    .cancelled = cancelled, .help = help_any, .choose = choose, .destroy = destroy};
 
 static void release_winner(void *winner)
 {
@@ -289,7 +304,7 @@ static inline int gather_new(weft_future *const *futures, size_t count, bool any
                               WEFT__HOLD + WEFT__PIN + (any ? WEFT__STARTED : 0));
     atomic_init(&self->users, count + (any ? 1 : 2));
     atomic_init(&self->awaited_since, 0);
-    self->next_to_run = self->next_to_await = 0;
+    self->next_to_run = self->last_look = 0;
     self->count = count;
 
     size_t already_settled = 0;

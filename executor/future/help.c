@@ -1,6 +1,7 @@
 /* Helping one future along: by running it, or by running the executor that it is queued in. */
 #include "executor/future/help.h"
 
+#include "executor/crew/internal.h"
 #include "executor/run.h"
 
 /* ---- Lending the thread to an executor that has none of its own. */
@@ -63,6 +64,49 @@ bool weft__may_run_here(weft_future *future)
            !(weft__flags_of(future->executor) & (WEFT__ORDERED | WEFT__STOPPED));
 }
 
+/* Tasks that each wait for the one before would nest as deep as the queue is long, though in their
+ * own order they need no nesting at all. So a pool's worker with half its stack gone takes the jobs
+ * as they come, up to the one that it wants. What those wait for is run out of turn again. */
+static WEFT__THREAD_LOCAL struct {
+    uintptr_t outermost; /* where on the stack the first run out of turn began, or 0 */
+    bool takes_turns;
+} nesting;
+
+static bool is_deep(const weft__runner *runner, uintptr_t here)
+{
+    const weft__worker *worker = weft__this_worker();
+    return worker && runner == &worker->runner && runner->executor->kind->elastic &&
+           nesting.outermost - here > worker->crew->traits.stack_size / 2;
+}
+
+static void take_turns_until_started(weft__worker *worker, weft_future *future)
+{
+    weft_executor *ex = &worker->crew->executor;
+    nesting.takes_turns = true;
+    for (unsigned misses = 0; weft__may_run_here(future);) {
+        weft__job job;
+        if (!ex->kind->take(worker, &job)) {
+            weft__back_off(misses++);
+            continue;
+        }
+        weft__return_vacancy(ex);
+        weft__room_made(ex);
+        weft__run(&worker->runner, &job);
+    }
+    nesting.takes_turns = false;
+}
+
+static void run_here(weft__runner *runner, weft_future *future, bool inherits)
+{
+    uintptr_t outer = nesting.outermost, here = (uintptr_t)__builtin_frame_address(0);
+    nesting.outermost = outer ? outer : here;
+    if (outer && !nesting.takes_turns && is_deep(runner, here))
+        take_turns_until_started(weft__this_worker(), future);
+    else
+        weft__run_out_of_turn(runner, future, inherits);
+    nesting.outermost = outer;
+}
+
 static int help_task(weft_future *future, weft__wait_mode mode, weft_ns *retry_at)
 {
     /* Being one of its runners keeps an executor alive: the common case, and the cheap one. */
@@ -71,7 +115,7 @@ static int help_task(weft_future *future, weft__wait_mode mode, weft_ns *retry_a
     weft__runner *runner = NULL;
     int error = ex ? weft__find_helper(ex, future, &runner, retry_at) : 0;
     if (runner)
-        weft__run_out_of_turn(runner, future, mode == WEFT__SHARING_INTERRUPTS);
+        run_here(runner, future, mode == WEFT__SHARING_INTERRUPTS);
     if (!inside)
         weft__release(ex);
     return error;

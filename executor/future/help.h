@@ -28,15 +28,16 @@ int weft__help(weft_future *future, weft__wait_mode mode, weft_ns *retry_at);
 int weft__await_helping(weft_future *future, weft__wait_mode mode);
 
 /* Futures, any one of which would do. */
-typedef struct {
-    weft_future *(*pin_next)(void *context); /* round and round; NULL once the wait is over */
+typedef struct weft__choice {
+    /* Round and round; NULL once the wait is over. `moves_on`: the last one was no use. */
+    weft_future *(*pin_next)(void *context, bool moves_on);
     void *context;
     size_t count;
-    weft_ns since; /* when the wait began */
 } weft__choice;
 
-/* Runs something that one of them waits for, if the caller may and nobody else is free to. Sets
- * `retry_at`, and gives 0, or WEFT_DEADLOCK if none of them could ever settle. */
-int weft__help_one_of(const weft__choice *choice, weft_ns *retry_at);
+/* Runs something that one of them waits for, if the caller may and nobody else is free to. The
+ * wait began at `since`. Sets `retry_at`, and gives 0, or WEFT_DEADLOCK if none could ever settle.
+ */
+int weft__help_one_of(const weft__choice *choice, weft_ns since, weft_ns *retry_at);
 
 #endif

@@ -8,10 +8,50 @@
 
 enum { FIRST_STEPS = 16 };
 
+/* Pinned futures. */
+typedef struct {
+    weft_future **futures;
+    size_t count, room;
+} pile;
+
+static bool widen(pile *it)
+{
+    size_t room = it->room ? 2 * it->room : FIRST_STEPS;
+    weft_future **futures = weft__reallocate(it->futures, room * sizeof(weft_future *));
+    if (futures) {
+        it->futures = futures;
+        it->room = room;
+    }
+    return futures != NULL;
+}
+
+/* Takes over a pin. False: there is no memory, so it has given that up. */
+static bool push(pile *it, weft_future *future)
+{
+    bool fits = it->count < it->room || widen(it);
+    if (fits)
+        it->futures[it->count++] = future;
+    else
+        weft__future_let_go(future, WEFT__PIN);
+    return fits;
+}
+
+static weft_future *pop(pile *it)
+{
+    return it->count > 0 ? it->futures[--it->count] : NULL;
+}
+
+static void clear(pile *it)
+{
+    while (it->count > 0)
+        weft__future_let_go(pop(it), WEFT__PIN);
+    if (it->futures)
+        weft__free(it->futures);
+}
+
 typedef struct {
     weft_future *goal;
-    weft_future **steps; /* all but the last */
-    size_t count, room;
+    pile steps;        /* all but the last */
     weft_future *last; /* NULL while it is at the goal */
     uint64_t progress; /* of the last step, when it was last helped */
 } path;
@@ -24,15 +64,14 @@ static weft_future *last_step(const path *way)
 static void step_back(path *way)
 {
     weft__future_let_go(way->last, WEFT__PIN);
-    way->last = way->count > 0 ? way->steps[--way->count] : NULL;
+    way->last = pop(&way->steps);
 }
 
 static void leave_path(path *way)
 {
-    while (way->last)
-        step_back(way);
-    if (way->steps)
-        weft__free(way->steps);
+    if (way->last)
+        weft__future_let_go(way->last, WEFT__PIN);
+    clear(&way->steps);
 }
 
 /* NULL if it is waiting for no other future. */
@@ -49,27 +88,14 @@ static weft_future *pin_blocker(weft_future *future)
     return blocker;
 }
 
-static bool widen(path *way)
-{
-    size_t room = way->room ? 2 * way->room : FIRST_STEPS;
-    weft_future **steps = weft__reallocate(way->steps, room * sizeof(weft_future *));
-    if (steps) {
-        way->steps = steps;
-        way->room = room;
-    }
-    return steps != NULL;
-}
-
 /* Returns false at the end of the way. */
 static bool step_down(path *way)
 {
     weft_future *blocker = pin_blocker(last_step(way));
     if (!blocker)
         return false;
-    if (way->last && (way->count < way->room || widen(way)))
-        way->steps[way->count++] = way->last;
-    else if (way->last) /* it will be found again from the step before */
-        weft__future_let_go(way->last, WEFT__PIN);
+    if (way->last) /* if it does not fit, it will be found again from the step before */
+        push(&way->steps, way->last);
     way->last = blocker;
     return true;
 }
@@ -159,31 +185,63 @@ int weft__await_helping(weft_future *future, weft__wait_mode mode)
 #define SHORTEST_PAUSE (200 * WEFT_MICROSECOND)
 #define LONGEST_PAUSE (250 * WEFT_MILLISECOND)
 
-enum { MOVED = 1 };
+/* One look at them all. Some may be waiting for a choice of their own, and so on to any depth. */
+typedef struct {
+    pile choices; /* that it has yet to look into */
+    weft_ns *retry_at;
+    bool has_moved; /* something has, so the look is over */
+    bool has_hope;  /* not all that it has seen is behind the caller on an ordered executor */
+} look;
 
-/* Helps whatever a future is waiting for at the moment, and gives up the caller's pin on it. Gives
- * 0, WEFT_DEADLOCK or MOVED. */
-static int nudge(weft_future *pinned, weft_ns *retry_at)
+/* Helps whatever a future is waiting for at the moment, and gives up the caller's pin on it. */
+static void nudge(look *it, weft_future *pinned)
 {
     enum { STEPS_PER_MOVE = 16 }; /* more moves pay for the walk down a long path */
     path way = {.goal = pinned};
-    int result = 0;
-    for (size_t moves = 0; moves <= way.count / STEPS_PER_MOVE; moves++) {
+    for (size_t moves = 0; moves <= way.steps.count / STEPS_PER_MOVE; moves++) {
         while (way.last && weft__is_settled(way.last))
             step_back(&way);
         while (step_down(&way)) {
         }
-        uint64_t progress = progress_of(last_step(&way));
-        int error = weft__help(last_step(&way), WEFT__UNTIL_INTERRUPTED, retry_at);
-        if (progress_of(last_step(&way)) == progress) {
-            result = result ? result : error;
+        weft_future *future = last_step(&way);
+        uint64_t progress = progress_of(future);
+        if (progress == 0 && weft__kind_of(future, weft__word_of(future))->choose) {
+            weft__future_keep(future, WEFT__PIN);
+            it->has_hope |= !push(&it->choices, future);
             break;
         }
-        result = MOVED;
+        it->has_hope |= weft__help(future, WEFT__UNTIL_INTERRUPTED, it->retry_at) != WEFT_DEADLOCK;
+        if (progress_of(future) == progress)
+            break;
+        it->has_moved = true;
     }
     leave_path(&way);
     weft__future_let_go(pinned, WEFT__PIN);
-    return result;
+}
+
+static void nudge_each(look *it, const weft__choice *choice)
+{
+    for (size_t i = 0; i < choice->count && !it->has_moved; i++) {
+        weft_future *future = choice->pin_next(choice->context, i > 0);
+        if (future)
+            nudge(it, future);
+        else
+            it->has_moved = true;
+    }
+}
+
+static void nudge_nested(look *it)
+{
+    static _Atomic uint64_t looks;
+    uint64_t number = it->choices.count > 0 ? weft__fetch_add(&looks, 1, relaxed) + 1 : 0;
+    while (!it->has_moved && it->choices.count > 0) {
+        weft_future *future = pop(&it->choices);
+        weft__choice choice;
+        weft__kind_of(future, weft__word_of(future))->choose(future, number, &choice);
+        nudge_each(it, &choice);
+        weft__future_let_go(future, WEFT__PIN);
+    }
+    clear(&it->choices);
 }
 
 /* Whether another worker of the caller's crew is free. One that stays idle for long, with nothing
@@ -199,33 +257,24 @@ static bool may_leave_to_colleague(weft_ns waited)
            (waited < LONGEST_PAUSE || weft__has_passed(ex->kind->due(ex)));
 }
 
-int weft__help_one_of(const weft__choice *choice, weft_ns *retry_at)
+int weft__help_one_of(const weft__choice *choice, weft_ns since, weft_ns *retry_at)
 {
-    enum { DEEPEST_CHOICE = 8 }; /* one of the futures may itself be a choice */
-    static WEFT__THREAD_LOCAL uint8_t depth;
-
     /* Nothing announces that one has become the caller's to run, so it looks, ever less often. */
-    weft_ns now = weft__clock(), waited = now - choice->since;
+    weft_ns now = weft__clock(), waited = now - since;
     *retry_at = now + (waited < SHORTEST_PAUSE  ? SHORTEST_PAUSE
                        : waited < LONGEST_PAUSE ? waited
                                                 : LONGEST_PAUSE);
     /* The one that it ran might be the slowest, so it leaves them to others where it can. */
-    if (depth == DEEPEST_CHOICE || may_leave_to_colleague(waited))
+    if (may_leave_to_colleague(waited))
         return 0;
 
-    size_t hopeless = 0;
-    int result = 0;
+    look it = {.retry_at = retry_at, .has_hope = choice->count == 0};
     weft__runner stand_in;
     stand_in_if_awaited(&stand_in);
-    depth++;
-    for (size_t i = 0; i < choice->count && result != MOVED; i++) {
-        weft_future *future = choice->pin_next(choice->context);
-        result = future ? nudge(future, retry_at) : MOVED;
-        hopeless += result == WEFT_DEADLOCK;
-    }
-    depth--;
+    nudge_each(&it, choice);
+    nudge_nested(&it);
     stop_standing_in(&stand_in);
-    if (result == MOVED)
+    if (it.has_moved)
         *retry_at = WEFT__NOW;
-    return hopeless > 0 && hopeless == choice->count ? WEFT_DEADLOCK : 0;
+    return it.has_moved || it.has_hope ? 0 : WEFT_DEADLOCK;
 }

@@ -108,6 +108,44 @@ CONTRACT(waiting_for_any, !kind->ordered)
     assert_not_starved(kind, join_any, 1);
 }
 
+/* There are two ways into each level, so a look that tried them all would never end. */
+static int join_nested_anys(void *runs)
+{
+    weft_future *never = NULL, *inner = queue_task(weft_current(), runs);
+    weft_promise *promise = weft_promise_new(NULL, NULL, &never);
+    weft_future *barren = weft_future_retain(never);
+    for (int level = 0; level < 100; level++) {
+        weft_future *old[] = {inner, never, barren, barren};
+        (void)weft_future_any(old, 2, &inner);
+        (void)weft_future_any(old + 2, 2, &barren);
+        weft_future_release(old[0]);
+        weft_future_release(old[2]);
+    }
+    int outcome = join_combined(weft_future_any, inner, barren);
+    weft_promise_settle(promise, 0);
+    weft_future_release(never);
+    return outcome;
+}
+
+CONTRACT(waiting_for_anys_inside_each_other, !kind->ordered)
+{
+    assert_not_starved(kind, join_nested_anys, 1);
+}
+
+static int join_any_of_a_task_that_does_the_same(void *runs)
+{
+    weft_future *child = NULL;
+    if (latch_signal(runs) == LINKS - 1)
+        return 0;
+    (void)weft_submit(weft_current(), join_any_of_a_task_that_does_the_same, runs, &child);
+    return join_combined(weft_future_any, child, weft_future_retain(child));
+}
+
+CONTRACT(waiting_for_any_inside_a_task_that_such_a_wait_runs, !kind->ordered)
+{
+    assert_not_starved(kind, join_any_of_a_task_that_does_the_same, LINKS);
+}
+
 static int take_completions(void *runs)
 {
     weft_completions *set = weft_completions_new();

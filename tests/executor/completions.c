@@ -137,3 +137,38 @@ TEST(set_has_a_future_as_soon_as_anyone_can_see_it_settled)
         release_each(&p, 1);
     }
 }
+
+enum { LINGERING = 50000 };
+
+/* It would take minutes if each take looked at every promise first. */
+static int take_tasks_from_among_promises(void *unused)
+{
+    (void)unused;
+    static weft_promise *promises[LINGERING];
+    weft_completions *set = weft_completions_new();
+    weft_future *future = NULL;
+    int status = 0;
+    for (int i = 0; i < LINGERING; i++) {
+        promises[i] = weft_promise_new(NULL, NULL, &future);
+        status |= weft_completions_add(set, future);
+        weft_future_release(future);
+    }
+    for (int i = 0; i < LINGERING; i++) {
+        status |= weft_submit(weft_current(), idle_task, NULL, &future);
+        status |= weft_completions_add(set, future);
+        weft_future_release(future);
+        status |= weft_completions_take(set, WEFT_FOREVER, &future);
+        weft_future_release(future);
+    }
+    for (int i = 0; i < LINGERING; i++)
+        weft_promise_settle(promises[i], 0);
+    weft_completions_free(set);
+    return status;
+}
+
+TEST(futures_that_linger_in_a_set_do_not_slow_a_workers_takes)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    assert_ok(finish(submit(pool, take_tasks_from_among_promises, NULL)));
+    weft_close(pool);
+}

@@ -103,6 +103,8 @@ RECHECKS = [
      "executor/future/unseen.c", "listeners = «word & out_of_the_way» ?", "0"),
     ("search_takes_a_decided_any_for_a_holder", "deciding_of_an_any",
      "executor/future/unseen.c", "return («word & out_of_the_way») || found", "0"),
+    ("nested_choice_is_not_pinned", "worker_against_stages", "executor/future/path.c",
+     "«weft__future_keep(future, WEFT__PIN)»; it->has_hope", NOTHING),
     ("set_hands_back_a_future_that_is_still_settling", "completions_against",
      "executor/future/completions.c", "«!weft__is_settled(future)»", "false"),
     ("any_misses_an_input_that_settles_meanwhile", "all_and_any", "executor/future/gather.c",

@@ -182,6 +182,11 @@ static int join_derived(probe *task)
         goal = weft_future_retain(last->future);
     else
         require((shape == 1 ? weft_future_all : weft_future_any)(inputs, 2, &goal) == 0);
+    if (pick(3) == 0) { /* so that there may be a choice inside a choice */
+        inputs[0] = goal;
+        require(weft_future_any(inputs, 2, &goal) == 0);
+        weft_future_release(inputs[0]);
+    }
     weft_future_join(goal);
     weft_future_release(goal);
     weft_future_release(outside.future);
