@@ -11,7 +11,7 @@
 #include "forkjoin/sort/merge.h"
 
 enum {
-    PREFETCH_DISTANCE = 12, /* items ahead that elements are fetched: about one memory latency */
+    PREFETCH_DISTANCE = 24, /* items ahead that elements are fetched: a page walk and a miss */
     FEW = 8,                /* items that sort_few takes */
 };
 
