@@ -1,8 +1,9 @@
 /* weft_parallel_for: a range is halved by joins until its pieces are small enough.
  *
- * With no grain given, a loop is cut finely, so that uneven work ends evenly. But a short loop
- * would be slowed by that. So a seat remembers how long the last loop of that function and about
- * that length took, and cuts this one into pieces that are worth stealing. */
+ * With no grain given, a loop is cut finely, and a thread's last piece more finely still, so that
+ * uneven work ends evenly. But a short loop would be slowed by that. So a seat remembers how long
+ * the last loop of that function and about that length took, and cuts this one into pieces that are
+ * worth stealing. */
 #include "forkjoin/loop.h"
 
 #include "forkjoin/visit.h"
@@ -11,6 +12,7 @@ typedef struct {
     weft__range_fn fn;
     void *arg;
     size_t begin, end, grain;
+    size_t last_grain;   /* in place of `grain`, for a thread that has nothing else on offer */
     size_t low_bits;     /* cleared in the index of a cut, to round it down */
     _Atomic int failure; /* the first */
 } loop;
@@ -20,19 +22,25 @@ typedef struct {
     size_t begin, end;
 } piece;
 
+static bool is_to_be_cut(const loop *whole, size_t size)
+{
+    return size > whole->last_grain &&
+           !weft__skips(weft__my_seat(), weft__as_join_kind(whole->fn)) &&
+           (size > whole->grain || weft__offers_at(weft__my_seat()) == 0);
+}
+
 static int run_piece(void *arg)
 {
     const piece *self = arg;
     loop *whole = self->whole;
     size_t begin = self->begin, end = self->end;
     while (begin != end && !weft__load(&whole->failure, relaxed)) {
-        bool large = end - begin > whole->grain;
-        if (large && !weft__skips(weft__my_seat(), weft__as_join_kind(whole->fn))) {
+        if (is_to_be_cut(whole, end - begin)) {
             size_t middle = (begin + (end - begin) / 2) & ~whole->low_bits;
             return weft__split(weft__as_join_kind(whole->fn), run_piece,
                                &(piece){whole, begin, middle}, &(piece){whole, middle, end});
         }
-        size_t stop = large ? begin + whole->grain : end;
+        size_t stop = end - begin > whole->grain ? begin + whole->grain : end;
         weft__keep_first_failure(&whole->failure, whole->fn(begin, stop, whole->arg));
         begin = stop;
     }
@@ -48,7 +56,7 @@ static int run_loop(void *arg)
 
 void weft__for_each(size_t count, size_t grain, weft__range_fn fn, void *arg)
 {
-    run_loop(&(loop){.fn = fn, .arg = arg, .end = count, .grain = grain});
+    run_loop(&(loop){.fn = fn, .arg = arg, .end = count, .grain = grain, .last_grain = grain});
 }
 
 /* ---- Choosing the grain. */
@@ -56,22 +64,55 @@ void weft__for_each(size_t count, size_t grain, weft__range_fn fn, void *arg)
 enum {
     FEWEST_EACH = 2, /* pieces for each worker: enough for a loop that is not short after all */
     MOST_EACH = 64,
-    LONG_NS = 1000000,              /* a loop that takes this long gets the most pieces */
-    PIECE_NS = LONG_NS / MOST_EACH, /* several times the cost of a steal */
+    PIECE_NS = 15625,                   /* several times the cost of a steal */
+    LONG_NS = 8 * MOST_EACH * PIECE_NS, /* so that a last piece is halved up to three times */
     /* Long pieces begin at a multiple of this, so that vectors of an array stay aligned. */
     ROUND = 16,
     LEAST_ROUNDED = 64 * ROUND,
 };
 
-static void choose_grain(loop *whole, uint32_t expected_ns)
+static weft__loop_memo *memo_place(uint32_t key)
 {
-    size_t each = expected_ns / PIECE_NS > FEWEST_EACH ? expected_ns / PIECE_NS : FEWEST_EACH;
-    whole->grain = weft__piece_size(whole->end - whole->begin,
-                                    each * weft__ways_to_share(weft__my_seat()->team));
+    return &weft__my_seat()->loops[(key ^ key >> 4 ^ key >> 8) % WEFT__LOOP_MEMOS];
+}
+
+weft__loop_memo weft__recall_loop(weft_fn kind, size_t count)
+{
+    uint32_t key = (uint32_t)((uintptr_t)kind + (uintptr_t)__builtin_clzll(count | 1));
+    return memo_place(key)->key == key ? *memo_place(key) : (weft__loop_memo){key, LONG_NS, 0};
+}
+
+void weft__remember_loop(weft__loop_memo memo, weft_ns start)
+{
+    weft_ns duration = weft__clock() - start;
+    memo.duration = duration < LONG_NS ? (uint32_t)duration : LONG_NS;
+    *memo_place(memo.key) = memo;
+}
+
+size_t weft__size_worth_stealing(weft__loop_memo memo, size_t count)
+{
+    size_t each = memo.duration / PIECE_NS > FEWEST_EACH ? memo.duration / PIECE_NS : FEWEST_EACH;
+    return weft__piece_size(count, each * weft__ways_to_share(weft__my_seat()->team));
+}
+
+static void widen(loop *whole, size_t by)
+{
+    whole->grain += by;
+    whole->last_grain += by;
+}
+
+static void choose_grain(loop *whole, weft__loop_memo memo)
+{
+    size_t count = whole->end - whole->begin;
+    size_t least = weft__piece_size(count, MOST_EACH * weft__ways_to_share(weft__my_seat()->team));
+    whole->last_grain = weft__size_worth_stealing(memo, count);
+    whole->grain = whole->last_grain > least ? whole->last_grain : least;
     if (whole->grain >= LEAST_ROUNDED) {
         whole->low_bits = ROUND - 1;
         /* Rounded halves are not quite even, and the larger must not need another cut. */
-        whole->grain = (whole->grain + 3 * ROUND) & ~whole->low_bits;
+        widen(whole, 3 * ROUND);
+        whole->grain &= ~whole->low_bits;
+        whole->last_grain &= ~whole->low_bits;
     }
 }
 
@@ -96,7 +137,7 @@ static int run_with_lead(loop *whole, int lead)
     size_t count = whole->end - whole->begin, step = count / STEPS_IN_RANGE;
     int steps = lead / LEAD_FOR_STEP;
     size_t cut = (whole->begin + count / 2 + step * (size_t)steps) & ~whole->low_bits;
-    whole->grain += step * (size_t)abs(steps); /* so that the longer side has no more pieces */
+    widen(whole, step * (size_t)abs(steps)); /* so that the longer side has no more pieces */
 
     weft__seat *seat = weft__my_seat();
     seat->thief_lag = 0;
@@ -111,20 +152,15 @@ static int run_with_no_grain(void *arg)
 {
     loop *whole = arg;
     size_t count = whole->end - whole->begin;
-    uint32_t key = (uint32_t)((uintptr_t)whole->fn + (uintptr_t)__builtin_clzll(count | 1));
-    weft__loop_memo *kept = &weft__my_seat()->loops[(key ^ key >> 4 ^ key >> 8) % WEFT__LOOP_MEMOS];
-    weft__loop_memo memo = kept->key == key ? *kept : (weft__loop_memo){key, LONG_NS, 0};
-
-    choose_grain(whole, memo.duration);
+    weft__loop_memo memo = weft__recall_loop(weft__as_join_kind(whole->fn), count);
+    choose_grain(whole, memo);
     weft_ns start = weft__clock();
     if (count >= STEPS_IN_RANGE && memo.duration >= SHORTEST_LED_NS &&
         memo.duration < LONGEST_LED_NS)
         memo.lead = run_with_lead(whole, memo.lead);
     else
         run_loop(whole);
-    weft_ns duration = weft__clock() - start;
-    memo.duration = duration < LONG_NS ? (uint32_t)duration : LONG_NS;
-    *kept = memo;
+    weft__remember_loop(memo, start);
     return weft__load(&whole->failure, relaxed);
 }
 
@@ -136,6 +172,7 @@ int weft_parallel_for(weft_executor *ex, size_t begin, size_t end, size_t grain,
         error = fn ? weft__check_range(begin, end) : weft__refuse_null("fn");
     if (error)
         return error;
-    loop whole = {.fn = fn, .arg = arg, .begin = begin, .end = end, .grain = grain};
+    loop whole = {
+        .fn = fn, .arg = arg, .begin = begin, .end = end, .grain = grain, .last_grain = grain};
     return weft__compute_in(ex, grain == 0 && begin != end ? run_with_no_grain : run_loop, &whole);
 }

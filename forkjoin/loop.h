@@ -16,6 +16,11 @@ void weft__for_each(size_t count, size_t grain, weft__range_fn fn, void *arg);
  * A kind is only ever compared. The type between is one that any function may be cast through. */
 #define weft__as_join_kind(function) ((weft_fn)(void (*)(void))(function))
 
+/* What the caller's seat knows of loops of that kind and about that length. */
+weft__loop_memo weft__recall_loop(weft_fn kind, size_t count);
+void weft__remember_loop(weft__loop_memo memo, weft_ns start); /* of a call that has just ended */
+size_t weft__size_worth_stealing(weft__loop_memo memo, size_t count);
+
 static inline int weft__check_range(size_t begin, size_t end)
 {
     if (end < begin)

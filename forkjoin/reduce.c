@@ -1,5 +1,6 @@
 /* weft_parallel_reduce: a range is halved by joins, and the halves' accumulators are combined on
- * the way back. Where it is cut depends on nothing but the range and the grain. */
+ * the way back. Where it is cut depends on nothing but the range and the grain.
+ * With no grain given, only ranges that are worth stealing are offered: see loop.c. */
 #include "forkjoin/loop.h"
 #include "forkjoin/visit.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     weft_reducer reducer;
     void *arg;
     size_t grain;
+    size_t unshared;     /* a range of up to this size is left to one thread */
     _Atomic int failure; /* the first */
 } reduction;
 
@@ -62,7 +64,7 @@ static void reduce_halves(const share *self)
     share right = {whole, middle, self->end, new_accumulator(whole, &space)};
 
     weft_fn kind = weft__as_join_kind(whole->reducer.fold);
-    if (weft__skips(weft__my_seat(), kind)) {
+    if (self->end - self->begin <= whole->unshared || weft__skips(weft__my_seat(), kind)) {
         reduce_share(&left);
         reduce_share(&right);
     } else {
@@ -85,6 +87,18 @@ static int reduce_share(void *arg)
         weft__keep_first_failure(
             &whole->failure,
             whole->reducer.fold(self->begin, self->end, self->accumulator, whole->arg));
+    return 0;
+}
+
+static int reduce_with_no_grain(void *arg)
+{
+    const share *all = arg;
+    size_t count = all->end - all->begin;
+    weft__loop_memo memo = weft__recall_loop(weft__as_join_kind(all->whole->reducer.fold), count);
+    all->whole->unshared = weft__size_worth_stealing(memo, count);
+    weft_ns start = weft__clock();
+    reduce_share(arg);
+    weft__remember_loop(memo, start);
     return 0;
 }
 
@@ -122,12 +136,13 @@ int weft_parallel_reduce(weft_executor *ex, size_t begin, size_t end, size_t gra
     if (check_reducer(reducer) || weft__check_range(begin, end))
         return WEFT_INVALID;
 
-    reduction whole = {*reducer, arg, grain ? grain : automatic_grain(end - begin), 0};
+    reduction whole = {
+        .reducer = *reducer, .arg = arg, .grain = grain ? grain : automatic_grain(end - begin)};
     accumulator_space space;
     share all = {&whole, begin, end, new_accumulator(&whole, &space)};
     if (!all.accumulator)
         return weft__refuse_memory("an accumulator");
-    error = weft__compute_in(ex, reduce_share, &all);
+    error = weft__compute_in(ex, grain ? reduce_share : reduce_with_no_grain, &all);
     if (error == 0)
         error = weft__load(&whole.failure, relaxed);
     if (error == 0)
