@@ -117,7 +117,8 @@ static bool search_is_over(void *a_search)
         return true;
     bool fleeting = false;
     self->found = self->shelf ? weft__take_from_shelf(self->shelf) : NULL;
-    for (weft__seat *seat = weft__first_seat(self->team); seat && !self->found; seat = seat->next)
+    for (weft__seat *seat = weft__first_seat(self->team); seat && !self->found;
+         seat = weft__next_seat(seat))
         self->found = weft__rob(seat, self->group, &fleeting);
     self->fleeting += fleeting;
     return self->found || self->fleeting >= WEFT__MOST_FLEETING;

@@ -38,7 +38,8 @@ static bool drain(weft_executor *ex, weft__job *job)
 {
     weft__forkjoin *self = weft__forkjoin_of(ex);
     bool found = weft__fifo_drain(&self->outside, job);
-    for (weft__seat *seat = weft__first_seat(self->team); seat && !found; seat = seat->next)
+    for (weft__seat *seat = weft__first_seat(self->team); seat && !found;
+         seat = weft__next_seat(seat))
         found = weft__deque_take(&seat->tasks, true, job);
     return found;
 }
@@ -84,7 +85,8 @@ static void read_counts(weft_executor *ex, weft__reading *reading)
     if (!self->team) /* it is still being made */
         return;
     reading->steals = weft__load(&self->team->steals, relaxed);
-    for (const weft__seat *seat = weft__first_seat(self->team); seat; seat = seat->next)
+    for (const weft__seat *seat = weft__load(&self->team->newest, acquire); seat;
+         seat = seat->older)
         reading->accepted += weft__load(&seat->tasks.accepted, acquire);
 }
 

@@ -43,7 +43,7 @@ void weft__call_forkjoin_worker(const weft__seat *seat)
 
 static void call_helper_if_wanted(weft__team *team)
 {
-    for (const weft__seat *seat = weft__first_seat(team); seat; seat = seat->next)
+    for (const weft__seat *seat = weft__first_seat(team); seat; seat = weft__next_seat(seat))
         if (weft__offers_at(seat) != 0) {
             weft__call_plain_worker(team);
             return;
@@ -53,7 +53,7 @@ static void call_helper_if_wanted(weft__team *team)
 /* Sets `*met_hold` if it passed over offers that are held back. */
 static weft__loot steal_any(weft__team *team, bool *met_hold)
 {
-    for (weft__seat *seat = weft__first_seat(team); seat; seat = seat->next) {
+    for (weft__seat *seat = weft__first_seat(team); seat; seat = weft__next_seat(seat)) {
         if (weft__is_held_from_plain_worker(seat)) {
             *met_hold = true;
             continue;

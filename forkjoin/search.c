@@ -39,7 +39,7 @@ __attribute__((noinline)) static weft_ns seats_due(const weft__team *team)
 {
     bool stopped = weft__flags_of(team->executor) & WEFT__STOPPED; /* offers are left to makers */
     weft_ns earliest = WEFT_FOREVER;
-    for (weft__seat *seat = weft__first_seat(team); seat; seat = seat->next) {
+    for (weft__seat *seat = weft__first_seat(team); seat; seat = weft__next_seat(seat)) {
         if (weft__deque_may_hold_jobs(&seat->tasks))
             return WEFT__NOW;
         if (stopped)
@@ -61,8 +61,10 @@ weft_ns weft__forkjoin_due(weft_executor *ex)
 /* The first look only spares the sign's cache line, which every fork reads. */
 static void lower_sign_if_bare(weft__forkjoin *pool)
 {
-    if (seats_due(pool->team) == WEFT_FOREVER && weft__begin_check(&pool->sign))
-        weft__end_check(&pool->sign, seats_due(pool->team) != WEFT_FOREVER);
+    if (seats_due(pool->team) != WEFT_FOREVER || !weft__begin_check(&pool->sign))
+        return;
+    weft__end_check(&pool->sign, seats_due(pool->team) != WEFT_FOREVER);
+    weft__store_seats(pool->team);
 }
 
 void weft__call_another(weft__forkjoin *pool)
@@ -128,12 +130,14 @@ static bool steal_from(weft__seat *seat, weft__job *job)
 __attribute__((noinline)) static bool steal(const weft__team *team, weft__job *job)
 {
     const weft__seat *own = weft__member.seat;
-    weft__seat *start = own && own->next ? own->next : weft__first_seat(team), *seat = start;
-    do {
+    weft__seat *start = own ? weft__next_seat(own) : NULL;
+    for (weft__seat *seat = start; seat; seat = weft__next_seat(seat))
         if (steal_from(seat, job))
             return true;
-        seat = seat->next ? seat->next : weft__first_seat(team);
-    } while (seat != start);
+    for (weft__seat *seat = weft__first_seat(team); seat;
+         seat = seat == own ? NULL : weft__next_seat(seat))
+        if (steal_from(seat, job))
+            return true;
     return false;
 }
 
@@ -168,7 +172,7 @@ __attribute__((noinline)) static bool is_in_the_way(const weft__team *team)
 {
     uint64_t census = weft__load(&team->crew->census, seq_cst);
     int others = weft__busy_workers(team) + weft__searching(census) - 1;
-    for (const weft__seat *seat = weft__first_seat(team); seat; seat = seat->next)
+    for (const weft__seat *seat = weft__first_seat(team); seat; seat = weft__next_seat(seat))
         if (!weft__has_passed(weft__held_until(seat, others)))
             return true;
     return false;

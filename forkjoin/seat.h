@@ -103,7 +103,11 @@ struct weft__seat {
     weft__evidence evidence;
     int thief_lag; /* 1 if it had to wait for its latest join that was stolen, and -1 if not */
     weft__loop_memo loops[WEFT__LOOP_MEMOS];
-    weft__link vacancy; /* while there is no occupant; under the team's lock */
+
+    /* Its team's: */
+    weft__link vacancy;   /* while there is no occupant; under the team's lock */
+    weft__seat *previous; /* in the row; under that lock */
+    weft__seat *older;    /* the seat that was made before it */
 
     /* What thieves poll. The joins on offer are those numbered from `stolen` up to `pushed`. */
     alignas(WEFT__CACHE_LINE) _Atomic uint32_t pushed;
@@ -116,7 +120,7 @@ struct weft__seat {
     _Atomic weft_ns ignored_until; /* by idle workers; WEFT__NOW if it is not */
     weft__link *last_stolen;       /* or `origin`; under the lock */
     weft__link *shelves;           /* oldest first; under the lock */
-    weft__seat *next;              /* in its team; set before the seat is published */
+    _Atomic(weft__seat *) next;    /* in its team's row; written under the team's lock */
 
     alignas(WEFT__CACHE_LINE) weft__deque tasks; /* used only by a fork-join pool's workers */
     _Atomic uint32_t ignored_era;                /* when `ignored_until` was set */

@@ -7,6 +7,9 @@
 /* Offers that keep one worker fed. Each doubling of the workers calls for one more. */
 enum { ENOUGH_FOR_ONE = 3 };
 
+/* So that guests who come and go seldom change the row, which thieves have in their caches. */
+enum { MOST_VACANCIES = 4 };
+
 weft__fork_hints weft__no_hints;
 WEFT__THREAD_LOCAL weft__fork_hints *weft__hints = &weft__no_hints;
 
@@ -64,12 +67,12 @@ static void measure(weft__attachment *attachment)
 static void team_free(weft__attachment *attachment)
 {
     weft__team *team = team_at(attachment);
-    weft__seat *seat = weft__first_seat(team);
-    while (seat != &team->lobby) {
-        weft__seat *next = seat->next;
+    weft__seat *seat = weft__load(&team->newest, relaxed);
+    while (seat) {
+        weft__seat *older = seat->older;
         weft__deque_destroy(&seat->tasks);
         weft__free(seat);
-        seat = next;
+        seat = older;
     }
     weft__free(team);
 }
@@ -78,7 +81,7 @@ static void team_init(weft__team *team, weft_executor *ex)
 {
     *team = (weft__team){.attachment = {team_free, measure},
                          .executor = ex,
-                         .seats = &team->lobby,
+                         .row = &team->lobby,
                          .calling = !ex || ex->kind->runs_at_once};
     weft__seat_init(&team->lobby, team);
     set_width(team, 1);
@@ -123,6 +126,48 @@ weft__team *weft__lone_team(void)
 
 /* ---- Sitting. */
 
+static void put_in_row_locked(weft__team *team, weft__seat *seat)
+{
+    weft__seat *front = weft__first_seat(team);
+    front->previous = seat;
+    seat->previous = NULL;
+    weft__store(&seat->next, front, seq_cst);
+    weft__store(&team->row, seat, seq_cst);
+    /* No worker would be watching the time, if it came to be ignored while it was out of sight. */
+    weft__store(&seat->ignored_until, WEFT__NOW, seq_cst);
+}
+
+static void take_from_row_locked(weft__team *team, const weft__seat *seat)
+{
+    weft__seat *next = weft__next_seat(seat);
+    next->previous = seat->previous;
+    weft__store(seat->previous ? &seat->previous->next : &team->row, next, seq_cst);
+}
+
+static weft__seat *seat_at(weft__link *vacancy)
+{
+    return weft__container(vacancy, weft__seat, vacancy);
+}
+
+static void store_seats_locked(weft__team *team)
+{
+    for (; team->vacancies > MOST_VACANCIES; team->vacancies--) {
+        weft__seat *seat = seat_at(team->vacant->previous);
+        if (!weft__deque_seems_empty(&seat->tasks))
+            return;
+        take_from_row_locked(team, seat);
+        weft__list_remove(&team->vacant, &seat->vacancy);
+        weft__list_prepend(&team->stored, &seat->vacancy);
+    }
+}
+
+void weft__store_seats(weft__team *team)
+{
+    weft__lock(&team->lock);
+    store_seats_locked(team);
+    weft__unlock(&team->lock);
+}
+
 static weft__seat *add_seat(weft__team *team)
 {
     weft__seat *seat = weft__allocate_lines(sizeof *seat);
@@ -130,8 +175,24 @@ static weft__seat *add_seat(weft__team *team)
         return NULL;
     weft__seat_init(seat, team);
     weft__lock(&team->lock);
-    seat->next = weft__first_seat(team);
-    weft__store(&team->seats, seat, seq_cst);
+    seat->older = weft__load(&team->newest, relaxed);
+    weft__store(&team->newest, seat, release);
+    put_in_row_locked(team, seat);
+    weft__unlock(&team->lock);
+    return seat;
+}
+
+static weft__seat *reuse_seat(weft__team *team)
+{
+    weft__seat *seat = NULL;
+    weft__lock(&team->lock);
+    if (team->vacant) {
+        seat = seat_at(weft__list_shift(&team->vacant));
+        team->vacancies--;
+    } else if (team->stored) {
+        seat = seat_at(weft__list_shift(&team->stored));
+        put_in_row_locked(team, seat);
+    }
     weft__unlock(&team->lock);
     return seat;
 }
@@ -141,6 +202,8 @@ static void add_vacancy(weft__seat *seat)
     weft__team *team = seat->team;
     weft__lock(&team->lock);
     weft__list_prepend(&team->vacant, &seat->vacancy);
+    team->vacancies++;
+    store_seats_locked(team);
     weft__unlock(&team->lock);
 }
 
@@ -165,10 +228,8 @@ static void vacate(const weft__seat *seat)
 
 weft__seat *weft__sit_down(weft__team *team)
 {
-    weft__lock(&team->lock);
-    weft__link *vacancy = weft__list_shift(&team->vacant);
-    weft__unlock(&team->lock);
-    weft__seat *seat = vacancy ? weft__container(vacancy, weft__seat, vacancy) : add_seat(team);
+    weft__seat *seat = reuse_seat(team);
+    seat = seat ? seat : add_seat(team);
     if (seat)
         occupy(seat);
     return seat;

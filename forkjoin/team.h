@@ -1,7 +1,12 @@
 /* A team: the seats of all the threads that fork on one executor.
  *
  * A fork-join pool's worker keeps a seat for life. Any other thread borrows one for the length of a
- * call. Seats are reused and never freed before their team, so thieves walk them with no lock. */
+ * call. Seats are reused and never freed before their team, so thieves walk them with no lock.
+ *
+ * What they walk is the row, which ends at the lobby. All but a few vacant seats are taken out of
+ * it and stored, so that a crowd slows nobody once it has gone. A stored seat still leads to those
+ * that were behind it, and comes back at the front. So a thief that is at it may meet some seats
+ * twice, but misses none. */
 #ifndef FORKJOIN_TEAM_H
 #define FORKJOIN_TEAM_H
 
@@ -12,15 +17,15 @@ typedef struct weft__team {
 
     /* Read for every fork: */
     weft__attachment attachment;
-    weft_executor *executor;     /* which owns the team; NULL in weft__lone_team */
-    weft__crew *crew;            /* the same, if it is a fork-join pool */
-    _Atomic(weft__seat *) seats; /* the newest first; written under the lock */
-    _Atomic uint32_t width;      /* how many workers may help; a hint */
-    _Atomic uint32_t enough;     /* offers at one seat to keep that many fed; a hint */
-    _Atomic int cpus;            /* 0 until weft__cpus_of has counted them */
-    _Atomic int spares;          /* of a fork-join pool: one for each worker that is blocked */
-    _Atomic bool calling;        /* a chore is queued, or none is to be: see recruit.h */
-    _Atomic uint32_t waiting;    /* joiners that have nothing to do */
+    weft_executor *executor;   /* which owns the team; NULL in weft__lone_team */
+    weft__crew *crew;          /* the same, if it is a fork-join pool */
+    _Atomic(weft__seat *) row; /* its front; written under the lock */
+    _Atomic uint32_t width;    /* how many workers may help; a hint */
+    _Atomic uint32_t enough;   /* offers at one seat to keep that many fed; a hint */
+    _Atomic int cpus;          /* 0 until weft__cpus_of has counted them */
+    _Atomic int spares;        /* of a fork-join pool: one for each worker that is blocked */
+    _Atomic bool calling;      /* a chore is queued, or none is to be: see recruit.h */
+    _Atomic uint32_t waiting;  /* joiners that have nothing to do */
 
     /* A plain executor's workers that are running an offer, or napping in place of one. */
     alignas(WEFT__CACHE_LINE) _Atomic uint32_t engaged;
@@ -28,7 +33,10 @@ typedef struct weft__team {
     _Atomic weft_ns last_nap, last_nap_end; /* of such a worker; hints */
 
     alignas(WEFT__CACHE_LINE) weft__mutex lock;
-    weft__link *vacant; /* under the lock */
+    /* Under the lock: */
+    weft__link *vacant, *stored;  /* in the row and out of it; the latest first */
+    int vacancies;                /* in the row */
+    _Atomic(weft__seat *) newest; /* of all; also read without the lock */
 } weft__team;
 
 /* The executor's team, made on first use; NULL if there is no memory for it. */
@@ -55,7 +63,12 @@ static inline size_t weft__ways_to_share(const weft__team *team)
 
 static inline weft__seat *weft__first_seat(const weft__team *team)
 {
-    return weft__load(&team->seats, seq_cst);
+    return weft__load(&team->row, seq_cst);
+}
+
+static inline weft__seat *weft__next_seat(const weft__seat *seat)
+{
+    return weft__load(&seat->next, seq_cst);
 }
 
 /* ---- Sitting. A thread's seats form a stack, and weft__hints points into the innermost. */
@@ -75,6 +88,10 @@ static inline bool weft__is_seated_in(const weft__team *team)
 weft__seat *weft__sit_down(weft__team *team); /* NULL if there is no memory */
 void weft__stand_up(weft__seat *seat);
 void weft__set_out_seat(weft__team *team); /* for a later sitter, if there is memory */
+
+/* Stores the seats that had to stay in the row when they were left, for the tasks in their deques.
+ */
+void weft__store_seats(weft__team *team);
 
 /* Calls fn with a seat in that team as the thread's innermost, borrowing one if need be. It cannot
  * fail. */

@@ -88,6 +88,27 @@ TEST(spare_takes_the_forks_of_a_blocked_worker)
     weft_close(ex);
 }
 
+static int meet_and_leave_a_task(void *a_meeting)
+{
+    int outcome = meet_while_blocking(a_meeting);
+    return outcome ? outcome : weft_execute(weft_current(), idle_task, NULL);
+}
+
+TEST(crowd_of_spares_that_has_left_loses_no_task_and_no_count)
+{
+    enum { CROWD = 24 };
+    weft_executor *ex = forkjoin_with(.parallelism = 2);
+    for (int round = 1; round <= 3; round++) {
+        meeting all = {.size = CROWD};
+        for (int i = 0; i < CROWD; i++)
+            assert_ok(weft_execute(ex, meet_and_leave_a_task, &all));
+        drain(ex);
+        assert_eventually(stats_of(ex).pool_size <= 2);
+        assert_counts(ex, .completed = round * 2 * CROWD);
+    }
+    weft_close(ex);
+}
+
 enum { SPARES_IN_TURN = 60 };
 
 typedef struct {

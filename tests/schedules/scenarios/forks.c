@@ -244,6 +244,35 @@ SCENARIO(stop_against_the_check_of_the_sign)
     weft_close(ex);
 }
 
+static int await_second_part(size_t begin, size_t end, void *second)
+{
+    (void)end;
+    if (begin == 1)
+        run_probe(second);
+    await_event(&((probe *)second)->started);
+    return 0;
+}
+
+static void visit_twice(void *ex)
+{
+    run_loop(&(probe){.ex = ex});
+    if (pick(2))
+        sleep_for(MOMENT);
+    require(weft_parallel_for(ex, 0, 2, 1, await_second_part, new_part(NULL, NULL)) == 0);
+}
+
+/* Their seats leave the row and come back while thieves walk it. */
+SCENARIO(guests_against_thieves_in_the_row)
+{
+    weft_executor *ex =
+        pick(4) ? new_forkjoin(1 + pick(2)) : new_pool((weft_pool_config){.core_size = 2});
+    warm_up(ex);
+    int other = spawn(visit_twice, ex);
+    visit_twice(ex);
+    join(other);
+    weft_close(ex);
+}
+
 static int await_last_part(size_t begin, size_t end, void *parts)
 {
     (void)end;
