@@ -2,6 +2,7 @@
  * unless it has more to say than the code does. */
 #include "executor/crew/internal.h"
 #include "executor/policy.h"
+#include "executor/queue/fifo.h"
 #include "executor/submit.h"
 
 typedef struct {
@@ -84,8 +85,8 @@ static int discard_oldest(submission *it)
     weft_executor *ex = it->ex;
     bool holds_tasks = ex->kind->evict && !(weft__flags_of(ex) & WEFT__HAND_OFF);
     /* The victim of a call is most likely another, which has no callbacks and no waiter. */
-    bool expects_calls = holds_tasks && ex->kind->drop_oldest_call && !weft__future_of(it->job);
-    while (expects_calls && ex->kind->drop_oldest_call(ex)) {
+    weft__fifo *fifo = holds_tasks && !weft__future_of(it->job) ? weft__fifo_of(ex) : NULL;
+    while (fifo && weft__fifo_drop_oldest_call(fifo, ex)) {
         weft__return_vacancy(ex);
         if (try_again(it))
             return it->result;

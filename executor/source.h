@@ -37,6 +37,9 @@ typedef struct {
 struct weft__kind {
     const char *name;
     size_t offset; /* of the executor in its block of memory */
+    /* From the executor to a weft__fifo that holds its oldest task, and every future that is not
+     * `marked`; or 0. It lets the commonest drops take a short cut. */
+    ptrdiff_t fifo_offset;
 
     /* Takes a job if weft__admits allows it, which it asks under its lock; a crew's source ends
      * with weft__unlock_and_summon. Gives 0, WEFT_SHUTDOWN (not admitted), WEFT_REJECTED (full,
@@ -67,17 +70,8 @@ struct weft__kind {
      * Otherwise the job is thrown away when it is taken. */
     bool (*withdraw)(weft_executor *ex, weft_future *future, weft__job *job);
 
-    /* A short cut for a cancel, called with the pending future LOCKED, so it only tries for locks.
-     * Unless it gives NULL, it has removed the job and counted it as dropped, nobody was waiting
-     * for room or for termination, and the job's pin is the caller's. The lock that it gives keeps
-     * the executor from terminating: the caller settles the future, and then unlocks it. */
-    weft__mutex *(*try_drop)(weft_executor *ex, weft_future *future);
-
     /* Removes the job that DISCARD_OLDEST drops, never a chore. The caller is a runner. */
     bool (*evict)(weft_executor *ex, weft__job *job);
-
-    /* A short cut, for any caller: if that job is a call, removes it and counts it as dropped. */
-    bool (*drop_oldest_call)(weft_executor *ex);
 
     int (*resize)(weft_executor *ex, size_t capacity); /* 0, or a refusal that changes nothing */
 

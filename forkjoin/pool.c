@@ -57,19 +57,9 @@ static bool withdraw(weft_executor *ex, weft_future *future, weft__job *job)
     return true;
 }
 
-static weft__mutex *try_drop(weft_executor *ex, weft_future *future)
-{
-    return future->marked ? NULL : weft__fifo_try_drop(&weft__forkjoin_of(ex)->outside, ex, future);
-}
-
 static bool evict(weft_executor *ex, weft__job *job)
 {
     return weft__fifo_evict(&weft__forkjoin_of(ex)->outside, job);
-}
-
-static bool drop_oldest_call(weft_executor *ex)
-{
-    return weft__fifo_drop_oldest_call(&weft__forkjoin_of(ex)->outside, ex);
 }
 
 static int resize(weft_executor *ex, size_t capacity)
@@ -128,6 +118,7 @@ static void destroy(weft_executor *ex)
 
 static const weft__kind forkjoin_kind = {
     .name = "fork-join",
+    .fifo_offset = offsetof(weft__forkjoin, outside),
     .offer = offer,
     .due = weft__forkjoin_due,
     .take = weft__forkjoin_take,
@@ -135,9 +126,7 @@ static const weft__kind forkjoin_kind = {
     .drain = drain,
     .read = read_counts,
     .withdraw = withdraw,
-    .try_drop = try_drop,
     .evict = evict,
-    .drop_oldest_call = drop_oldest_call,
     .resize = resize,
     .worker_start = worker_start,
     .worker_exit = worker_exit,

@@ -1,5 +1,7 @@
 /* Cancelling a future. The states are in state.h. */
+#include "executor/crew/internal.h"
 #include "executor/interrupt.h"
+#include "executor/queue/fifo.h"
 #include "executor/run.h"
 
 /* Settles a locked, pending future. It is counted before the lock is given up, because then a
@@ -55,6 +57,21 @@ static bool cancel_locked(weft_future *future, uint64_t word, uint64_t reason,
     return true;
 }
 
+/* For a locked, pending task: takes its job out of a crew's FIFO queue, unless that would call for
+ * a review. Returns the lock that it then still has: until that is free, `due` does not say that
+ * the queue is empty, so the executor cannot terminate. */
+static inline weft__mutex *try_to_unqueue(weft_executor *ex, weft_future *future)
+{
+    const uint32_t calls_for_review = WEFT__STATE | WEFT__ROOM_WANTED | WEFT__GROW_FIRST;
+    weft__fifo *fifo = weft__fifo_of(ex);
+    if (!fifo || future->marked || !weft__has_crew(ex) || !weft__try_lock(&fifo->front.lock))
+        return NULL;
+    if (!(weft__flags_of(ex) & calls_for_review) && weft__fifo_try_remove_locked(fifo, future))
+        return &fifo->front.lock;
+    weft__unlock(&fifo->front.lock);
+    return NULL;
+}
+
 /* Most are of a pending task that nobody listens to, which its work source can let go at once. */
 __attribute__((noinline)) bool weft__future_cancel(weft_future *future, int error,
                                                    weft__cancel_mode mode)
@@ -65,10 +82,11 @@ __attribute__((noinline)) bool weft__future_cancel(weft_future *future, int erro
                        (word & (WEFT__STARTED | WEFT__SETTLED | WEFT__LISTENED | WEFT__RICH))))
         return cancel_locked(future, word, reason, mode);
     weft_executor *ex = future->executor;
-    weft__mutex *source_lock = ex->kind->try_drop ? ex->kind->try_drop(ex, future) : NULL;
+    weft__mutex *source_lock = try_to_unqueue(ex, future);
     if (weft__unlikely(!source_lock))
         return cancel_locked(future, word, reason, mode);
 
+    weft__fetch_add(&ex->dropped, 1, release);
     uint64_t change = WEFT__SETTLED + reason - WEFT__PIN;
     uint64_t before = weft__future_unlock(future, change) - WEFT__LOCKED;
     weft__unlock(source_lock); /* the executor may now be gone */

@@ -68,12 +68,14 @@ bool weft__fifo_is_empty(weft__fifo *fifo)
         bool pushing = weft__is_locked(&fifo->back.lock);
         if (!weft__fifo_seems_empty(fifo))
             return false;
-        if (!pushing)
+        if (!pushing && !weft__is_locked(&fifo->front.lock))
             return true;
         weft__pause();
     }
     weft__lock_pass(&fifo->back.lock);
-    return weft__fifo_seems_empty(fifo);
+    bool empty = weft__fifo_seems_empty(fifo);
+    weft__lock_pass(&fifo->front.lock);
+    return empty;
 }
 
 static bool is_hole(const weft__job *slot)
@@ -236,23 +238,14 @@ bool weft__fifo_withdraw(weft__fifo *fifo, weft_future *future, weft__job *job)
     return found;
 }
 
-/* Until the job is out, it keeps the executor from terminating. After that the back's lock does,
- * since whoever ends a state that was read under it waits for it: see weft__fifo_is_empty. */
-weft__mutex *weft__fifo_try_drop(weft__fifo *fifo, weft_executor *ex, weft_future *future)
+bool weft__fifo_try_leave_hole_locked(weft__fifo *fifo, weft_future *future)
 {
-    const uint32_t calls_for_review = WEFT__STATE | WEFT__ROOM_WANTED | WEFT__GROW_FIRST;
-    if (!weft__try_lock(&fifo->front.lock))
-        return NULL;
-    bool locked = weft__try_lock(&fifo->back.lock);
+    if (!weft__try_lock(&fifo->back.lock))
+        return false;
     weft__job job;
-    bool dropped =
-        locked && !(weft__flags_of(ex) & calls_for_review) && withdraw_locked(fifo, future, &job);
-    if (dropped)
-        weft__fetch_add(&ex->dropped, 1, release);
-    else if (locked)
-        weft__unlock(&fifo->back.lock);
-    weft__unlock(&fifo->front.lock);
-    return dropped ? &fifo->back.lock : NULL;
+    bool found = withdraw_locked(fifo, future, &job);
+    weft__unlock(&fifo->back.lock);
+    return found;
 }
 
 /* It is counted first, since the executor may terminate as soon as it is out. */

@@ -152,6 +152,31 @@ static inline bool weft__fifo_pop(weft__fifo *fifo, weft__job *job)
     return true;
 }
 
+/* ---- Short cuts for dropping. */
+
+/* See weft__kind.fifo_offset; or NULL. */
+static inline weft__fifo *weft__fifo_of(weft_executor *ex)
+{
+    return ex->kind->fifo_offset ? (void *)((char *)ex + ex->kind->fifo_offset) : NULL;
+}
+
+/* If the oldest job is a call, removes it and counts it as dropped. */
+bool weft__fifo_drop_oldest_call(weft__fifo *fifo, weft_executor *ex);
+
+bool weft__fifo_try_leave_hole_locked(weft__fifo *fifo, weft_future *future);
+
+/* With the front locked: removes a future's job, whose pin is then the caller's. It waits for no
+ * lock, so false says nothing. */
+static inline bool weft__fifo_try_remove_locked(weft__fifo *fifo, weft_future *future)
+{
+    if (!weft__fifo_is_ready_locked(&fifo->front) ||
+        weft__future_of(&fifo->front.segment->jobs[fifo->front.index]) != future)
+        return weft__fifo_try_leave_hole_locked(fifo, future);
+    weft__job job;
+    weft__fifo_get_locked(fifo, &job);
+    return true;
+}
+
 /* ---- The rest. */
 
 /* As of some moment during the call; with the back locked, exactly so if it says true. */
@@ -162,15 +187,14 @@ static inline bool weft__fifo_seems_empty(weft__fifo *fifo)
            removed == weft__fifo_total(&fifo->pushed);
 }
 
-/* The same, but sure to see a push that has taken its lock: what weft__kind.due needs. */
+/* The same, for weft__kind.due. It is sure to see a push that has taken its lock, and it waits for
+ * whoever took the last job to unlock the front. */
 bool weft__fifo_is_empty(weft__fifo *fifo);
 
 /* These do what the operations of a weft__kind with the same names do. */
 bool weft__fifo_drain(weft__fifo *fifo, weft__job *job);
 bool weft__fifo_withdraw(weft__fifo *fifo, weft_future *future, weft__job *job);
-weft__mutex *weft__fifo_try_drop(weft__fifo *fifo, weft_executor *ex, weft_future *future);
 bool weft__fifo_evict(weft__fifo *fifo, weft__job *job);
-bool weft__fifo_drop_oldest_call(weft__fifo *fifo, weft_executor *ex);
 /* `up_front`: allocate all that the capacity needs, now and for good. */
 int weft__fifo_resize(weft__fifo *fifo, size_t capacity, bool up_front);
 void weft__fifo_destroy(weft__fifo *fifo);

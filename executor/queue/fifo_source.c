@@ -39,19 +39,9 @@ static bool withdraw(weft_executor *ex, weft_future *future, weft__job *job)
     return weft__fifo_withdraw(&weft__pool_of(ex)->fifo, future, job);
 }
 
-static weft__mutex *try_drop(weft_executor *ex, weft_future *future)
-{
-    return weft__fifo_try_drop(&weft__pool_of(ex)->fifo, ex, future);
-}
-
 static bool evict(weft_executor *ex, weft__job *job)
 {
     return weft__fifo_evict(&weft__pool_of(ex)->fifo, job);
-}
-
-static bool drop_oldest_call(weft_executor *ex)
-{
-    return weft__fifo_drop_oldest_call(&weft__pool_of(ex)->fifo, ex);
 }
 
 static int resize(weft_executor *ex, size_t capacity)
@@ -79,6 +69,7 @@ static void destroy(weft_executor *ex)
 
 const weft__kind weft__fifo_pool_kind = {
     .name = "pool",
+    .fifo_offset = offsetof(weft__pool, fifo),
     .offer = offer,
     .due = due,
     .take = take,
@@ -86,9 +77,7 @@ const weft__kind weft__fifo_pool_kind = {
     .read = read_counts,
     .work = work,
     .withdraw = withdraw,
-    .try_drop = try_drop,
     .evict = evict,
-    .drop_oldest_call = drop_oldest_call,
     .resize = resize,
     .doze = doze,
     .worker_exit = worker_exit,

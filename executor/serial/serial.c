@@ -244,11 +244,6 @@ static bool evict(weft_executor *ex, weft__job *job)
     return weft__fifo_evict(&serial_of(ex)->fifo, job);
 }
 
-static bool drop_oldest_call(weft_executor *ex)
-{
-    return weft__fifo_drop_oldest_call(&serial_of(ex)->fifo, ex);
-}
-
 static int resize(weft_executor *ex, size_t capacity)
 {
     return weft__fifo_resize(&serial_of(ex)->fifo, capacity, false);
@@ -262,13 +257,13 @@ static void destroy(weft_executor *ex)
 static const weft__kind serial_kind = {
     .name = "serial",
     .offset = offsetof(weft__serial, dependent),
+    .fifo_offset = -(ptrdiff_t)offsetof(weft__serial, dependent),
     .offer = offer,
     .due = due,
     .drain = drain,
     .read = read_counts,
     .withdraw = withdraw,
     .evict = evict,
-    .drop_oldest_call = drop_oldest_call,
     .resize = resize,
     .lend_thread = lend_thread,
     .destroy = destroy,
