@@ -10,12 +10,14 @@
 #include <weft/task.h>
 #include <weft/time.h>
 
-/* Exactly one of the two functions is called for each chore that was accepted. */
+/* Exactly one of the two functions is called for each chore that was accepted, and not withdrawn.
+ */
 typedef struct {
     void (*run)(void *arg);
     size_t (*drop)(void *arg);   /* by weft_shutdown_now; returns how many tasks that cancelled */
     void (*prefetch)(void *arg); /* may be NULL; called under a lock, shortly before `run` */
     bool outlasts_shutdown;      /* accepted until the executor stops or terminates */
+    bool has_berth;              /* `arg` begins with a weft__berth, so that it can be withdrawn */
 } weft__chore;
 
 typedef enum { WEFT__JOB_NONE, WEFT__JOB_CALL, WEFT__JOB_FUTURE, WEFT__JOB_CHORE } weft__job_type;
@@ -32,6 +34,12 @@ typedef struct {
     };
     uint64_t tag; /* the type, and above it when the job began to wait: 0 unless measured */
 } weft__job;
+
+/* Where a chore waits, if that is in a FIFO queue. It is zeroed before it is offered. */
+typedef struct {
+    struct weft__fifo *fifo;
+    weft__job *slot; /* under that queue's locks; NULL once it has left */
+} weft__berth;
 
 enum { WEFT__JOB_TYPE_BITS = 2 };
 
@@ -84,6 +92,12 @@ static inline bool weft__is_chore(const weft__job *job)
 static inline weft_future *weft__future_of(const weft__job *job)
 {
     return weft__type_of(job) == WEFT__JOB_FUTURE ? job->future : NULL;
+}
+
+/* The job's berth, or NULL. */
+static inline weft__berth *weft__berth_of(const weft__job *job)
+{
+    return weft__is_chore(job) && job->chore->has_berth ? job->arg : NULL;
 }
 
 static inline weft_ns weft__waiting_since(const weft__job *job)

@@ -2,8 +2,9 @@
  * in stage.h. */
 #include "executor/future/stage.h"
 
+#include "executor/crew/internal.h"
 #include "executor/future/unseen.h"
-#include "executor/source.h"
+#include "executor/queue/fifo.h"
 
 /* ---- Its inputs. */
 
@@ -78,9 +79,12 @@ static void prefetch_source(void *self)
 
 static weft__link *post(weft__stage *self)
 {
-    static const weft__chore chore = {
-        .run = weft__run_posted_line, .drop = drop_chore, .prefetch = prefetch_source};
+    static const weft__chore chore = {.run = weft__run_posted_line,
+                                      .drop = drop_chore,
+                                      .prefetch = prefetch_source,
+                                      .has_berth = true};
     weft_future *future = &self->rich.future;
+    self->berth = (weft__berth){0};
     /* The chore may let go of the inputs before the post has returned. */
     weft__future_keep(future, WEFT__PIN);
     int error = weft__post(weft__run_on_of(self), &chore, self);
@@ -125,6 +129,23 @@ __attribute__((flatten)) void weft__stage_fire_new(weft__stage *stage)
 
 /* ---- The other party: a canceller, or a waiting worker. */
 
+/* For that party, once it is done with a stage whose listener has fired or is about to. It has a
+ * count of its own on the stage. */
+static void take_back_inputs(weft__stage *self)
+{
+    if (!(weft__word_of(&self->rich.future) & WEFT__POSTED) || !weft__fifo_vacate(&self->berth)) {
+        weft__stage_let_go_if_second(self);
+        return;
+    }
+    weft_executor *ex = weft__run_on_of(self);
+    weft__return_vacancy(ex);
+    /* Being seq_cst, this also keeps the review from reading the state before the chore is out. */
+    weft__future_let_go(&self->rich.future, WEFT__PIN);
+    weft__review(ex);
+    weft__release(ex);
+    weft_future_release(self->source);
+}
+
 static void cancelled(weft_future *future, bool settled)
 {
     weft__stage *self = weft__stage_of(future);
@@ -133,7 +154,7 @@ static void cancelled(weft_future *future, bool settled)
     if (weft__unlisten(self->source, &self->listener))
         let_go_of_all_but_source(self);
     else
-        weft__stage_let_go_if_second(self);
+        take_back_inputs(self);
 }
 
 static weft_future *blocker(weft_future *future)
@@ -156,7 +177,7 @@ static int help(weft_future *future, weft_ns *retry_at)
     if (runner && weft__future_start(future)) {
         weft__future_keep(future, WEFT__PIN);
         int outcome = evaluate_alone(self, ex);
-        weft__stage_let_go_if_second(self);
+        take_back_inputs(self);
         weft__fire(weft__future_settle(future, outcome));
     }
     weft__release(ex);

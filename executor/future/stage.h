@@ -3,7 +3,8 @@
  * Its inputs are a hold on the source, a reference on `run_on` and a pin on itself. They go with
  * the listener, and then with the chore if there is one. Usually whoever has them starts the stage
  * and lets go of them. If a canceller or a waiting worker has got there first, that party needs
- * them too, and whichever of the two is done second lets go. */
+ * them too. It takes them back by removing the listener or the chore if it can, and otherwise
+ * whichever of the two is done second lets go. */
 #ifndef WEFT_FUTURE_STAGE_H
 #define WEFT_FUTURE_STAGE_H
 
@@ -12,7 +13,10 @@
 
 /* Its function is the future's `fn`, and `run_on` is its `place`. */
 typedef struct {
-    weft__listener listener;
+    union {
+        weft__listener listener;
+        weft__berth berth; /* once that has fired; published by POSTED */
+    };
     weft_future *source;
     weft__rich_future rich;
 } weft__stage;

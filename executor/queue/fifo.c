@@ -182,8 +182,7 @@ static void squeeze_locked(weft__fifo *fifo)
             continue;
         weft__job *slot = next_slot(&to);
         *slot = *job;
-        if (weft__future_of(slot))
-            slot->future->place = slot;
+        weft__fifo_locate_locked(slot, slot);
         left--;
     }
     weft__recycle_chain_locked(fifo, to.segment->next);
@@ -200,8 +199,7 @@ static void leave_hole_locked(weft__fifo *fifo, weft__job *slot, weft__job *job)
     slot->tag = WEFT__JOB_NONE;
     weft__store(&fifo->known_pushed, weft__fifo_total(&fifo->pushed), relaxed);
     weft__disallow(&fifo->front);
-    if (weft__future_of(job))
-        job->future->place = NULL;
+    weft__fifo_locate_locked(job, NULL);
     weft__fifo_count_locked(&fifo->removed, job);
     fifo->holes++;
     uint64_t length = weft__length_locked(fifo);
@@ -236,6 +234,19 @@ bool weft__fifo_withdraw(weft__fifo *fifo, weft_future *future, weft__job *job)
     if (found)
         weft__future_let_go(future, WEFT__PIN);
     return found;
+}
+
+bool weft__fifo_vacate(weft__berth *berth)
+{
+    weft__fifo *fifo = berth->fifo;
+    if (!fifo)
+        return false;
+    weft__fifo_lock_both(fifo);
+    weft__job job, *slot = berth->slot;
+    if (slot)
+        remove_locked(fifo, slot, &job);
+    weft__fifo_unlock_both(fifo);
+    return slot != NULL;
 }
 
 bool weft__fifo_try_leave_hole_locked(weft__fifo *fifo, weft_future *future)

@@ -38,7 +38,7 @@ typedef struct {
     _Atomic uint64_t tasks, chores;
 } weft__fifo_count;
 
-typedef struct {
+typedef struct weft__fifo {
     /* Under front.lock. The atomics are also read without it. */
     weft__fifo_end front;
     weft__fifo_count removed;
@@ -89,6 +89,15 @@ static inline weft__job *weft__fifo_advance_locked(weft__fifo_end *end)
     return end->segment->jobs + end->index++;
 }
 
+/* Tells a job that can be withdrawn which slot it is in; NULL once it is in none. */
+static inline void weft__fifo_locate_locked(const weft__job *job, weft__job *slot)
+{
+    if (weft__future_of(job))
+        job->future->place = slot;
+    else if (weft__berth_of(job))
+        weft__berth_of(job)->slot = slot;
+}
+
 /* ---- Adding. */
 
 /* Returns its slot. */
@@ -97,8 +106,9 @@ static inline const weft__job *weft__fifo_put_locked(weft__fifo *fifo, weft__job
     weft__job *slot = weft__fifo_advance_locked(&fifo->back);
     weft__prefetch_to_write(slot, WEFT__SLOTS_AHEAD * sizeof *slot);
     *slot = job;
-    if (weft__type_of(&job) == WEFT__JOB_FUTURE)
-        job.future->place = slot;
+    weft__fifo_locate_locked(&job, slot);
+    if (weft__berth_of(&job))
+        weft__berth_of(&job)->fifo = fifo;
     weft__fifo_count_locked(&fifo->pushed, &job);
     return slot;
 }
@@ -133,8 +143,7 @@ static inline void weft__fifo_get_locked(weft__fifo *fifo, weft__job *job)
             weft__prefetch_job(slot + WEFT__FUTURES_AHEAD);
         if (index + WEFT__FUTURES_AHEAD / 2 < limit)
             weft__prefetch_further(slot + WEFT__FUTURES_AHEAD / 2);
-        if (weft__future_of(&copy))
-            copy.future->place = NULL; /* it is its slot only while it is queued */
+        weft__fifo_locate_locked(&copy, NULL);
     }
     weft__fifo_count_locked(&fifo->removed, &copy);
     *job = copy;
@@ -162,6 +171,9 @@ static inline weft__fifo *weft__fifo_of(weft_executor *ex)
 
 /* If the oldest job is a call, removes it and counts it as dropped. */
 bool weft__fifo_drop_oldest_call(weft__fifo *fifo, weft_executor *ex);
+
+/* Removes a chore, if it is still there. Its executor is then the caller's to review. */
+bool weft__fifo_vacate(weft__berth *berth);
 
 bool weft__fifo_try_leave_hole_locked(weft__fifo *fifo, weft_future *future);
 

@@ -103,6 +103,67 @@ TEST(cancelled_tasks_do_not_pile_up_behind_a_stuck_worker)
     weft_close(pool);
 }
 
+static int do_nothing(weft_future *source, void *unused)
+{
+    (void)source;
+    return idle_task(unused);
+}
+
+static weft_future *queue_stage(weft_executor *run_on)
+{
+    weft_future *source = NULL, *stage = NULL;
+    weft_promise_settle(weft_promise_new(NULL, NULL, &source), 0);
+    (void)weft_future_then(source, &(weft_stage){.fn = do_nothing, .run_on = run_on}, &stage);
+    weft_future_release(source);
+    return stage;
+}
+
+TEST(cancelled_stages_do_not_pile_up_behind_a_stuck_worker)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    weft_executor *executors[] = {pool_with(.core_size = 1),
+                                  pool_with(.core_size = 1, .queue = WEFT_QUEUE_PRIORITY),
+                                  weft_executors_scheduled(1, NULL), weft_serial_new(pool)};
+    for (size_t i = 0; i < COUNT_OF(executors); i++) {
+        gate hold = {0};
+        occupy(executors[i], 1, &hold);
+        weft_future *kept = queue_stage(executors[i]);
+        size_t before = heap_in_use();
+        for (int n = 0; n < BURST; n++) {
+            weft_future *stage = queue_stage(executors[i]);
+            assert_true(weft_future_cancel(stage, false));
+            weft_future_release(stage);
+        }
+        assert_grew_at_most(before, KEPT);
+        gate_open(&hold);
+        assert_ok(finish(kept));
+        weft_close(executors[i]);
+    }
+    weft_close(pool);
+}
+
+static int join_stages(void *a_heap_size)
+{
+    int status = 0;
+    for (int n = 0; n < BURST; n++) {
+        weft_future *stage = queue_stage(weft_current());
+        status |= weft_future_join(stage);
+        weft_future_release(stage);
+    }
+    *(size_t *)a_heap_size = heap_in_use();
+    return status;
+}
+
+TEST(stages_that_their_waiter_runs_do_not_pile_up)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    assert_ok(weft_invoke(pool, idle_task, NULL));
+    size_t before = heap_in_use(), after = 0;
+    assert_ok(weft_invoke(pool, join_stages, &after));
+    assert_true(after <= before + KEPT);
+    weft_close(pool);
+}
+
 TEST(idle_serial_executor_is_small)
 {
     static weft_executor *serials[BURST];

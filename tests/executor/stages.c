@@ -116,6 +116,24 @@ TEST(stage_on_a_pool_is_cancelled_as_a_task_is)
     release_each(&p, 1);
 }
 
+TEST(stage_that_is_cancelled_in_a_queue_lets_go_of_its_source_at_once)
+{
+    weft_executor *pool = pool_with(.core_size = 1);
+    pending p;
+    gate hold = {0};
+    probe stage = {0};
+    occupy(pool, 1, &hold);
+    promise_each(&p, 1);
+    weft_promise_settle(p.promise, 0);
+    weft_future *next = then(p.future, stage_of(&stage, pool));
+    assert_true(weft_future_cancel(next, false));
+    release_each(&p, 1);
+    assert_equal(finish(next), WEFT_CANCELLED);
+    gate_open(&hold);
+    weft_close(pool);
+    assert_dropped(&stage);
+}
+
 TEST(stage_follows_a_task_however_it_is_dropped)
 {
     weft_executor *pool = pool_with(.core_size = 1, .queue_capacity = 1,

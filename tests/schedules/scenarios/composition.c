@@ -169,6 +169,31 @@ SCENARIO(stage_against_the_close_of_its_target)
     join(source.settler);
 }
 
+static void close_executor(void *ex)
+{
+    weft_close(ex);
+}
+
+/* The serial executor's turn is stuck in the queue, so only the cancel can end it. */
+SCENARIO(withdrawn_stage_against_a_shutdown)
+{
+    weft_executor *pool = new_pool((weft_pool_config){.core_size = 1});
+    weft_executor *serial = weft_serial_new(pool);
+    probe *stuck = submit(pool, new_probe(stay_until_let_go, NULL));
+    await_event(&stuck->started);
+    weft_future *settled;
+    require(weft_future_all(NULL, 0, &settled) == 0);
+    probe *stage = then(settled, serial);
+    int closer = spawn(close_executor, serial);
+    require(cancel(stage, false));
+    join(closer);
+    raise_event(&stuck->let_go);
+    finish(stage);
+    finish(stuck);
+    weft_future_release(settled);
+    weft_close(pool);
+}
+
 /* A worker waits for a chain or a gather that only its own pool can move on. */
 static int join_derived(probe *task)
 {
