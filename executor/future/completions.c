@@ -1,7 +1,10 @@
 /* A completion set. Each future in it has an entry, which moves from one list to the other.
  *
  * An entry is an early listener. So whoever has seen a future settled finds it in the set, ahead of
- * any that settle later, however long its stages take. No future is locked under a set's lock. */
+ * any that settle later, however long its stages take. No future is locked under a set's lock.
+ *
+ * Each entry that settles wakes one taker. That one may have been woken already, so a taker that
+ * leaves any behind wakes the next. */
 #include <weft/compose.h>
 
 #include "executor/future/help.h"
@@ -90,7 +93,7 @@ int weft_completions_add(weft_completions *set, weft_future *future)
     set->pending_count++;
     weft__unlock(&set->lock);
     if (!weft__listen(future, &it->early.listener, WEFT__HOLD))
-        weft__announce(deliver(&it->early));
+        weft__announce_to_one(deliver(&it->early));
     return 0;
 }
 
@@ -169,12 +172,14 @@ int weft_completions_take(weft_completions *set, weft_ns timeout, weft_future **
     while (!error) {
         *future = has_settled(set) ? take_settled(set) : NULL;
         if (*future)
-            return 0;
+            break;
         if (condition.deadline == WEFT_FOREVER && weft__fire_next(true))
             continue;
         error = helps ? await_helping(set, condition) : weft__await(&condition);
     }
-    return weft__refuse(error);
+    if (has_settled(set))
+        weft__announce_to_one(set);
+    return error ? weft__refuse(error) : 0;
 }
 
 /* ---- Freeing. */

@@ -65,8 +65,9 @@ bool weft__may_run_here(weft_future *future)
 }
 
 /* Tasks that each wait for the one before would nest as deep as the queue is long, though in their
- * own order they need no nesting at all. So a pool's worker with half its stack gone takes the jobs
- * as they come, up to the one that it wants. What those wait for is run out of turn again. */
+ * own order they need no nesting at all. So a pool's worker that is about to overflow its stack
+ * takes the jobs as they come, up to the one that it wants. That is a last resort, since any of
+ * them may need a task that is under it. What they wait for is run out of turn again. */
 static WEFT__THREAD_LOCAL struct {
     uintptr_t outermost; /* where on the stack the first run out of turn began, or 0 */
     bool takes_turns;
@@ -74,9 +75,15 @@ static WEFT__THREAD_LOCAL struct {
 
 static bool is_deep(const weft__runner *runner, uintptr_t here)
 {
+    enum {
+        LEAST_LEFT = 20 << 10,
+        SHARE_LEFT = 16
+    }; /* for what is outside, and for one more task */
     const weft__worker *worker = weft__this_worker();
-    return worker && runner == &worker->runner && runner->executor->kind->elastic &&
-           nesting.outermost - here > worker->crew->traits.stack_size / 2;
+    if (!worker || runner != &worker->runner || !runner->executor->kind->elastic)
+        return false;
+    size_t size = worker->crew->traits.stack_size;
+    return nesting.outermost - here > size - size / SHARE_LEFT - LEAST_LEFT;
 }
 
 static void take_turns_until_started(weft__worker *worker, weft_future *future)

@@ -23,7 +23,7 @@ typedef struct weft__listener {
 typedef struct weft__early_listener {
     weft__listener listener;
     /* Called once, under the future's lock, so it must be brief and wait for nobody who may lock a
-     * future. Returns a key to announce, or NULL. */
+     * future. Returns a key to announce to one watcher, or NULL. */
     const void *(*tell)(struct weft__early_listener *listener);
 } weft__early_listener;
 

@@ -139,7 +139,6 @@ static void take_back_inputs(weft__stage *self)
     }
     weft_executor *ex = weft__run_on_of(self);
     weft__return_vacancy(ex);
-    /* Being seq_cst, this also keeps the review from reading the state before the chore is out. */
     weft__future_let_go(&self->rich.future, WEFT__PIN);
     weft__review(ex);
     weft__release(ex);

@@ -31,8 +31,7 @@ static const void *tell_early_listeners(weft__link **listeners)
         next = weft__list_next(*listeners, link);
         if (weft__container(link, weft__listener, link)->fire)
             continue;
-        if (key)
-            weft__announce(key);
+        weft__announce_to_one(key);
         weft__list_remove(listeners, link);
         weft__early_listener *early = weft__container(link, weft__early_listener, listener.link);
         key = early->tell(early);
@@ -52,8 +51,7 @@ uint64_t weft__future_unlock_settled(weft_future *future, uint64_t change)
     }
     change += WEFT__SETTLED;
     word = weft__future_unlock(future, change) - WEFT__LOCKED + change;
-    if (key)
-        weft__announce(key);
+    weft__announce_to_one(key);
     return word;
 }
 

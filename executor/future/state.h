@@ -64,6 +64,13 @@ static inline bool weft__future_start_pinned(weft_future *future)
 /* Makes a started future pending again. False: it has been cancelled, so settle it. */
 bool weft__future_rewind(weft_future *future);
 
+/* For the key that an early listener gives, which may be NULL. */
+static inline void weft__announce_to_one(const void *key)
+{
+    if (key && weft__unlikely(weft__is_watched(key)))
+        weft__announce_to(key, 1);
+}
+
 /* Waits for a first listener that has set LISTENED to store itself. */
 weft__link *weft__await_listeners(weft_future *future);
 

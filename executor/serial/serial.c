@@ -218,9 +218,15 @@ static int lend_thread(weft_executor *ex, const weft__condition *wait, bool clos
 
 /* ---- The rest of a work source. */
 
+/* It must not say too early, as a crew's may: if a cancel has just emptied the queue, no thread
+ * need come by to look again. */
 static weft_ns due(weft_executor *ex)
 {
-    return weft__fifo_is_empty(&serial_of(ex)->fifo) ? WEFT_FOREVER : WEFT__NOW;
+    weft__fifo *fifo = &serial_of(ex)->fifo;
+    weft__lock(&fifo->back.lock);
+    bool empty = weft__fifo_seems_empty(fifo);
+    weft__unlock(&fifo->back.lock);
+    return empty ? WEFT_FOREVER : WEFT__NOW;
 }
 
 static bool drain(weft_executor *ex, weft__job *job)

@@ -206,3 +206,24 @@ TEST(tasks_that_each_join_the_one_before_do_not_overflow_the_stack)
         weft_close(pool);
     }
 }
+
+static int descend(void *a_depth)
+{
+    volatile char ballast[20 << 10];
+    int level = (*(int *)a_depth)--;
+    ballast[level] = 0;
+    return level == 0 ? 0 : weft_invoke(weft_current(), descend, a_depth) + ballast[level];
+}
+
+TEST(deep_recursion_does_not_run_a_bystander_on_top_of_itself)
+{
+    weft_executor *pool = pool_with(.core_size = 1, .threads.stack_size = 512 << 10);
+    gate hold = {0};
+    occupy(pool, 1, &hold);
+    weft_future *root = submit(pool, descend, &(int){17});
+    weft_future *bystander = submit(pool, waiting_task, root);
+    gate_open(&hold);
+    assert_ok(finish(bystander));
+    assert_ok(finish(root));
+    weft_close(pool);
+}

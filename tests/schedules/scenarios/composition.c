@@ -299,6 +299,31 @@ SCENARIO(completions_against_settle_and_free)
     join(inputs[1].settler);
 }
 
+static void take_one_briefly(void *set)
+{
+    weft_future *future;
+    if (weft_completions_take(set, MOMENT, &future) != 0)
+        return;
+    require(weft_completions_add(set, future) == 0);
+    weft_future_release(future);
+}
+
+SCENARIO(takers_wake_each_other)
+{
+    weft_completions *set = weft_completions_new();
+    int takers[] = {spawn(take_one_briefly, set), spawn(take_one, set), spawn(take_one, set)};
+    for (int i = 0; i < 2; i++) {
+        weft_future *future;
+        weft_promise *promise = weft_promise_new(NULL, NULL, &future);
+        require(weft_completions_add(set, future) == 0);
+        weft_future_release(future);
+        weft_promise_settle(promise, 0);
+    }
+    for (int i = 0; i < 3; i++)
+        join(takers[i]);
+    weft_completions_free(set);
+}
+
 SCENARIO(completions_against_a_join)
 {
     weft_completions *sets[] = {weft_completions_new(), weft_completions_new()};
