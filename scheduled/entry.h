@@ -31,12 +31,13 @@ enum {
     WEFT__RESET = 1 << 12,   /* has been reset during this run */
     WEFT__BY_DATE = 1 << 13, /* its deadline stands for a time on the wall clock */
 
-    WEFT__ON_ROLL = 1 << 14, /* is listed as a candidate for eviction: see eviction.c */
+    WEFT__ON_ROLL = 1 << 14, /* is listed as a candidate for eviction: see roll.c */
 };
 
 typedef struct {
     weft__delay entry;
     weft__job job;
+    int64_t line; /* of the roll */
 } weft__parcel;
 
 /* In the word of a submitted task's future, which has no other use for this flag: its `place` is a

@@ -61,6 +61,7 @@ static bool move_locked(weft__scheduler *scheduler, weft__timer *timer, weft_ns 
     weft__strike_off_locked(scheduler, entry);
     entry->flags &= (uint16_t) ~(WEFT__BY_DATE | WEFT__AWAY);
     weft__delay_queue_move(&scheduler->queue, entry, deadline, scheduler->rank++, scheduler->now);
+    weft__enrol_locked(scheduler, entry);
     return true;
 }
 

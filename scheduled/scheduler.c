@@ -158,7 +158,7 @@ void weft__scheduler_read(weft_executor *ex, weft__reading *reading)
 void weft__scheduler_destroy(weft_executor *ex)
 {
     weft__fifo_destroy(&weft__scheduler_of(ex)->express);
-    weft__free(weft__scheduler_of(ex)->roll);
+    weft__free(weft__scheduler_of(ex)->roll.entries);
     for (int i = 0; i < WEFT__TIMER_CLASSES; i++)
         weft__slab_destroy(&weft__scheduler_of(ex)->slabs[i]);
 }
@@ -170,6 +170,8 @@ int weft__scheduler_resize(weft_executor *ex, size_t capacity)
     weft__store(&scheduler->capacity, capacity, relaxed);
     if (capacity > 0)
         weft__wake_timers_locked(scheduler);
+    else
+        weft__tear_up_roll_locked(scheduler);
     weft__publish_and_unlock(scheduler);
     return 0;
 }

@@ -23,7 +23,11 @@
 #include "scheduled/slab.h"
 #include "scheduled/timekeeper.h"
 
-typedef struct weft__roll weft__roll;
+/* See roll.c. */
+typedef struct {
+    weft__delay **entries; /* NULL while there is no roll */
+    size_t count, room;
+} weft__roll;
 
 /* Which slab a timer is from. */
 typedef enum {
@@ -75,7 +79,7 @@ typedef struct {
 
     size_t parcels, chores;      /* entries that are plain parcels, and entries that hold a chore */
     uint64_t completed, dropped; /* of those accepted, the ones that the core has not counted */
-    weft__roll *roll;            /* for eviction.c; may be NULL */
+    weft__roll roll;
 
     /* For its workers: */
     _Atomic uint64_t taken;         /* entries so far; also read without the lock */
@@ -189,12 +193,36 @@ static inline weft_ns weft__deadline_locked(weft__scheduler *scheduler, weft_ns 
                : weft__deadline_by_clock_locked(scheduler, delay);
 }
 
+/* ---- roll.c */
+
+/* Still queued, and neither a chore nor a placeholder. NULL if there is none, or no memory. */
+weft__delay *weft__longest_waiting_locked(weft__scheduler *scheduler);
+
+void weft__tear_up_roll_locked(weft__scheduler *scheduler);
+void weft__add_to_roll_locked(weft__scheduler *scheduler, weft__delay *entry);
+void weft__remove_from_roll_locked(weft__scheduler *scheduler, weft__delay *entry);
+
+/* For an entry that has been queued, or has got a new rank. */
+static inline void weft__enrol_locked(weft__scheduler *scheduler, weft__delay *entry)
+{
+    if (weft__unlikely(scheduler->roll.entries))
+        weft__add_to_roll_locked(scheduler, entry);
+}
+
+/* For an entry that leaves the queue, becomes a placeholder or is about to get a new rank. */
+static inline void weft__strike_off_locked(weft__scheduler *scheduler, weft__delay *entry)
+{
+    if (weft__unlikely(entry->flags & WEFT__ON_ROLL))
+        weft__remove_from_roll_locked(scheduler, entry);
+}
+
 /* ---- The delay queue. These leave it to the caller to publish. */
 
 static inline void weft__enqueue_locked(weft__scheduler *scheduler, weft__delay *entry)
 {
     weft__delay_queue_add(&scheduler->queue, entry, scheduler->now);
     scheduler->count++;
+    weft__enrol_locked(scheduler, entry);
 }
 
 void weft__dequeue_locked(weft__scheduler *scheduler, weft__delay *entry);
@@ -275,20 +303,6 @@ void weft__scheduler_disconnect(weft__scheduler *scheduler);
 
 /* Counts a job. True, and the next turn begins, if this one has had its share. */
 bool weft__turn_is_over(weft__turn *turn);
-
-/* ---- eviction.c */
-
-/* Still queued, and neither a chore nor a placeholder. NULL if there is none, or no memory. */
-weft__delay *weft__longest_waiting_locked(weft__scheduler *scheduler);
-
-void weft__strike_off_roll(weft__roll *roll, weft__delay *entry);
-
-/* For an entry that leaves the queue, becomes a placeholder or is about to get a new rank. */
-static inline void weft__strike_off_locked(weft__scheduler *scheduler, weft__delay *entry)
-{
-    if (weft__unlikely(entry->flags & WEFT__ON_ROLL))
-        weft__strike_off_roll(scheduler->roll, entry);
-}
 
 /* ---- expiry.c */
 

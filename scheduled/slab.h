@@ -153,7 +153,7 @@ static inline void *weft__block_in(weft__cell cell, size_t size)
     return (char *)cell.page + offset;
 }
 
-/* In use unless the timer is awake. */
+/* In use unless the timer is awake. Then roll.c borrows it. */
 static inline weft_ns *weft__deadline_in(weft__cell cell)
 {
     return &cell.page->deadlines[WEFT__CELLS - 1 - cell.index];

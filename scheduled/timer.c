@@ -70,6 +70,7 @@ static bool rearm_locked(weft__scheduler *scheduler, weft__timer *timer)
     if (entry->flags & WEFT__RESET)
         entry->rank = scheduler->rank++;
     entry->deadline = deadline;
+    entry->flags &= (uint16_t)~WEFT__RUNNING; /* or it would be queued as a placeholder */
     scheduler->accepted++;
     weft__enqueue_locked(scheduler, entry);
     return true;

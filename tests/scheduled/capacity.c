@@ -114,3 +114,79 @@ TEST(discard_oldest_follows_cancels_resets_and_runs_among_many_timers)
     for (int i = 0; i < COUNT; i++)
         assert_equal(finish(timers[i]), outcomes[i % 4]);
 }
+
+/* ---- Discard-oldest against a list of the live timers, oldest first. */
+
+enum { LISTED = 40 };
+
+static weft_future *take_from(weft_future **list, size_t index)
+{
+    weft_future *taken = list[index];
+    for (size_t i = index; i + 1 < LISTED; i++)
+        list[i] = list[i + 1];
+    return taken;
+}
+
+/* One in three is a series, and half of those run on `elsewhere`. None ends by itself. */
+static weft_future *set_any_timer(weft_executor *loop, weft_executor *elsewhere, uint64_t *random)
+{
+    weft_timing timing = {.delay = WEFT_DAY};
+    if (draw(random) % 3 == 0) {
+        timing.delay = timing.period = (weft_ns)(1 + draw(random) % 9) * MS;
+        timing.run_on = draw(random) % 2 ? elsewhere : NULL;
+    }
+    weft_future *timer;
+    assert_ok(weft_schedule_task(loop, &(weft_task){.fn = idle_task}, &timing, &timer));
+    return timer;
+}
+
+TEST(discard_oldest_drops_the_timer_that_was_set_first_however_often_it_has_run)
+{
+    uint64_t random = 2027;
+    weft_executor *loop = virtual_loop(), *elsewhere = weft_direct_new();
+    set_capacity(loop, LISTED);
+    assert_ok(weft_set_rejection(loop, &(weft_rejection){.policy = WEFT_REJECT_DISCARD_OLDEST}));
+    weft_future *list[LISTED];
+    for (size_t i = 0; i < LISTED; i++)
+        list[i] = set_any_timer(loop, elsewhere, &random);
+
+    for (int step = 0; step < 3000; step++) {
+        weft_loop_advance(loop, MS);
+        uint64_t move = draw(&random) % 3;
+        weft_future *timer = take_from(list, move == 0 ? 0 : draw(&random) % LISTED);
+        if (move == 1) {
+            assert_true(weft_timer_reset(timer, WEFT_DAY));
+            list[LISTED - 1] = timer;
+            continue;
+        }
+        if (move == 2)
+            assert_true(weft_future_cancel(timer, false));
+        list[LISTED - 1] = set_any_timer(loop, elsewhere, &random);
+        assert_equal(weft_future_poll(timer), WEFT_FUTURE_CANCELLED);
+        assert_equal(finish(timer), move == 0 ? WEFT_REJECTED : WEFT_CANCELLED);
+    }
+    weft_close(loop);
+    weft_close(elsewhere);
+    for (size_t i = 0; i < LISTED; i++)
+        assert_equal(finish(list[i]), WEFT_CANCELLED);
+}
+
+TEST(discard_oldest_goes_on_after_the_capacity_is_raised_or_lifted)
+{
+    static weft_future *timers[CROWD];
+    weft_executor *loop = virtual_loop();
+    assert_ok(weft_set_rejection(loop, &(weft_rejection){.policy = WEFT_REJECT_DISCARD_OLDEST}));
+    size_t oldest = 0, count = 0;
+    for (size_t capacity = 2; capacity < CROWD; capacity *= 3) {
+        set_capacity(loop, capacity > 100 ? 0 : capacity);
+        fill(loop, timers + count, oldest + capacity - count, WEFT_DAY);
+        count = oldest + capacity;
+        set_capacity(loop, capacity);
+        fill(loop, timers + count++, 1, WEFT_DAY);
+        assert_equal(weft_future_poll(timers[oldest++]), WEFT_FUTURE_CANCELLED);
+        assert_equal(stats_of(loop).queued, capacity);
+    }
+    weft_close(loop);
+    for (size_t i = 0; i < count; i++)
+        assert_equal(finish(timers[i]), i < oldest ? WEFT_REJECTED : WEFT_CANCELLED);
+}
