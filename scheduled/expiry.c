@@ -48,7 +48,7 @@ static void expire(void *an_expiry)
     weft__lock(&self->scheduler->lock);
     self->scheduler->completed += is_first_to_count(self);
     weft__unlock(&self->scheduler->lock);
-    weft__future_cancel(self->future, WEFT_TIMEOUT, WEFT__INTERRUPT);
+    weft__future_cancel(self->future, WEFT_TIMEOUT, WEFT__INSIST);
     finish_sides(self, 1);
 }
 

@@ -36,8 +36,12 @@ static void cancel_pending_locked(weft_future *future, const weft__future_kind *
 static bool cancel_locked(weft_future *future, uint64_t word, uint64_t reason,
                           weft__cancel_mode mode)
 {
+    bool interrupts = mode == WEFT__INTERRUPT || mode == WEFT__INSIST;
     if (word & (WEFT__SETTLED | WEFT__REASON | (mode == WEFT__SPARE_STARTED ? WEFT__STARTED : 0))) {
-        weft__future_unlock(future, 0);
+        bool insists = mode == WEFT__INSIST && !(word & (WEFT__SETTLED | WEFT__INTERRUPTED));
+        weft__future_unlock(future, insists ? WEFT__INTERRUPTED : 0);
+        if (insists)
+            weft__announce_interrupt(future);
         return false;
     }
     const weft__future_kind *kind = weft__kind_of(future, word);
@@ -47,9 +51,8 @@ static bool cancel_locked(weft_future *future, uint64_t word, uint64_t reason,
     }
 
     /* The pin is for a callback that gives up the caller's own hold. */
-    weft__future_unlock(future,
-                        reason + WEFT__PIN + (mode == WEFT__INTERRUPT ? WEFT__INTERRUPTED : 0));
-    if (mode == WEFT__INTERRUPT)
+    weft__future_unlock(future, reason + WEFT__PIN + (interrupts ? WEFT__INTERRUPTED : 0));
+    if (interrupts)
         weft__announce_interrupt(future);
     if (kind->cancelled)
         kind->cancelled(future, false);

@@ -115,6 +115,7 @@ typedef enum {
     WEFT__SPARE_STARTED, /* fail if it has started */
     WEFT__LET_FINISH,
     WEFT__INTERRUPT,
+    WEFT__INSIST, /* interrupts it even if an earlier cancel has let it finish */
 } weft__cancel_mode;
 
 /* weft_future_cancel, with any of Weft's errors but WEFT_INVALID as the outcome. */

@@ -275,6 +275,20 @@ TEST(cancel_after_times_a_future_out_with_interruption)
     weft_close(loop);
 }
 
+TEST(cancel_after_interrupts_a_task_that_was_cancelled_gently)
+{
+    weft_executor *loop = virtual_loop();
+    weft_executor *pool = pool_with(.core_size = 1);
+    probe running = {.sleeps = true};
+    weft_future *future = start_probe(pool, &running);
+    assert_ok(weft_future_cancel_after(future, loop, MS));
+    assert_true(weft_future_cancel(future, false));
+    weft_loop_advance(loop, MS);
+    assert_equal(finish(future), WEFT_CANCELLED);
+    weft_close(pool);
+    weft_close(loop);
+}
+
 TEST(cancel_after_lets_go_when_the_future_settles_and_shows_no_task)
 {
     hook_log log = {0};

@@ -110,7 +110,8 @@ bool weft_timer_reset(weft_future *timer, weft_ns delay);
 weft_ns weft_timer_remaining(const weft_future *timer);
 
 /** Gives any future a deadline. Unless it settles within `delay`, it is cancelled with
- * interruption: its state becomes WEFT_FUTURE_CANCELLED and its outcome WEFT_TIMEOUT. The timer
+ * interruption: its state becomes WEFT_FUTURE_CANCELLED and its outcome WEFT_TIMEOUT. A task that
+ * you have cancelled without interruption is interrupted then, and keeps its outcome. The timer
  * that this sets on `scheduler` is removed as soon as the future settles. It counts there as a
  * timer, but passes the capacity, and no hook sees it.
  * @return 0, or an error of weft_schedule_task(), in which case the future is unaffected. */
