@@ -207,24 +207,32 @@ static int64_t cpu_for_drop(weft_executor *ex, int64_t pause)
     return bench_cpu() - start;
 }
 
-/* Gives a new fixed pool and a new fork-join pool `count` tasks each, by turns. Notes what each of
- * the former's tasks cost, and how much more the latter's next one did. */
-static void trickle_on_both(size_t count, int64_t *fixed_cpu, int64_t *excess)
+enum { FIXED, FORKJOIN, KINDS };
+
+/* Gives a new pool of each kind `count` tasks, by turns. Notes what each of the fixed pool's tasks
+ * cost, and how much more the other's did. The kind that is `first` has an edge of nearly 1%. */
+static void trickle_on_both(size_t first, size_t count, int64_t *fixed_cpu, int64_t *excess)
 {
     const size_t settling = 100; /* tasks after which a worker has given up spinning */
-    weft_executor *fixed = weft_executors_fixed(bench_workers(), NULL), *forkjoin = executor_open();
-    MUST(fixed);
-    for (size_t i = 0; i < settling; i++) {
-        cpu_for_drop(fixed, 100 * MICROSECOND);
-        cpu_for_drop(forkjoin, 100 * MICROSECOND);
+    const size_t order[KINDS] = {first, KINDS - 1 - first};
+    weft_executor *pools[KINDS];
+    for (size_t i = 0; i < KINDS; i++) {
+        pools[i] =
+            order[i] == FIXED ? weft_executors_fixed(bench_workers(), NULL) : executor_open();
+        MUST(pools[i]);
     }
-    for (size_t i = 0; i < count; i++) {
-        fixed_cpu[i] = cpu_for_drop(fixed, 2 * MILLISECOND);
-        excess[i] = cpu_for_drop(forkjoin, 2 * MILLISECOND) - fixed_cpu[i];
+    for (size_t i = 0; i < KINDS * settling; i++)
+        cpu_for_drop(pools[i % KINDS], 100 * MICROSECOND);
+    for (size_t turn = 0; turn < count; turn++) {
+        int64_t cpu[KINDS];
+        for (size_t i = 0; i < KINDS; i++)
+            cpu[order[i]] = cpu_for_drop(pools[i], 2 * MILLISECOND);
+        fixed_cpu[turn] = cpu[FIXED];
+        excess[turn] = cpu[FORKJOIN] - cpu[FIXED];
     }
-    tally_await(2 * (settling + count));
-    weft_close(fixed);
-    weft_close(forkjoin);
+    tally_await(KINDS * (settling + count));
+    for (size_t i = 0; i < KINDS; i++)
+        weft_close(pools[i]);
 }
 
 /* A trickle on the fork-join pool, beside one on the fixed pool. They differ by less than the
@@ -236,11 +244,11 @@ SHAPE(trickle_by_turns)
     int64_t *fixed_cpu = bench_allocate(total, sizeof *fixed_cpu);
     int64_t *excess = bench_allocate(total, sizeof *excess);
     bench_round(); /* the warm-up */
-    trickle_on_both(count, fixed_cpu, excess);
+    trickle_on_both(FIXED, count, fixed_cpu, excess);
     bench_sleep((int64_t)bench_option("warmup_ms") * MILLISECOND);
     bench_round();
     for (size_t done = 0; done < total; done += count)
-        trickle_on_both(count, fixed_cpu + done, excess + done);
+        trickle_on_both(done / count % KINDS, count, fixed_cpu + done, excess + done);
     int64_t usual = bench_percentile(fixed_cpu, total, 50);
     bench_record("cpu", (double)(usual + bench_percentile(excess, total, 50)));
     bench_record("fixed_pool", (double)usual);
