@@ -153,9 +153,12 @@ void weft__run(weft__runner *runner, const weft__job *job)
 void weft__run_instead(const weft__job *job)
 {
     weft__frame *frame = weft__self.frame;
+    weft__job chore = frame->job;
     weft__frame_leave(frame);
     weft__copy_job(&frame->job, job);
-    weft__run_frame(weft__self.runner, frame, weft__flags_of(frame->executor));
+    weft__run_frame(weft__server_in(frame->executor), frame, weft__flags_of(frame->executor));
+    frame->job = chore; /* a work source may ask what it gave this worker last */
+    weft__frame_enter(frame);
 }
 
 void weft__withdraw(weft_executor *ex, weft_future *future, weft__job *job)

@@ -103,3 +103,65 @@ TEST(run_that_kills_a_worker_of_its_run_on_is_a_failure_there)
     assert_counts(ex, .completed = 4);
     weft_close(ex);
 }
+
+TEST(runs_that_keep_arriving_take_turns_with_a_priority_queue)
+{
+    enum { RUNS = 10 };
+    weft_executor *loop = virtual_loop();
+    weft_executor *pool = pool_with(.core_size = 1, .queue = WEFT_QUEUE_PRIORITY);
+    gate held = {0}, last_held = {0};
+    occupy(pool, 1, &held);
+    probe runs = {0}, task = {.gate = &last_held};
+    for (int i = 0; i < RUNS; i++)
+        weft_future_release(schedule(loop, &runs, .run_on = pool));
+    weft_loop_run(loop);
+    weft_future *future = submit(pool, probe_task, &task);
+    gate_open(&held);
+    latch_await(&task.runs, 1);
+    int went_first = latch_count(&runs.runs);
+    gate_open(&last_held);
+    assert_ok(finish(future));
+    weft_close(loop);
+    weft_close(pool);
+    assert_equal(went_first, 1);
+}
+
+static int join_the_one_before(void *before)
+{
+    int outcome = before ? weft_future_join(before) : 0;
+    weft_future_release(before);
+    return outcome;
+}
+
+enum { LINE = 5000 };
+
+static int join_a_line_on(void *pool)
+{
+    weft_future *last = NULL;
+    int error = 0;
+    for (int i = 0; i < LINE && !error; i++)
+        error = weft_submit(pool, join_the_one_before, last, &last);
+    return error ? error : join_the_one_before(last);
+}
+
+/* The line is too long for the stack, so the worker takes the pool's jobs in their order. */
+TEST(run_is_counted_on_its_run_on_even_on_top_of_a_serial_task)
+{
+    weft_executor *loop = virtual_loop();
+    weft_executor *pool = pool_with(.core_size = 1, .threads.stack_size = 256 << 10);
+    weft_executor *serial = weft_serial_new(pool);
+    gate held = {0};
+    occupy(pool, 1, &held);
+    weft_future *line = submit(serial, join_a_line_on, pool);
+    probe task = {0};
+    weft_future *timer = schedule(loop, &task, .run_on = pool);
+    weft_loop_run(loop);
+    gate_open(&held);
+    assert_ok(finish(line));
+    assert_ok(finish(timer));
+    assert_counts(serial, .completed = 1);
+    assert_counts(pool, .completed = LINE + 2);
+    weft_close(serial);
+    weft_close(loop);
+    weft_close(pool);
+}
