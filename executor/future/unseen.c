@@ -13,7 +13,7 @@ enum { MOST_BEHIND_GATHER = 128 };
 typedef struct {
     weft_future **relays; /* each pinned */
     size_t count, room;
-    size_t limit; /* on `count`; SIZE_MAX until it has met a gather */
+    size_t limit; /* on `count` */
 } search;
 
 static bool is_gather(weft_future *relay)
@@ -71,23 +71,31 @@ static bool add_relays_of(search *it, weft_future *future, uint64_t out_of_the_w
     return (word & out_of_the_way) || found >= word / WEFT__HOLD;
 }
 
-/* A relay that is no longer pending has got its outcome elsewhere, and will not pass this one on.
- */
+/* A relay that is no longer pending has got its outcome elsewhere, and will not pass this on. */
 static bool follow(search *it, weft_future *relay)
 {
-    if (!is_gather(relay))
-        return add_relays_of(it, relay, WEFT__STARTED | WEFT__SETTLED);
-    if (it->limit == SIZE_MAX)
-        it->limit = it->count + MOST_BEHIND_GATHER;
-    return add_relays_of(it, relay, WEFT__STARTED | WEFT__SETTLED | WEFT__UNHEEDED);
+    uint64_t unheeded = is_gather(relay) ? WEFT__UNHEEDED : 0;
+    return add_relays_of(it, relay, WEFT__STARTED | WEFT__SETTLED | unheeded);
+}
+
+/* Stages that are behind no gather go first, and without limit: nobody will look at them again. */
+static bool follow_all(search *it)
+{
+    for (size_t i = 0; i < it->count; i++)
+        if (!is_gather(it->relays[i]) && !follow(it, it->relays[i]))
+            return false;
+    size_t first_behind_gather = it->count;
+    it->limit = it->count + MOST_BEHIND_GATHER;
+    for (size_t i = 0; i < it->count; i++)
+        if ((i >= first_behind_gather || is_gather(it->relays[i])) && !follow(it, it->relays[i]))
+            return false;
+    return true;
 }
 
 bool weft__would_fail_unseen(weft_future *future)
 {
     search it = {.limit = SIZE_MAX};
-    bool unseen = add_relays_of(&it, future, 0);
-    for (size_t i = 0; unseen && i < it.count; i++)
-        unseen = follow(&it, it.relays[i]);
+    bool unseen = add_relays_of(&it, future, 0) && follow_all(&it);
     for (size_t i = 0; i < it.count; i++) {
         if (unseen && is_gather(it.relays[i]))
             weft__fetch_or(&it.relays[i]->word, WEFT__UNHEEDED, relaxed);

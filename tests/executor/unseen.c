@@ -200,6 +200,19 @@ TEST(failure_behind_any_number_of_gathers_is_reported_once)
     }
 }
 
+TEST(failure_under_both_a_gather_and_a_long_chain_is_reported_once)
+{
+    for (int any = 0; any < 2; any++) {
+        weft_future *head, *gathered;
+        weft_promise *promise = weft_promise_new(NULL, NULL, &head);
+        assert_ok((any ? weft_future_any : weft_future_all)(&head, 1, &gathered));
+        add_unheld_chains(head, 1, 1000);
+        weft_future_release(gathered);
+        weft_future_release(head);
+        assert_equal(settle_and_count_reports(promise, TASK_ERROR), 1);
+    }
+}
+
 /* It would take hours if each looked all the way to the holder. */
 TEST(many_failures_may_lead_to_one_holder)
 {
