@@ -16,6 +16,7 @@ struct weft_completions {
      * for long are not in the way of those which come and go. */
     weft__link *untried, *tried, *settled;
     size_t pending_count;
+    size_t changes;               /* to the pending ones, or to their order */
     _Atomic size_t settled_count; /* also read without the lock */
 };
 
@@ -61,6 +62,7 @@ static void remove_pending_locked(weft_completions *set, weft__link *link)
 {
     weft__list_remove(link == set->untried ? &set->untried : &set->tried, link);
     set->pending_count--;
+    set->changes++;
 }
 
 /* ---- Going in. */
@@ -91,6 +93,7 @@ int weft_completions_add(weft_completions *set, weft_future *future)
     weft__lock(&set->lock);
     weft__list_append(&set->untried, &it->link);
     set->pending_count++;
+    set->changes++;
     weft__unlock(&set->lock);
     if (!weft__listen(future, &it->early.listener, WEFT__HOLD))
         weft__announce_to_one(deliver(&it->early));
@@ -121,12 +124,15 @@ static weft_future *take_settled(weft_completions *set)
     return future;
 }
 
-static weft_future *pin_next_pending(void *context, bool moves_on)
+/* Each but the first of a look sends the one before, which was no use, to the back. */
+static weft_future *pin_next_pending(void *context, size_t number)
 {
     weft_completions *set = context;
     weft__lock(&set->lock);
-    if (moves_on && set->pending_count > 0)
+    if (number > 0 && set->pending_count > 0) {
         weft__list_append(&set->tried, weft__list_shift(pending_locked(set)));
+        set->changes++;
+    }
     weft__link *first = set->settled ? NULL : *pending_locked(set);
     weft_future *next = first ? entry_of(first)->future : NULL;
     if (next)
@@ -135,17 +141,28 @@ static weft_future *pin_next_pending(void *context, bool moves_on)
     return next;
 }
 
+/* A look may have missed some if it was not alone in changing them, and then proves no deadlock. */
+static int help_one_pending(weft_completions *set, weft_ns since, weft_ns *retry_at)
+{
+    weft__lock(&set->lock);
+    weft__choice choice = {pin_next_pending, set, 0, set->pending_count};
+    size_t changes_before = set->changes;
+    weft__unlock(&set->lock);
+    if (weft__help_one_of(&choice, since, retry_at) == 0)
+        return 0;
+    weft__lock(&set->lock);
+    bool has_seen_all = set->changes - changes_before == choice.count - 1;
+    weft__unlock(&set->lock);
+    return has_seen_all ? WEFT_DEADLOCK : 0;
+}
+
 /* A wait without limit, by a thread that could starve the set's futures. */
 static int await_helping(weft_completions *set, weft__condition condition)
 {
-    weft__choice choice = {pin_next_pending, set, 0};
     weft_ns since = weft__clock();
     int error = WEFT_TIMEOUT;
     while (error == WEFT_TIMEOUT) {
-        weft__lock(&set->lock);
-        choice.count = set->pending_count;
-        weft__unlock(&set->lock);
-        error = weft_interrupted() ? 0 : weft__help_one_of(&choice, since, &condition.deadline);
+        error = weft_interrupted() ? 0 : help_one_pending(set, since, &condition.deadline);
         if (!error)
             error = weft__await(&condition);
     }

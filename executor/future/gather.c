@@ -86,8 +86,7 @@ static void leave_early(gather *self, size_t users)
     count_out(self, users);
 }
 
-/* A failure is reported where it arises, unless someone was there to see it who has since let go.
- */
+/* A failure is reported where it arises, unless it had a holder then, who has since let go. */
 static void note_failure(gather *self, const weft_future *failed)
 {
     weft_future *future = &self->rich.future;
@@ -193,24 +192,30 @@ static weft_future *blocker(weft_future *future)
     return NULL;
 }
 
-static weft_future *pin_next_input(void *context, bool moves_on)
+static weft_future *pin_input(void *context, size_t number)
 {
-    (void)moves_on;
     gather *self = context;
-    weft_future *next = NULL;
+    weft_future *pinned = NULL;
     if (!(weft__future_lock(&self->rich.future) & (WEFT__STARTED | WEFT__SETTLED))) {
-        next = self->inputs[self->next_to_run++ % self->count].future;
-        weft__future_keep(next, WEFT__PIN);
+        pinned = self->inputs[number % self->count].future;
+        weft__future_keep(pinned, WEFT__PIN);
+        self->next_to_run = number + 1;
     }
     weft__future_unlock(&self->rich.future, 0);
-    return next;
+    return pinned;
+}
+
+/* A look begins where the last one ended, and then goes round by itself, whoever else looks. */
+static weft__choice choice_locked(gather *self)
+{
+    return (weft__choice){pin_input, self, self->next_to_run, self->count};
 }
 
 static void choose(weft_future *future, uint64_t look, weft__choice *choice)
 {
     gather *self = gather_of(future);
     weft__future_lock(future);
-    *choice = (weft__choice){pin_next_input, self, self->last_look == look ? 0 : self->count};
+    *choice = self->last_look == look ? (weft__choice){0} : choice_locked(self);
     self->last_look = look;
     weft__future_unlock(future, 0);
 }
@@ -221,7 +226,10 @@ static int help_any(weft_future *future, weft_ns *retry_at)
     weft_ns since = 0, now = weft__clock();
     if (weft__compare_exchange(&self->awaited_since, &since, now, acq_rel))
         since = now;
-    return weft__help_one_of(&(weft__choice){pin_next_input, self, self->count}, since, retry_at);
+    weft__future_lock(future);
+    weft__choice choice = choice_locked(self);
+    weft__future_unlock(future, 0);
+    return weft__help_one_of(&choice, since, retry_at);
 }
 
 /* ---- Making one. */

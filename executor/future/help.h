@@ -29,15 +29,14 @@ int weft__await_helping(weft_future *future, weft__wait_mode mode);
 
 /* Futures, any one of which would do. */
 typedef struct weft__choice {
-    /* Round and round; NULL once the wait is over. `moves_on`: the last one was no use. */
-    weft_future *(*pin_next)(void *context, bool moves_on);
+    /* A look asks for `count` of them, numbered from `first`. NULL once the wait is over. */
+    weft_future *(*pin)(void *context, size_t number);
     void *context;
-    size_t count;
+    size_t first, count;
 } weft__choice;
 
 /* Runs something that one of them waits for, if the caller may and nobody else is free to. The
- * wait began at `since`. Sets `retry_at`, and gives 0, or WEFT_DEADLOCK if none could ever settle.
- */
+ * wait began at `since`. Sets `retry_at`. Gives 0, or WEFT_DEADLOCK if none could ever settle. */
 int weft__help_one_of(const weft__choice *choice, weft_ns since, weft_ns *retry_at);
 
 #endif

@@ -222,7 +222,7 @@ static void nudge(look *it, weft_future *pinned)
 static void nudge_each(look *it, const weft__choice *choice)
 {
     for (size_t i = 0; i < choice->count && !it->has_moved; i++) {
-        weft_future *future = choice->pin_next(choice->context, i > 0);
+        weft_future *future = choice->pin(choice->context, choice->first + i);
         if (future)
             nudge(it, future);
         else

@@ -369,6 +369,57 @@ SCENARIO(waiting_worker_against_completions)
     weft_close(ex);
 }
 
+/* A promise, and a task that is stuck behind one of two waiters; in an `any`, or else in a set. */
+typedef struct {
+    weft_future *inputs[2], *any;
+    weft_completions *set;
+    event is_made;
+} shared_choice;
+
+static int await_choice(probe *task)
+{
+    shared_choice *it = task->context;
+    await_event(&it->is_made);
+    weft_future *taken = NULL;
+    int error = it->any ? weft_future_wait(it->any, WEFT_FOREVER, NULL)
+                        : weft_completions_take(it->set, WEFT_FOREVER, &taken);
+    require(error == 0 || weft_future_poll(it->inputs[0]) > WEFT_FUTURE_RUNNING);
+    weft_future_release(taken);
+    return 0;
+}
+
+/* Neither may be told of a deadlock while the promise could still end its wait. */
+SCENARIO(two_waiting_workers_share_a_choice)
+{
+    shared_choice it = {0};
+    weft_executor *pools[2];
+    probe *waiters[2];
+    for (int i = 0; i < 2; i++) {
+        pools[i] = new_pool((weft_pool_config){.core_size = 1, .ordered = true});
+        waiters[i] = submit(pools[i], new_probe(await_choice, &it));
+    }
+    weft_promise *promise = weft_promise_new(NULL, NULL, &it.inputs[0]);
+    probe *stuck = submit(pools[0], new_probe(NULL, NULL));
+    it.inputs[1] = stuck->future;
+    if (pick(2))
+        require(weft_future_any(it.inputs, 2, &it.any) == 0);
+    else
+        it.set = weft_completions_new();
+    for (int i = 0; it.set && i < 2; i++)
+        require(weft_completions_add(it.set, it.inputs[i]) == 0);
+    raise_event(&it.is_made);
+    weft_sleep(MOMENT);
+    weft_promise_settle(promise, 0);
+    for (int i = 0; i < 2; i++)
+        finish(waiters[i]);
+    finish(stuck);
+    weft_future_release(it.any);
+    weft_future_release(it.inputs[0]);
+    weft_completions_free(it.set);
+    for (int i = 0; i < 2; i++)
+        weft_close(pools[i]);
+}
+
 static void release_future(void *future)
 {
     weft_future_release(future);
