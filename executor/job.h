@@ -10,8 +10,7 @@
 #include <weft/task.h>
 #include <weft/time.h>
 
-/* Exactly one of the two functions is called for each chore that was accepted, and not withdrawn.
- */
+/* Exactly one of the two functions is called for each accepted chore, unless it is withdrawn. */
 typedef struct {
     void (*run)(void *arg);
     size_t (*drop)(void *arg);   /* by weft_shutdown_now; returns how many tasks that cancelled */

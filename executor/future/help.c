@@ -75,10 +75,8 @@ static WEFT__THREAD_LOCAL struct {
 
 static bool is_deep(const weft__runner *runner, uintptr_t here)
 {
-    enum {
-        LEAST_LEFT = 20 << 10,
-        SHARE_LEFT = 16
-    }; /* for what is outside, and for one more task */
+    /* Some of the stack is left for what is outside, and for one more task. */
+    enum { LEAST_LEFT = 20 << 10, SHARE_LEFT = 16 };
     const weft__worker *worker = weft__this_worker();
     if (!worker || runner != &worker->runner || !runner->executor->kind->elastic)
         return false;

@@ -14,12 +14,16 @@ static void let_go_of_all_but_source(weft__stage *self)
     weft__future_let_go(&self->rich.future, WEFT__PIN);
 }
 
+static void let_go_of_inputs(weft__stage *self)
+{
+    weft_future_release(self->source);
+    let_go_of_all_but_source(self);
+}
+
 void weft__stage_let_go_if_second(weft__stage *stage)
 {
-    if (!(weft__fetch_or(&stage->rich.future.word, WEFT__ONE_IS_DONE, acq_rel) & WEFT__ONE_IS_DONE))
-        return;
-    weft_future_release(stage->source);
-    let_go_of_all_but_source(stage);
+    if (weft__fetch_or(&stage->rich.future.word, WEFT__ONE_IS_DONE, acq_rel) & WEFT__ONE_IS_DONE)
+        let_go_of_inputs(stage);
 }
 
 /* Starts it, for whoever has the inputs. False: the other party has it. */
@@ -137,12 +141,9 @@ static void take_back_inputs(weft__stage *self)
         weft__stage_let_go_if_second(self);
         return;
     }
-    weft_executor *ex = weft__run_on_of(self);
-    weft__return_vacancy(ex);
-    weft__future_let_go(&self->rich.future, WEFT__PIN);
-    weft__review(ex);
-    weft__release(ex);
-    weft_future_release(self->source);
+    weft__return_vacancy(weft__run_on_of(self));
+    weft__review(weft__run_on_of(self));
+    let_go_of_inputs(self);
 }
 
 static void cancelled(weft_future *future, bool settled)

@@ -64,13 +64,6 @@ static inline bool weft__future_start_pinned(weft_future *future)
 /* Makes a started future pending again. False: it has been cancelled, so settle it. */
 bool weft__future_rewind(weft_future *future);
 
-/* For the key that an early listener gives, which may be NULL. */
-static inline void weft__announce_to_one(const void *key)
-{
-    if (key && weft__unlikely(weft__is_watched(key)))
-        weft__announce_to(key, 1);
-}
-
 /* Waits for a first listener that has set LISTENED to store itself. */
 weft__link *weft__await_listeners(weft_future *future);
 
@@ -83,8 +76,7 @@ static inline weft__link *weft__listeners_of(weft_future *future, uint64_t word)
     return weft__likely(listeners) ? listeners : weft__await_listeners(future);
 }
 
-/* Settles a locked future and unlocks it, adding `change` in the same step. Returns the new word.
- */
+/* Settles a locked future and unlocks it, adding `change` in that step. Returns the new word. */
 uint64_t weft__future_unlock_settled(weft_future *future, uint64_t change);
 
 uint64_t weft__future_settle_slowly(weft_future *future); /* returns the new word */

@@ -175,6 +175,7 @@ bool weft__fifo_drop_oldest_call(weft__fifo *fifo, weft_executor *ex);
 /* Removes a chore, if it is still there. Its executor is then the caller's to review. */
 bool weft__fifo_vacate(weft__berth *berth);
 
+/* The slow half of weft__fifo_try_remove_locked. */
 bool weft__fifo_try_leave_hole_locked(weft__fifo *fifo, weft_future *future);
 
 /* With the front locked: removes a future's job, whose pin is then the caller's. It waits for no

@@ -21,7 +21,7 @@ static bool is_being_posted(weft__serial *serial)
     return weft__load(&serial->posting, seq_cst) % 2;
 }
 
-/* Ends the doubt about that posting, unless it is over. */
+/* Ends the doubt about the posting that has that number, unless someone else has. */
 static void end_posting(weft__serial *serial, uint32_t posting)
 {
     if (posting % 2 && weft__load(&serial->posting, relaxed) == posting &&
@@ -218,8 +218,8 @@ static int lend_thread(weft_executor *ex, const weft__condition *wait, bool clos
 
 /* ---- The rest of a work source. */
 
-/* It must not say too early, as a crew's may: if a cancel has just emptied the queue, no thread
- * need come by to look again. */
+/* Unlike a crew's, it never says that a job is due when none is: if a cancel has just emptied the
+ * queue, no thread need come by to look again. */
 static weft_ns due(weft_executor *ex)
 {
     weft__fifo *fifo = &serial_of(ex)->fifo;

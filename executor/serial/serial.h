@@ -16,7 +16,7 @@ typedef union {
     struct {
         char front[offsetof(weft__fifo, gap)];
         weft__dependent dependent;
-        /* Under the queue's back lock, but that a posting may end without it: */
+        /* Under the queue's back lock, though `posting` is also read and ended without it: */
         _Atomic uint32_t posting; /* odd while a submitter is posting the turn */
         bool posted;              /* a turn is on its way to the target, or queued there */
         bool running;             /* some thread is running the backlog */

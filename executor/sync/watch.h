@@ -84,4 +84,11 @@ static inline void weft__announce(const void *key)
         weft__announce_to(key, UINT32_MAX);
 }
 
+/* Tells only the oldest watch. NULL is passed over. */
+static inline void weft__announce_to_one(const void *key)
+{
+    if (key && weft__unlikely(weft__is_watched(key)))
+        weft__announce_to(key, 1);
+}
+
 #endif
