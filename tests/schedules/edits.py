@@ -108,7 +108,7 @@ RECHECKS = [
     ("cancel_takes_a_listener_for_a_berth", "stage_against_settle", "executor/future/stage.c",
      "!(«weft__word_of(&self->rich.future) & WEFT__POSTED»)", "1"),
     ("withdrawn_stage_leaves_its_executor_unreviewed", "withdrawn_stage",
-     "executor/future/stage.c", "«weft__review(ex)»", NOTHING),
+     "executor/future/stage.c", "«weft__review(weft__run_on_of(self))»", NOTHING),
     ("look_at_an_any_shares_its_place", "share_a_choice", "executor/future/gather.c",
      "inputs[«number» % self->count]", "(number = self->next_to_run)"),
     ("disturbed_look_proves_a_deadlock", "share_a_choice", "executor/future/completions.c",

@@ -373,7 +373,7 @@ SCENARIO(waiting_worker_against_completions)
 typedef struct {
     weft_future *inputs[2], *any;
     weft_completions *set;
-    event is_made;
+    event is_made, is_settling;
 } shared_choice;
 
 static int await_choice(probe *task)
@@ -383,7 +383,7 @@ static int await_choice(probe *task)
     weft_future *taken = NULL;
     int error = it->any ? weft_future_wait(it->any, WEFT_FOREVER, NULL)
                         : weft_completions_take(it->set, WEFT_FOREVER, &taken);
-    require(error == 0 || weft_future_poll(it->inputs[0]) > WEFT_FUTURE_RUNNING);
+    require(error == 0 || (it->set && it->is_settling)); /* the other may have taken the promise */
     weft_future_release(taken);
     return 0;
 }
@@ -409,6 +409,7 @@ SCENARIO(two_waiting_workers_share_a_choice)
         require(weft_completions_add(it.set, it.inputs[i]) == 0);
     raise_event(&it.is_made);
     weft_sleep(MOMENT);
+    raise_event(&it.is_settling);
     weft_promise_settle(promise, 0);
     for (int i = 0; i < 2; i++)
         finish(waiters[i]);
