@@ -66,23 +66,6 @@ static weft__loot steal_any(weft__team *team, bool *met_hold)
     return (weft__loot){0};
 }
 
-static bool has_task_waiting(const weft__team *team)
-{
-    return weft__has_passed(team->executor->kind->due(team->executor));
-}
-
-/* Each awakening takes a CPU from the call, so naps in a row lengthen, up to about a time slice. */
-static void nap(weft__team *team)
-{
-    const weft_ns longest = 8 * WEFT__SHORT_HOLD;
-    weft_ns last = weft__load(&team->last_nap, relaxed), length = WEFT__SHORT_HOLD;
-    if (!weft__has_passed(weft__load(&team->last_nap_end, relaxed) + WEFT__SHORT_HOLD) && last)
-        length = last < longest ? 2 * last : longest;
-    weft__nap(length);
-    weft__store(&team->last_nap, has_task_waiting(team) ? 0 : length, relaxed);
-    weft__store(&team->last_nap_end, weft__clock(), relaxed);
-}
-
 /* It runs only one offer, so that the executor's own tasks get their turn. There is no alarm to set
  * for offers that are held back, so it naps in place of running one, unless a task is waiting. */
 static void help(void *a_team)
@@ -90,7 +73,8 @@ static void help(void *a_team)
     weft__team *team = a_team;
     bool met_hold = false;
     weft__loot loot = steal_any(team, &met_hold);
-    bool engages = loot.offer || (met_hold && !has_task_waiting(team));
+    bool engages =
+        loot.offer || (met_hold && !weft__has_passed(team->executor->kind->due(team->executor)));
     if (engages)
         weft__fetch_add(&team->engaged, 1, seq_cst);
     weft__store(&team->calling, false, seq_cst);
@@ -101,7 +85,7 @@ static void help(void *a_team)
     if (loot.offer) {
         weft__run_loot(team, loot, &team->engaged);
     } else {
-        nap(team);
+        weft__nap(WEFT__SHORT_HOLD);
         weft__fetch_sub(&team->engaged, 1, seq_cst);
     }
     call_helper_if_wanted(team);

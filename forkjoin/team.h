@@ -30,7 +30,6 @@ typedef struct weft__team {
     /* A plain executor's workers that are running an offer, or napping in place of one. */
     alignas(WEFT__CACHE_LINE) _Atomic uint32_t engaged;
     _Atomic uint64_t steals;
-    _Atomic weft_ns last_nap, last_nap_end; /* of such a worker; hints */
 
     alignas(WEFT__CACHE_LINE) weft__mutex lock;
     /* Under the lock: */
