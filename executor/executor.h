@@ -33,6 +33,9 @@ enum {
     WEFT__GROW_FIRST = 1 << 12, /* a job that no idle worker awaits gets a new worker if it can */
     WEFT__HAND_OFF = 1 << 13,   /* and otherwise is not queued */
     WEFT__IMMORTAL = 1 << 14,   /* ignores shutdown and close */
+    /* It begins as a weft__pool does, and the jobs of threads that are in no executor go into that
+     * FIFO queue. */
+    WEFT__INLET = 1 << 15,
 };
 
 /* State that a higher layer keeps on an executor of any kind. */

@@ -54,7 +54,7 @@ weft_executor *weft_pool_new(const weft_pool_config *config)
     weft__crew *crew = weft__crew_new(&(weft__crew_config){
         .kind = ranked ? &weft__ranked_pool_kind : &weft__fifo_pool_kind,
         .size = ranked ? sizeof(weft__ranked_pool) : sizeof(weft__pool),
-        .flags = flags_of(config),
+        .flags = flags_of(config) | (ranked ? 0U : WEFT__INLET),
         .name = config->name,
         .limits = limits_of(config),
         .threads = &config->threads,

@@ -112,9 +112,6 @@ struct weft__kind {
 
     bool elastic; /* a new worker is handed the job that it was started for, and max_size counts */
     bool lingers; /* after shutdown, idle workers stay until all are idle */
-    /* It begins as a weft__pool does, and `offer` puts the jobs of threads that are in no executor
-     * into that FIFO queue. */
-    bool has_inlet;
     bool runs_at_once; /* `offer` runs the job */
 };
 

@@ -91,17 +91,17 @@ __attribute__((noinline)) static int execute_anywhere(weft_executor *ex, weft_fn
     return submit(ex, &(weft_task){.fn = fn, .arg = arg}, NULL);
 }
 
-static inline bool goes_to_fifo(const weft_executor *ex)
+static inline bool goes_straight_to_fifo(const weft_executor *ex)
 {
-    return weft__likely(ex->kind == &weft__fifo_pool_kind) ||
-           (ex->kind->has_inlet && !weft__self.runner);
+    return (weft__flags_of(ex) & (WEFT__INLET | WEFT__ADMISSION)) == WEFT__INLET &&
+           (!weft__self.runner || ex->kind == &weft__fifo_pool_kind);
 }
 
 /* A pool's FIFO queue is by far the commonest place for a task, so the way there is inline. */
 int weft_execute(weft_executor *ex, weft_fn fn, void *arg)
 {
-    if (weft__unlikely(!ex || !fn || ex->generation != weft__generation || !goes_to_fifo(ex) ||
-                       (weft__flags_of(ex) & WEFT__ADMISSION)))
+    if (weft__unlikely(!ex || !fn || ex->generation != weft__generation ||
+                       !goes_straight_to_fifo(ex)))
         return execute_anywhere(ex, fn, arg);
     weft__pool *pool = weft__pool_of(ex);
     return weft__fifo_execute(&pool->fifo, &pool->crew, fn, arg);

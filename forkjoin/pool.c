@@ -133,7 +133,6 @@ static const weft__kind forkjoin_kind = {
     .worker_blocks = worker_blocks,
     .destroy = destroy,
     .lingers = true,
-    .has_inlet = true,
 };
 
 /* ---- Making one. */
@@ -177,6 +176,7 @@ weft_executor *weft_forkjoin_new(const weft_forkjoin_config *config)
     weft__crew *crew = weft__crew_new(&(weft__crew_config){
         .kind = &forkjoin_kind,
         .size = sizeof(weft__forkjoin),
+        .flags = WEFT__INLET,
         .name = config->name,
         .limits =
             {.core_size = size, .max_size = size, .keep_alive = KEEP_ALIVE, .core_timeout = true},
