@@ -110,6 +110,22 @@ static int start(weft__worker *worker, const bool *confirmed, bool fresh)
     return weft_set_error(WEFT_NO_RESOURCES, "cannot start a thread: %s", strerror(error));
 }
 
+bool weft__is_starting_a_worker(weft__crew *crew)
+{
+    weft_executor *ex = &crew->executor;
+    bool found = false;
+    weft__lock(&ex->lock);
+    for (weft__link *link = ex->runners; link && !found;
+         link = weft__list_next(ex->runners, link)) {
+        weft__runner *runner = weft__container(link, weft__runner, link);
+        const weft__worker *worker =
+            runner->thread_name ? weft__container(runner, weft__worker, runner) : NULL;
+        found = worker && worker->confirmed && worker->starter == &weft__self;
+    }
+    weft__unlock(&ex->lock);
+    return found;
+}
+
 static bool recall(weft__crew *crew, weft__hiring purpose)
 {
     weft__lock(&crew->executor.lock);
@@ -133,6 +149,7 @@ static int try_to_hire(weft__crew *crew, weft__hiring purpose, const weft__job *
     worker->runner = (weft__runner){.executor = ex, .serves = true, .thread_name = worker->name};
     worker->crew = crew;
     worker->confirmed = &confirmed;
+    worker->starter = &weft__self;
     if (job)
         worker->frame.job = *job;
 

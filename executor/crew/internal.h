@@ -72,6 +72,9 @@ static inline void weft__return_vacancy(weft_executor *ex)
 
 /* ---- hire.c */
 
+/* Whether the calling thread is inside the crew's own thread factory. */
+bool weft__is_starting_a_worker(weft__crew *crew);
+
 /* Why a worker is wanted, which sets the size that the crew must be below. */
 typedef enum {
     WEFT__FOR_FIRST,  /* one */

@@ -305,6 +305,29 @@ static bool take_calling_back(const weft_task *task, void *a_caller)
     return false;
 }
 
+typedef struct {
+    weft_executor *pool;
+    int answer;
+} nested_submission;
+
+static int create_submitting(pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *),
+                             void *run_arg, void *a_submission)
+{
+    nested_submission *nested = a_submission;
+    nested->answer = weft_execute(nested->pool, idle_task, NULL);
+    return pthread_create(thread, attr, run, run_arg);
+}
+
+TEST(factory_that_submits_does_not_wait_for_its_own_thread)
+{
+    nested_submission nested = {0};
+    nested.pool =
+        pool_with(.core_size = 1, .threads = {.create = create_submitting, .ctx = &nested});
+    assert_ok(weft_invoke(nested.pool, idle_task, NULL));
+    assert_equal(nested.answer, WEFT_NO_RESOURCES);
+    weft_close(nested.pool);
+}
+
 TEST(every_callback_may_call_its_pool)
 {
     caller_back self = {0};
