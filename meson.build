@@ -1,7 +1,7 @@
 project(
   'weft',
   'c',
-  version: '0.3.0',
+  version: '0.4.0',
   license: 'MIT',
   meson_version: '>=0.61',
   default_options: [
