@@ -120,7 +120,7 @@ bool weft__is_starting_a_worker(weft__crew *crew)
         weft__runner *runner = weft__container(link, weft__runner, link);
         const weft__worker *worker =
             runner->thread_name ? weft__container(runner, weft__worker, runner) : NULL;
-        found = worker && worker->confirmed && worker->starter == &weft__self;
+        found = worker && worker->confirmed && pthread_equal(worker->starter, weft__thread_self());
     }
     weft__unlock(&ex->lock);
     return found;
@@ -149,7 +149,7 @@ static int try_to_hire(weft__crew *crew, weft__hiring purpose, const weft__job *
     worker->runner = (weft__runner){.executor = ex, .serves = true, .thread_name = worker->name};
     worker->crew = crew;
     worker->confirmed = &confirmed;
-    worker->starter = &weft__self;
+    worker->starter = weft__thread_self();
     if (job)
         worker->frame.job = *job;
 
