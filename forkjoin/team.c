@@ -151,7 +151,7 @@ static weft__seat *seat_at(weft__link *vacancy)
 
 static void store_seats_locked(weft__team *team)
 {
-    for (; team->vacancies > MOST_VACANCIES; team->vacancies--) {
+    for (; team->vacant && team->vacancies > MOST_VACANCIES; team->vacancies--) {
         weft__seat *seat = seat_at(team->vacant->previous);
         if (!weft__deque_seems_empty(&seat->tasks))
             return;
