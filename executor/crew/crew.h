@@ -131,6 +131,12 @@ static inline weft__crew *weft__crew_of(weft_executor *ex)
     return weft__container(ex, weft__crew, executor);
 }
 
+/* NULL if the runner is not a worker. */
+static inline weft__worker *weft__worker_of(weft__runner *runner)
+{
+    return runner->thread_name ? weft__container(runner, weft__worker, runner) : NULL;
+}
+
 /* The worker that the calling thread is, of any crew; or NULL. */
 weft__worker *weft__this_worker(void);
 

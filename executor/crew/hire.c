@@ -117,9 +117,7 @@ bool weft__is_starting_a_worker(weft__crew *crew)
     weft__lock(&ex->lock);
     for (weft__link *link = ex->runners; link && !found;
          link = weft__list_next(ex->runners, link)) {
-        weft__runner *runner = weft__container(link, weft__runner, link);
-        const weft__worker *worker =
-            runner->thread_name ? weft__container(runner, weft__worker, runner) : NULL;
+        const weft__worker *worker = weft__worker_of(weft__container(link, weft__runner, link));
         found = worker && worker->confirmed && pthread_equal(worker->starter, weft__thread_self());
     }
     weft__unlock(&ex->lock);

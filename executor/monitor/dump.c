@@ -165,8 +165,8 @@ static bool has_chores_locked(weft_executor *ex)
 
 static bool is_asleep(weft__runner *runner)
 {
-    return runner->thread_name &&
-           weft__load(&weft__container(runner, weft__worker, runner)->asleep, relaxed);
+    const weft__worker *worker = weft__worker_of(runner);
+    return worker && weft__load(&worker->asleep, relaxed);
 }
 
 /* The tasks that serial executors are running on its threads. Nothing else holds the locks of two
