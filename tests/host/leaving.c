@@ -313,12 +313,14 @@ static void close_on_worker(int number, void *closes)
 CONTRACT(workers_exit_callback_may_close_the_executor, kind->threads)
 {
     int threads = thread_count();
-    static latch closes;
-    closes = (latch){0};
+    latch closes = {0};
     weft_executor *ex =
         open_kind_with(kind, .threads = {.on_exit = close_on_worker, .ctx = &closes});
-    assert_ok(weft_invoke(ex, idle_task, NULL));
+    gate hold = {0};
+    occupy(ex, kind->width, &hold);
+    assert_true(gate_clear(&hold));
     weft_shutdown(ex);
+    assert_true(latch_await(&closes, kind->width)); /* one closes, but all use the latch */
     assert_winds_up(&closes, threads);
 }
 
