@@ -38,59 +38,41 @@ static int lend_thread(weft_executor *ex, weft_future *future, weft_ns *retry_at
     return 0;
 }
 
-/* ---- Running it out of turn. */
+/* ---- Sparing the stack.
+ *
+ * Tasks that each wait for the one before would nest as deep as the queue is long, though in their
+ * own order they need no nesting at all. So a worker that is about to overflow its stack takes the
+ * jobs as they come, up to the one that it wants. That is a last resort, since any of them may need
+ * a task that is under it. What they wait for is run out of turn again. */
 
-int weft__find_helper(weft_executor *ex, weft_future *future, weft__runner **runner,
-                      weft_ns *retry_at)
-{
-    weft__runner *server = weft__server_in(ex);
-    uint32_t flags = weft__flags_of(ex);
-    *runner = NULL;
-    if (flags & WEFT__STOPPED) /* weft_shutdown_now is about to cancel it */
-        return 0;
-    if (!server)
-        return lend_thread(ex, future, retry_at);
-    if (flags & WEFT__ORDERED)
-        return WEFT_DEADLOCK;
-    *runner = server;
-    return 0;
-}
-
-bool weft__may_run_here(weft_future *future)
-{
-    uint64_t word = weft__word_of(future);
-    return !(word & (WEFT__STARTED | WEFT__SETTLED)) && !weft__kind_of(future, word)->timed &&
-           weft__server_in(future->executor) &&
-           !(weft__flags_of(future->executor) & (WEFT__ORDERED | WEFT__STOPPED));
-}
-
-/* Tasks that each wait for the one before would nest as deep as the queue is long, though in their
- * own order they need no nesting at all. So a pool's worker that is about to overflow its stack
- * takes the jobs as they come, up to the one that it wants. That is a last resort, since any of
- * them may need a task that is under it. What they wait for is run out of turn again. */
 static WEFT__THREAD_LOCAL struct {
-    uintptr_t outermost; /* where on the stack the first run out of turn began, or 0 */
+    uintptr_t outermost; /* where on the stack the first weft__help began, or 0 */
     bool takes_turns;
 } nesting;
 
-static bool is_deep(const weft__runner *runner, uintptr_t here)
+static bool is_deep(const weft__worker *worker)
 {
     /* Some of the stack is left for what is outside, and for one more task. */
     enum { LEAST_LEFT = 20 << 10, SHARE_LEFT = 16 };
-    const weft__worker *worker = weft__this_worker();
-    if (!worker || runner != &worker->runner || !runner->executor->kind->elastic)
-        return false;
     size_t size = worker->crew->traits.stack_size;
-    return nesting.outermost - here > size - size / SHARE_LEFT - LEAST_LEFT;
+    size_t used = nesting.outermost - (uintptr_t)__builtin_frame_address(0);
+    return used > size - size / SHARE_LEFT - LEAST_LEFT;
 }
 
-static void take_turns_until_started(weft__worker *worker, weft_future *future)
+static bool is_behind_due_jobs(weft_executor *ex, weft_future *future)
+{
+    return !(weft__word_of(future) & (WEFT__STARTED | WEFT__SETTLED)) &&
+           !(weft__flags_of(ex) & WEFT__STOPPED) && weft__has_passed(ex->kind->due(ex));
+}
+
+static void take_turns_up_to(weft__worker *worker, weft_future *future)
 {
     weft_executor *ex = &worker->crew->executor;
+    const weft__kind *kind = ex->kind;
     nesting.takes_turns = true;
-    for (unsigned misses = 0; weft__may_run_here(future);) {
+    for (unsigned misses = 0; is_behind_due_jobs(ex, future);) {
         weft__job job;
-        if (!ex->kind->take(worker, &job)) {
+        if (!(kind->take_oldest ? kind->take_oldest : kind->take)(worker, &job)) {
             weft__back_off(misses++);
             continue;
         }
@@ -101,15 +83,40 @@ static void take_turns_until_started(weft__worker *worker, weft_future *future)
     nesting.takes_turns = false;
 }
 
-static void run_here(weft__runner *runner, weft_future *future, bool inherits)
+static void spare_the_stack(const weft_executor *ex, weft_future *future)
 {
-    uintptr_t outer = nesting.outermost, here = (uintptr_t)__builtin_frame_address(0);
-    nesting.outermost = outer ? outer : here;
-    if (outer && !nesting.takes_turns && is_deep(runner, here))
-        take_turns_until_started(weft__this_worker(), future);
-    else
-        weft__run_out_of_turn(runner, future, inherits);
-    nesting.outermost = outer;
+    weft__worker *worker = weft__this_worker();
+    if (weft__likely(!worker || !is_deep(worker)) || nesting.takes_turns)
+        return;
+    while (ex->target)
+        ex = ex->target;
+    if (ex == &worker->crew->executor && !(weft__flags_of(ex) & WEFT__ORDERED))
+        take_turns_up_to(worker, future);
+}
+
+/* ---- Running it out of turn. */
+
+int weft__find_helper(weft_executor *ex, weft_future *future, weft__runner **runner,
+                      weft_ns *retry_at)
+{
+    weft__runner *server = weft__server_in(ex);
+    uint32_t flags = weft__flags_of(ex);
+    *runner = NULL;
+    if (flags & WEFT__STOPPED) /* weft_shutdown_now is about to cancel it */
+        return 0;
+    if (server && (flags & WEFT__ORDERED))
+        return WEFT_DEADLOCK;
+    spare_the_stack(ex, future);
+    *runner = server;
+    return server ? 0 : lend_thread(ex, future, retry_at);
+}
+
+bool weft__may_run_here(weft_future *future)
+{
+    uint64_t word = weft__word_of(future);
+    return !(word & (WEFT__STARTED | WEFT__SETTLED)) && !weft__kind_of(future, word)->timed &&
+           weft__server_in(future->executor) &&
+           !(weft__flags_of(future->executor) & (WEFT__ORDERED | WEFT__STOPPED));
 }
 
 static int help_task(weft_future *future, weft__wait_mode mode, weft_ns *retry_at)
@@ -120,7 +127,7 @@ static int help_task(weft_future *future, weft__wait_mode mode, weft_ns *retry_a
     weft__runner *runner = NULL;
     int error = ex ? weft__find_helper(ex, future, &runner, retry_at) : 0;
     if (runner)
-        run_here(runner, future, mode == WEFT__SHARING_INTERRUPTS);
+        weft__run_out_of_turn(runner, future, mode == WEFT__SHARING_INTERRUPTS);
     if (!inside)
         weft__release(ex);
     return error;
@@ -142,5 +149,9 @@ int weft__help(weft_future *future, weft__wait_mode mode, weft_ns *retry_at)
     if (word & WEFT__STARTED)
         return is_running_here(future) ? WEFT_DEADLOCK : 0;
     const weft__future_kind *kind = weft__kind_of(future, word);
-    return kind->help ? kind->help(future, retry_at) : help_task(future, mode, retry_at);
+    uintptr_t outer = nesting.outermost;
+    nesting.outermost = outer ? outer : (uintptr_t)__builtin_frame_address(0);
+    int error = kind->help ? kind->help(future, retry_at) : help_task(future, mode, retry_at);
+    nesting.outermost = outer;
+    return error;
 }

@@ -9,6 +9,7 @@ kinds_dep = declare_dependency(
 
 contract_sources = files(
   'cancelling.c',
+  'depth.c',
   'helping.c',
   'hooks.c',
   'life_cycle.c',

@@ -178,35 +178,6 @@ TEST(cancel_against_the_close_of_its_pool)
     }
 }
 
-static int join_the_one_before(void *before)
-{
-    int outcome = before ? weft_future_join(before) : 0;
-    weft_future_release(before);
-    return outcome;
-}
-
-static int submit_a_line_and_join_the_last(void *unused)
-{
-    (void)unused;
-    weft_future *last = NULL;
-    int error = 0;
-    for (int i = 0; i < 20000 && !error; i++)
-        error = weft_submit(weft_current(), join_the_one_before, last, &last);
-    return error ? error : join_the_one_before(last);
-}
-
-TEST(tasks_that_each_join_the_one_before_do_not_overflow_the_stack)
-{
-    for (int shape = 0; shape < 4; shape++) {
-        weft_executor *pool =
-            pool_with(.core_size = 1 + shape % 2, .threads.stack_size = 256 << 10,
-                      .queue = shape / 2 ? WEFT_QUEUE_PRIORITY : WEFT_QUEUE_LINKED);
-        assert_ok(finish(submit(pool, submit_a_line_and_join_the_last, NULL)));
-        assert_counts(pool, .completed = 20001);
-        weft_close(pool);
-    }
-}
-
 static int descend(void *a_depth)
 {
     volatile char ballast[20 << 10];
