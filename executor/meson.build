@@ -25,6 +25,7 @@ weft_sources += files(
   'future/line.c',
   'future/listener.c',
   'future/path.c',
+  'future/pile.c',
   'future/promise.c',
   'future/stage.c',
   'future/state.c',

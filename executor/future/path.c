@@ -5,53 +5,11 @@
  * Once it has settled the path steps back, so a chain is walked only once. */
 #include "executor/crew/internal.h"
 #include "executor/future/help.h"
-
-enum { FIRST_STEPS = 16 };
-
-/* Pinned futures. */
-typedef struct {
-    weft_future **futures;
-    size_t count, room;
-} pile;
-
-static bool widen(pile *it)
-{
-    size_t room = it->room ? 2 * it->room : FIRST_STEPS;
-    weft_future **futures = weft__reallocate(it->futures, room * sizeof(weft_future *));
-    if (futures) {
-        it->futures = futures;
-        it->room = room;
-    }
-    return futures != NULL;
-}
-
-/* Takes over a pin. False: there is no memory, so it has given that up. */
-static bool push(pile *it, weft_future *future)
-{
-    bool fits = it->count < it->room || widen(it);
-    if (fits)
-        it->futures[it->count++] = future;
-    else
-        weft__future_let_go(future, WEFT__PIN);
-    return fits;
-}
-
-static weft_future *pop(pile *it)
-{
-    return it->count > 0 ? it->futures[--it->count] : NULL;
-}
-
-static void clear(pile *it)
-{
-    while (it->count > 0)
-        weft__future_let_go(pop(it), WEFT__PIN);
-    if (it->futures)
-        weft__free(it->futures);
-}
+#include "executor/future/pile.h"
 
 typedef struct {
     weft_future *goal;
-    pile steps;        /* all but the last */
+    weft__pile steps;  /* all but the last */
     weft_future *last; /* NULL while it is at the goal */
     uint64_t progress; /* of the last step, when it was last helped */
 } path;
@@ -64,14 +22,14 @@ static weft_future *last_step(const path *way)
 static void step_back(path *way)
 {
     weft__future_let_go(way->last, WEFT__PIN);
-    way->last = pop(&way->steps);
+    way->last = weft__pile_pop(&way->steps);
 }
 
 static void leave_path(path *way)
 {
     if (way->last)
         weft__future_let_go(way->last, WEFT__PIN);
-    clear(&way->steps);
+    weft__pile_destroy(&way->steps);
 }
 
 /* NULL if it is waiting for no other future. */
@@ -95,7 +53,7 @@ static bool step_down(path *way)
     if (!blocker)
         return false;
     if (way->last) /* if it does not fit, it will be found again from the step before */
-        push(&way->steps, way->last);
+        weft__pile_push(&way->steps, way->last);
     way->last = blocker;
     return true;
 }
@@ -187,7 +145,7 @@ int weft__await_helping(weft_future *future, weft__wait_mode mode)
 
 /* One look at them all. Some may be waiting for a choice of their own, and so on to any depth. */
 typedef struct {
-    pile choices; /* that it has yet to look into */
+    weft__pile choices; /* that it has yet to look into */
     weft_ns *retry_at;
     bool has_moved; /* something has, so the look is over */
     bool has_hope;  /* not all that it has seen is behind the caller on an ordered executor */
@@ -207,7 +165,7 @@ static void nudge(look *it, weft_future *pinned)
         uint64_t progress = progress_of(future);
         if (progress == 0 && weft__kind_of(future, weft__word_of(future))->choose) {
             weft__future_keep(future, WEFT__PIN);
-            it->has_hope |= !push(&it->choices, future);
+            it->has_hope |= !weft__pile_push(&it->choices, future);
             break;
         }
         it->has_hope |= weft__help(future, WEFT__UNTIL_INTERRUPTED, it->retry_at) != WEFT_DEADLOCK;
@@ -235,13 +193,13 @@ static void nudge_nested(look *it)
     static _Atomic uint64_t looks;
     uint64_t number = it->choices.count > 0 ? weft__fetch_add(&looks, 1, relaxed) + 1 : 0;
     while (!it->has_moved && it->choices.count > 0) {
-        weft_future *future = pop(&it->choices);
+        weft_future *future = weft__pile_pop(&it->choices);
         weft__choice choice;
         weft__kind_of(future, weft__word_of(future))->choose(future, number, &choice);
         nudge_each(it, &choice);
         weft__future_let_go(future, WEFT__PIN);
     }
-    clear(&it->choices);
+    weft__pile_destroy(&it->choices);
 }
 
 /* Whether another worker of the caller's crew is free. One that stays idle for long, with nothing

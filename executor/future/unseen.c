@@ -3,6 +3,7 @@
  * is listening before the old hold goes. */
 #include "executor/future/unseen.h"
 
+#include "executor/future/pile.h"
 #include "executor/future/stage.h"
 #include "executor/source.h"
 
@@ -11,9 +12,8 @@
 enum { MOST_BEHIND_GATHER = 128 };
 
 typedef struct {
-    weft_future **relays; /* each pinned */
-    size_t count, room;
-    size_t limit; /* on `count` */
+    weft__pile relays;
+    size_t limit; /* on their count */
 } search;
 
 static bool is_gather(weft_future *relay)
@@ -31,19 +31,6 @@ static weft_future *relay_at(weft__link *link)
     return (weft__word_of(stage) & (WEFT__ALWAYS | WEFT__SETTLED)) == WEFT__ALWAYS ? NULL : stage;
 }
 
-static bool make_room(search *it, size_t more)
-{
-    size_t room = 2 * (it->count + more);
-    if (it->count + more <= it->room)
-        return true;
-    weft_future **relays = weft__reallocate(it->relays, room * sizeof(weft_future *));
-    if (relays) {
-        it->relays = relays;
-        it->room = room;
-    }
-    return relays != NULL;
-}
-
 /* Adds a future's relays to the search. False: something else holds it, or that is too many. With
  * no memory to look further, it is better to report a failure than to lose it. */
 static bool add_relays_of(search *it, weft_future *future, uint64_t out_of_the_way)
@@ -52,9 +39,9 @@ static bool add_relays_of(search *it, weft_future *future, uint64_t out_of_the_w
     size_t holds = word / WEFT__HOLD, found = 0;
     if (holds == 0 || (word & out_of_the_way))
         return true;
-    if (!(word & WEFT__LISTENED) || it->count + holds > it->limit)
+    if (!(word & WEFT__LISTENED) || it->relays.count + holds > it->limit)
         return false;
-    if (!make_room(it, holds))
+    if (!weft__pile_reserve(&it->relays, holds))
         return true;
 
     word = weft__future_lock(future);
@@ -63,11 +50,11 @@ static bool add_relays_of(search *it, weft_future *future, uint64_t out_of_the_w
         weft_future *relay = relay_at(at);
         if (relay) {
             weft__future_keep(relay, WEFT__PIN);
-            it->relays[it->count + found++] = relay;
+            weft__pile_push(&it->relays, relay);
+            found++;
         }
     }
     weft__future_unlock(future, 0);
-    it->count += found;
     return (word & out_of_the_way) || found >= word / WEFT__HOLD;
 }
 
@@ -81,14 +68,17 @@ static bool follow(search *it, weft_future *relay)
 /* Stages that are behind no gather go first, and without limit: nobody will look at them again. */
 static bool follow_all(search *it)
 {
-    for (size_t i = 0; i < it->count; i++)
-        if (!is_gather(it->relays[i]) && !follow(it, it->relays[i]))
+    const weft__pile *relays = &it->relays;
+    for (size_t i = 0; i < relays->count; i++)
+        if (!is_gather(relays->futures[i]) && !follow(it, relays->futures[i]))
             return false;
-    size_t first_behind_gather = it->count;
-    it->limit = it->count + MOST_BEHIND_GATHER;
-    for (size_t i = 0; i < it->count; i++)
-        if ((i >= first_behind_gather || is_gather(it->relays[i])) && !follow(it, it->relays[i]))
+    size_t first_behind_gather = relays->count;
+    it->limit = relays->count + MOST_BEHIND_GATHER;
+    for (size_t i = 0; i < relays->count; i++) {
+        weft_future *relay = relays->futures[i];
+        if ((i >= first_behind_gather || is_gather(relay)) && !follow(it, relay))
             return false;
+    }
     return true;
 }
 
@@ -96,13 +86,10 @@ bool weft__would_fail_unseen(weft_future *future)
 {
     search it = {.limit = SIZE_MAX};
     bool unseen = add_relays_of(&it, future, 0) && follow_all(&it);
-    for (size_t i = 0; i < it.count; i++) {
-        if (unseen && is_gather(it.relays[i]))
-            weft__fetch_or(&it.relays[i]->word, WEFT__UNHEEDED, relaxed);
-        weft__future_let_go(it.relays[i], WEFT__PIN);
-    }
-    if (it.relays)
-        weft__free(it.relays);
+    for (size_t i = 0; unseen && i < it.relays.count; i++)
+        if (is_gather(it.relays.futures[i]))
+            weft__fetch_or(&it.relays.futures[i]->word, WEFT__UNHEEDED, relaxed);
+    weft__pile_destroy(&it.relays);
     return unseen;
 }
 

@@ -6,7 +6,7 @@ SHRINKINGS = [
     ("executor/crew/idle.c", "STANDBY", "(10 * WEFT_MILLISECOND)"),  # longer, so that naps overlap
     ("executor/future/holds.h", "WEFT__DEEPEST_NESTING", 2),
     ("executor/future/stock.c", "RESERVE_PAGES", 1),
-    ("executor/future/path.c", "FIRST_STEPS", 1),
+    ("executor/future/pile.c", "LEAST_ROOM", 1),
     ("executor/queue/segments.c", "FIRST_SLOTS", 2),
     ("executor/queue/segments.c", "FULL_SLOTS", 3),
     ("executor/queue/segments.c", "BACKLOG_SLOTS", 1),
