@@ -45,11 +45,12 @@ static bool make_room_locked(weft__deque *deque)
     return weft__deque_length_locked(deque) < deque->capacity;
 }
 
-int weft__deque_push_slowly(weft__deque *deque, weft__crew *crew, const weft__job *job, bool locked)
+int weft__deque_push_slowly(weft__deque *deque, weft__crew *crew, const weft__job *job,
+                            weft__sign *sign, bool locked)
 {
     if (!locked)
         weft__lock(&deque->lock);
-    weft__raise(&crew->sign);
+    weft__raise(sign);
     bool admitted = weft__admits(&crew->executor, job);
     if (admitted && make_room_locked(deque))
         return weft__deque_put_and_unlock(deque, crew, job);

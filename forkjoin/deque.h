@@ -7,6 +7,7 @@
 #define FORKJOIN_DEQUE_H
 
 #include "executor/source.h"
+#include "forkjoin/sign.h"
 
 typedef struct {
     weft__job job; /* of no type in a gap */
@@ -53,17 +54,18 @@ static inline int weft__deque_put_and_unlock(weft__deque *deque, weft__crew *cre
 
 /* The rest of the next function. `locked`: the deque is. */
 int weft__deque_push_slowly(weft__deque *deque, weft__crew *crew, const weft__job *job,
-                            bool locked);
+                            weft__sign *sign, bool locked);
 
-/* As a work source's `offer`, for a worker of that crew. It also raises the crew's sign. */
-static inline int weft__deque_push(weft__deque *deque, weft__crew *crew, const weft__job *job)
+/* As a work source's `offer`, for a worker of that crew. It also raises the sign. */
+static inline int weft__deque_push(weft__deque *deque, weft__crew *crew, const weft__job *job,
+                                   weft__sign *sign)
 {
     if (weft__unlikely(!weft__try_lock(&deque->lock)))
-        return weft__deque_push_slowly(deque, crew, job, false);
-    weft__raise(&crew->sign);
+        return weft__deque_push_slowly(deque, crew, job, sign, false);
+    weft__raise(sign);
     if (weft__unlikely((weft__flags_of(&crew->executor) & (WEFT__STATE | WEFT__UNSTAFFED)) ||
                        weft__deque_length_locked(deque) == deque->capacity))
-        return weft__deque_push_slowly(deque, crew, job, true);
+        return weft__deque_push_slowly(deque, crew, job, sign, true);
     return weft__deque_put_and_unlock(deque, crew, job);
 }
 

@@ -30,7 +30,7 @@ static int offer(weft_executor *ex, const weft__job *job)
 {
     weft__forkjoin *self = weft__forkjoin_of(ex);
     weft__seat *seat = weft__is_chore(job) ? NULL : own_seat(self);
-    return seat ? weft__deque_push(&seat->tasks, &self->crew, job)
+    return seat ? weft__deque_push(&seat->tasks, &self->crew, job, &self->sign)
                 : weft__fifo_offer(&self->outside, &self->crew, job);
 }
 

@@ -11,17 +11,18 @@ typedef struct {
     weft__crew crew;
     alignas(WEFT__CACHE_LINE) weft__fifo outside;
     alignas(WEFT__CACHE_LINE) weft__team *team;
+    weft__sign sign;
     bool fifo;
     int max_spares;
+    /* Workers whose last look found a job, until a stolen offer ends or a look finds none. */
+    alignas(WEFT__CACHE_LINE) _Atomic uint32_t engaged;
 } weft__forkjoin;
 
 /* What a worker of such a pool keeps to itself. */
 typedef struct {
     weft__forkjoin *pool; /* NULL on any other thread */
     weft__seat *seat;     /* NULL if memory ran out */
-    /* Is counted as such by the crew: from a look that finds a job, until a stolen offer ends or a
-     * look finds none. */
-    bool engaged;
+    bool engaged;         /* it is counted in the pool's `engaged` */
     bool has_spare;
     unsigned blocking; /* how deep it is in weft_blocking_begin */
 } weft__membership;

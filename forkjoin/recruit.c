@@ -21,7 +21,7 @@ static bool has_looker(const weft__team *team)
 {
     uint64_t census = weft__load(&team->crew->census, seq_cst);
     return weft__workers(census) - weft__sleeping(census) >
-           (int)weft__load(&team->crew->engaged, seq_cst);
+           (int)weft__load(&weft__forkjoin_of(team->executor)->engaged, seq_cst);
 }
 
 /* A sleeper is not woken only to set its alarm if a looker will see to that. Otherwise each of a

@@ -13,6 +13,7 @@
 #define FORKJOIN_RECRUIT_H
 
 #include "forkjoin/help.h"
+#include "forkjoin/pool.h"
 
 void weft__call_forkjoin_worker(const weft__seat *seat);
 void weft__call_plain_worker(weft__team *team);
@@ -22,7 +23,7 @@ static inline void weft__advertise(weft__seat *seat, const weft__group *group)
 {
     weft__team *team = seat->team;
     if (weft__likely(team->crew)) {
-        weft__raise(&team->crew->sign);
+        weft__raise(&weft__forkjoin_of(&team->crew->executor)->sign);
         if (weft__load(&seat->ignored_until, seq_cst) == WEFT__NOW &&
             weft__needs_worker(team->crew, WEFT__NOW))
             weft__call_forkjoin_worker(seat);

@@ -2,8 +2,7 @@
  *
  * It looks in its own deque, then in the queue of outside tasks, then at the other seats. Once in a
  * round of turns it looks elsewhere first, so that tasks which keep submitting more cannot starve
- * the rest. It then also lowers the crew's sign if the seats are bare. Until someone raises that
- * again they are passed by, so a pool that is only given tasks pays nothing for them.
+ * the rest. It then also lowers the sign (sign.h) if the seats are bare.
  *
  * A seat whose offers are all fleeting is ignored for a while: its forks wake nobody, and instead
  * it counts as a job that is due later. That goes on until an offer lasts, or no more are made. */
@@ -56,7 +55,7 @@ weft_ns weft__forkjoin_due(weft_executor *ex)
     weft__forkjoin *pool = weft__forkjoin_of(ex);
     if (!weft__fifo_is_empty(&pool->outside))
         return WEFT__NOW;
-    return weft__is_down(&pool->crew.sign) ? WEFT_FOREVER : seats_due(pool->team);
+    return weft__is_down(&pool->sign) ? WEFT_FOREVER : seats_due(pool->team);
 }
 
 /* The first two looks only spare cache lines: the other seats', and the sign's. */
@@ -64,9 +63,9 @@ static void lower_sign_if_bare(weft__forkjoin *pool)
 {
     const weft__seat *own = weft__member.seat;
     if ((own && !weft__deque_seems_empty(&own->tasks)) || seats_due(pool->team) != WEFT_FOREVER ||
-        !weft__begin_check(&pool->crew.sign))
+        !weft__begin_check(&pool->sign))
         return;
-    weft__end_check(&pool->crew.sign, seats_due(pool->team) != WEFT_FOREVER);
+    weft__end_check(&pool->sign, seats_due(pool->team) != WEFT_FOREVER);
     weft__store_seats(pool->team);
 }
 
@@ -82,7 +81,7 @@ static void ignore(weft__seat *seat)
 {
     weft__store(&seat->ignored_era, weft__load(&seat->era, relaxed), relaxed);
     weft__store(&seat->ignored_until, weft__deadline(WEFT__LOOK_AWAY), seq_cst);
-    weft__raise(&weft__member.pool->crew.sign);
+    weft__raise(&weft__member.pool->sign);
 }
 
 static weft__offer *steal_offer(weft__seat *seat)
@@ -108,7 +107,7 @@ static weft__offer *steal_offer(weft__seat *seat)
 static void run_loot(void *team)
 {
     weft__member.engaged = false; /* the next call counts it out */
-    weft__run_loot(team, searcher.loot, &weft__member.pool->crew.engaged);
+    weft__run_loot(team, searcher.loot, &weft__member.pool->engaged);
 }
 
 static const weft__chore loot_chore = {.run = run_loot}; /* never queued, so never dropped */
@@ -184,7 +183,7 @@ __attribute__((noinline)) static bool is_in_the_way(const weft__team *team)
 static void set_engaged(weft__forkjoin *pool, bool engaged)
 {
     if (weft__member.engaged != engaged)
-        weft__fetch_add(&pool->crew.engaged, engaged ? 1 : UINT32_MAX, seq_cst);
+        weft__fetch_add(&pool->engaged, engaged ? 1 : UINT32_MAX, seq_cst);
     weft__member.engaged = engaged;
 }
 
@@ -192,7 +191,7 @@ static void set_engaged(weft__forkjoin *pool, bool engaged)
 static bool end_look(weft__forkjoin *pool, weft__worker *worker, bool found)
 {
     set_engaged(pool, found);
-    if (weft__likely(weft__is_down(&pool->crew.sign)))
+    if (weft__likely(weft__is_down(&pool->sign)))
         worker->keeps_time = false;
     else if (found)
         weft__call_another(pool); /* for what it has seen and left, or has begun to ignore */
@@ -212,7 +211,7 @@ __attribute__((noinline)) static bool take_from_anywhere(weft__worker *worker, w
 bool weft__forkjoin_take(weft__worker *worker, weft__job *job)
 {
     weft__forkjoin *pool = weft__member.pool;
-    if (weft__unlikely(!weft__is_down(&pool->crew.sign) || weft__member.blocking > 0))
+    if (weft__unlikely(!weft__is_down(&pool->sign) || weft__member.blocking > 0))
         return take_from_anywhere(worker, job);
     return end_look(pool, worker, weft__fifo_take(&pool->outside, worker, job));
 }
@@ -223,7 +222,7 @@ __attribute__((always_inline)) static inline bool take_next(weft__worker *worker
     weft__forkjoin *pool = weft__member.pool;
     if (weft__unlikely(!weft__member.engaged || weft__member.blocking > 0))
         return weft__forkjoin_take(worker, job);
-    if (weft__is_down(&pool->crew.sign))
+    if (weft__is_down(&pool->sign))
         return weft__fifo_take(&pool->outside, worker, job) || end_look(pool, worker, false);
     if (weft__unlikely(searcher.turns_left == 0))
         return take_from_anywhere(worker, job);

@@ -20,7 +20,6 @@
 
 #include "executor/executor.h"
 #include "executor/os/thread.h"
-#include "executor/sync/sign.h"
 
 enum { WEFT__MOST_THREADS = 32767 }; /* whatever max_size says; as many again may be spares */
 
@@ -79,10 +78,6 @@ struct weft__crew {
     /* For GROW_FIRST: workers that want a job, less jobs that are queued or about to be. */
     _Atomic int64_t vacancies;
     _Atomic uint32_t failed_starts; /* of threads, in a row; written under the lock */
-    /* For a source whose workers keep work of their own. Whoever uses these has this line anyway.
-     */
-    weft__sign sign;          /* whether they may have any */
-    _Atomic uint32_t engaged; /* workers that have a job, and are not looking for the next */
 
     /* Under the executor's lock: */
     alignas(WEFT__CACHE_LINE) weft_limits limits; /* but the capacity is the work source's */

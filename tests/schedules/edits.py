@@ -174,19 +174,19 @@ RECHECKS = [
      "«call_helper_if_wanted(team)»; if (!engages)", NOTHING),
     ("sign_is_lowered_without_a_second_look", "lowering_of_the_sign", "forkjoin/search.c",
      "sign, «seats_due(pool->team) != WEFT_FOREVER»", "false"),
-    ("sign_is_down_during_its_check", "check_of_the_sign", "executor/sync/sign.h",
+    ("sign_is_down_during_its_check", "check_of_the_sign", "forkjoin/sign.h",
      "«weft__load(&sign->state, seq_cst) == 0»",
      "!(weft__load(&sign->state, seq_cst) & WEFT__SIGN_UP)"),
     ("push_does_not_raise_the_sign", "lowering_of_the_sign", "forkjoin/deque.h",
-     "«weft__raise(&crew->sign)»;", NOTHING),
+     "«weft__raise(sign)»;", NOTHING),
     ("ignoring_a_seat_does_not_raise_the_sign", "lowering_of_the_sign", "forkjoin/search.c",
-     "«weft__raise(&weft__member.pool->crew.sign)»;", NOTHING),
+     "«weft__raise(&weft__member.pool->sign)»;", NOTHING),
     ("seat_is_stored_with_its_tasks", "spare_against", "forkjoin/team.c",
      "!«weft__deque_seems_empty(&seat->tasks)»", "true"),
     ("stored_seat_comes_back_ignored", "guests_against", "forkjoin/team.c",
      "«weft__store(&seat->ignored_until, WEFT__NOW, seq_cst)»", NOTHING),
     ("forker_takes_any_awake_worker_for_a_looker", "crowded_loop", "forkjoin/recruit.c",
-     "«(int)weft__load(&team->crew->engaged, seq_cst)»", "0"),
+     "«(int)weft__load(&weft__forkjoin_of(team->executor)->engaged, seq_cst)»", "0"),
 ]
 
 ORDERINGS = [

@@ -1,11 +1,12 @@
-/* A sign: whether any of many places may hold something. While it is down nobody need look there.
+/* A sign: whether anything may be on a team's seats. While it is down, workers pass the seats by,
+ * so a pool that is only given tasks from outside pays nothing for them, however many there are.
  *
  * Nothing is overlooked, because each side writes and then reads, all with seq_cst:
- *   owner:   put something in a place, or take its lock -> read the sign, and raise it
- *   checker: turn UP into CHECKING                      -> read the places
+ *   owner:   put something on a seat, or lock its deque -> read the sign, and raise it
+ *   checker: turn UP into CHECKING                      -> read the seats
  * The sign is down only once it is neither, and there is one checker at a time. */
-#ifndef WEFT_SYNC_SIGN_H
-#define WEFT_SYNC_SIGN_H
+#ifndef FORKJOIN_SIGN_H
+#define FORKJOIN_SIGN_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -30,7 +31,7 @@ static inline void weft__raise(weft__sign *sign)
         weft__fetch_or(&sign->state, WEFT__SIGN_UP, seq_cst);
 }
 
-/* True: the caller is the checker, and is to look at the places and then end the check. */
+/* True: the caller is the checker, and is to look at the seats and then end the check. */
 static inline bool weft__begin_check(weft__sign *sign)
 {
     uint32_t up = WEFT__SIGN_UP;
