@@ -34,7 +34,7 @@ enum {
     WEFT__HAND_OFF = 1 << 13,   /* and otherwise is not queued */
     WEFT__IMMORTAL = 1 << 14,   /* ignores shutdown and close */
     /* It begins as a weft__pool does, and the jobs of threads that are in no executor go into that
-     * FIFO queue. */
+     * FIFO queue. Finding it by the kind's `fifo_offset` would slow weft_execute measurably. */
     WEFT__INLET = 1 << 15,
 };
 
