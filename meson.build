@@ -3,9 +3,9 @@ project(
   'c',
   version: '0.4.0',
   license: 'MIT',
-  meson_version: '>=0.61',
+  meson_version: '>=1.0',
   default_options: [
-    'c_std=c11',
+    'c_std=c2x', # C23, in the spelling that every meson knows
     'buildtype=release',
     'b_ndebug=if-release',
     'warning_level=3',
@@ -14,6 +14,11 @@ project(
 )
 
 cc = meson.get_compiler('c')
+least_version = {'gcc': '16', 'clang': '22'}.get(cc.get_id(), '0')
+if cc.version().version_compare('<' + least_version)
+  error('Weft needs GCC 16 or clang 22, or later, and CC is', cc.get_id(), cc.version())
+endif
+
 threads_dep = dependency('threads')
 libevent_dep = dependency('libevent_core', version: '>=2.1', required: false)
 
@@ -51,6 +56,7 @@ library_options = {
   'c_args': weft_private_args + ['-fno-semantic-interposition', '-fno-plt'],
   'link_args': ['-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete'],
   'include_directories': weft_private_includes,
+  'override_options': ['c_std=c2x'], # whatever a parent project is written in
   'gnu_symbol_visibility': 'hidden',
   'version': meson.project_version(),
   'install': true,

@@ -215,7 +215,7 @@ static void put_histogram(weft__report *report, weft__latency_kind kind, const s
 
 static void put_metrics(weft__report *report, const sample *samples, size_t count, FILE *out)
 {
-    for (unsigned which = 0; which < FIGURES + WEFT__LATENCIES; which++) {
+    for (unsigned which = 0; which < (unsigned)FIGURES + WEFT__LATENCIES; which++) {
         bool introduced = false;
         for (size_t i = 0; i < count && !report->error; i++) {
             if (which < FIGURES)

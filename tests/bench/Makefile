@@ -9,8 +9,8 @@ JAVAC ?= javac
 # Everything is optimised as the library is, and everyone allocates with jemalloc.
 CPPFLAGS := -D_GNU_SOURCE -I$(ROOT) $(addprefix -I,$(wildcard $(ROOT)/*/include))
 COMMON := -O3 -g -pthread -Wall -Wextra -MMD -MP
-CFLAGS := -std=c11 $(COMMON) -Wpedantic -Wconversion -Wmissing-prototypes -Wshadow
-CXXFLAGS := -std=c++20 $(COMMON)
+CFLAGS := -std=c23 $(COMMON) -Wpedantic -Wconversion -Wmissing-prototypes -Wshadow
+CXXFLAGS := -std=c++23 $(COMMON)
 JEMALLOC := -Wl,--push-state,--no-as-needed,-ljemalloc,--pop-state
 GLIB_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags glib-2.0))
 LINKER = $(CC)
@@ -83,7 +83,7 @@ $(OUT)/jdk/Bench.class: $(wildcard peers/jdk/*.java)
 # libdispatch is left out, because only conda-forge has its headers.
 .PHONY: tidy
 tidy:
-	clang-tidy --quiet $(filter-out peers/dispatch.c,$(wildcard */*.c)) -- \
-	    -std=c11 $(CPPFLAGS) $(GLIB_FLAGS)
+	clang-tidy-22 --quiet $(filter-out peers/dispatch.c,$(wildcard */*.c)) -- \
+	    -std=c23 $(CPPFLAGS) $(GLIB_FLAGS)
 
 -include $(wildcard $(OUT)/objects/*/*.d)

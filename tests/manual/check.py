@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-WARNINGS = ["-std=gnu11", "-Wall", "-Wextra", "-Wno-unused-function", "-Werror"]
+WARNINGS = ["-std=gnu23", "-Wall", "-Wextra", "-Wno-unused-function", "-Werror"]
 LIBRARIES = ["-lweft-event", "-lweft", "-levent_core", "-pthread", "-lm"]
 BLOCK = re.compile(r"^```(\S*)\n(.*?)^```$", re.M | re.S)
 

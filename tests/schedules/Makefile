@@ -10,7 +10,7 @@ STAND_INS := $(shell sed -n 's/^STAND_IN([^,]*, \([a-z_]*\)).*/\1/p' $(OWN_SOURC
 
 # Fixed addresses make a seed replay, since the library hashes them. Fortified and shadow-stack
 # builds refuse a longjmp to another stack.
-FLAGS := -std=c11 -g1 -MMD -MP -D_GNU_SOURCE -DWEFT_VERSION_TEXT='""' -fno-pie -U_FORTIFY_SOURCE \
+FLAGS := -std=c23 -g1 -MMD -MP -D_GNU_SOURCE -DWEFT_VERSION_TEXT='""' -fno-pie -U_FORTIFY_SOURCE \
 	-fcf-protection=none -I. $(addprefix -I,$(wildcard */include))
 HOOKS := -fsanitize=thread --param tsan-instrument-func-entry-exit=0 -D__SANITIZE_ADDRESS__
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wmissing-prototypes -Wshadow

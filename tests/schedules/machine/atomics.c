@@ -2,7 +2,7 @@
  * each atomic operation into a call of one of the functions at the end of this file.
  *
  * Memory always holds the newest value, and each atomic remembers its last few stores. A load may
- * miss a store, as if that were still in a store buffer, unless C11 says that it must not:
+ * miss a store, as if that were still in a store buffer, unless the standard says that it must not:
  *   - the store, or a load that saw it, happened before this load; or
  *   - this load is seq_cst, and so was the store or a load that saw it.
  * Stores reach an atomic in the order in which they run, and a read-modify-write sees the newest.
