@@ -295,7 +295,8 @@ SCENARIO(asking, true)
 
 SCENARIO(monitoring, true)
 {
-    FILE *out = fopen("/dev/null", "we");
+    FILE *out = tmpfile();
+    require(out != NULL);
     granted(weft_measure(ex, true));
     granted(weft_trace(ex, 4));
     for (int i = 0; i < 2; i++) {

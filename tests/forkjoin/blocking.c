@@ -137,14 +137,15 @@ static int use_spares_once_closing(void *unused)
     for (poller waiting = {0}; weft_get_state(ex) == WEFT_STATE_RUNNING;)
         if (!poller_pause(&waiting))
             return TASK_ERROR;
+    int threads = thread_count();
     for (int round = 0; round < SPARES_IN_TURN; round++) {
         if (join_blocking_halves(&(meeting){.size = 2}))
             return TASK_ERROR;
         weft_limits limits; /* setting them wakes an idle spare, which leaves */
-        weft_stats stats;
         if (weft_get_limits(ex, &limits) || weft_set_limits(ex, &limits))
             return TASK_ERROR;
-        for (poller waiting = {0}; weft_get_stats(ex, &stats) == 0 && stats.pool_size > 1;)
+        /* Each leaver joins the one before, so they would queue behind one that is slow to end. */
+        for (poller waiting = {0}; thread_count() > threads;)
             if (!poller_pause(&waiting))
                 return TASK_ERROR;
     }
