@@ -70,18 +70,18 @@ static bool save(const picture *image, const char *path)
 
 static double milliseconds_since(weft_ns start)
 {
-    return (double)(weft_now(NULL) - start) / WEFT_MILLISECOND;
+    return (double)(weft_now(nullptr) - start) / WEFT_MILLISECOND;
 }
 
 static int draw_and_save(picture *image, const char *path)
 {
-    weft_ns start = weft_now(NULL);
+    weft_ns start = weft_now(nullptr);
     draw_rows(0, image->height, image);
     double serial = milliseconds_since(start);
 
     memset(image->pixels, 0, image->width * image->height * sizeof(pixel));
-    start = weft_now(NULL);
-    int error = weft_parallel_for(NULL, 0, image->height, 0, draw_rows, image);
+    start = weft_now(nullptr);
+    int error = weft_parallel_for(nullptr, 0, image->height, 0, draw_rows, image);
     double parallel = milliseconds_since(start);
     if (error) {
         fprintf(stderr, "mandelbrot: %s\n", weft_strerror(error));
@@ -99,7 +99,7 @@ static int draw_and_save(picture *image, const char *path)
 
 int main(int argc, char **argv)
 {
-    char *rest = NULL;
+    char *rest = nullptr;
     long width = argc > 2 ? strtol(argv[2], &rest, 10) : DEFAULT_WIDTH;
     if (argc > 3 || (argc > 1 && argv[1][0] == '-') || (rest && *rest) || width < MIN_WIDTH ||
         width > MAX_WIDTH) {

@@ -17,9 +17,9 @@ enum {
     REQUESTS_A_MILLISECOND = 4,
     TRACED_RUNS = 5000
 };
-#define REQUEST_TIME (2 * WEFT_MILLISECOND)
-#define CHECK_PERIOD (100 * WEFT_MILLISECOND)
-#define STALL_LIMIT (450 * WEFT_MILLISECOND)
+constexpr weft_ns REQUEST_TIME = 2 * WEFT_MILLISECOND;
+constexpr weft_ns CHECK_PERIOD = 100 * WEFT_MILLISECOND;
+constexpr weft_ns STALL_LIMIT = 450 * WEFT_MILLISECOND;
 
 static void must(int error, const char *what)
 {
@@ -31,15 +31,13 @@ static void must(int error, const char *what)
 
 /* ---- The work. */
 
-static int serve_request(void *unused)
+static int serve_request(void *)
 {
-    (void)unused;
     return weft_sleep(REQUEST_TIME);
 }
 
-static int hang(void *unused)
+static int hang(void *)
 {
-    (void)unused;
     return weft_sleep(WEFT_FOREVER);
 }
 
@@ -95,7 +93,7 @@ static void send_requests(weft_executor *pool, int count)
 {
     for (int i = 0; i < count; i++) {
         int error =
-            weft_submit_task(pool, &(weft_task){.fn = serve_request, .name = "request"}, NULL);
+            weft_submit_task(pool, &(weft_task){.fn = serve_request, .name = "request"}, nullptr);
         if (error != WEFT_REJECTED)
             must(error, "submitting a request");
     }
@@ -109,9 +107,9 @@ static void overload(weft_executor *pool)
     send_requests(pool, 4 * QUEUE_CAPACITY);
 
     watchdog dog = {.pool = pool};
-    weft_executor *timer = weft_executors_scheduled(1, NULL);
+    weft_executor *timer = weft_executors_scheduled(1, nullptr);
     must(!timer, "making the scheduled executor");
-    must(weft_schedule_at_fixed_rate(timer, check, &dog, 0, CHECK_PERIOD, NULL),
+    must(weft_schedule_at_fixed_rate(timer, check, &dog, 0, CHECK_PERIOD, nullptr),
          "scheduling the check");
     while (!dog.found_stall) {
         send_requests(pool, REQUESTS_A_MILLISECOND);

@@ -49,7 +49,7 @@ static int solve(void *arg)
 
 int main(int argc, char **argv)
 {
-    char *rest = NULL;
+    char *rest = nullptr;
     long size = argc > 1 ? strtol(argv[1], &rest, 10) : DEFAULT_SIZE;
     if (argc > 2 || (rest && *rest) || size < 1 || size > MAX_SIZE) {
         fprintf(stderr, "usage: queens [N], where N is from 1 to %d\n", MAX_SIZE);
@@ -58,9 +58,9 @@ int main(int argc, char **argv)
 
     uint32_t all = (UINT32_C(1) << size) - 1;
     search board = {.all = all, .untried = all};
-    weft_ns start = weft_now(NULL);
+    weft_ns start = weft_now(nullptr);
     solve(&board);
-    double milliseconds = (double)(weft_now(NULL) - start) / WEFT_MILLISECOND;
+    double milliseconds = (double)(weft_now(nullptr) - start) / WEFT_MILLISECOND;
     printf("%ld queens: %" PRIu64 " solutions in %.1f ms\n", size, board.solutions, milliseconds);
     return 0;
 }

@@ -16,7 +16,7 @@ static bool has_work_due(weft_executor *ex)
 static bool is_busy(weft_executor *ex)
 {
     weft__lock(&ex->lock);
-    bool busy = ex->runners != NULL;
+    bool busy = ex->runners != nullptr;
     if (weft__has_crew(ex)) { /* a worker that is starting without a job runs nothing yet */
         uint64_t census = weft__load(&weft__crew_of(ex)->census, seq_cst);
         busy = weft__busy(census) > weft__crew_of(ex)->fresh;

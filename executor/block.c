@@ -16,7 +16,7 @@ static int verdict(const weft__condition *condition)
 static void tell_crew(const weft__condition *condition, bool blocked)
 {
     weft__worker *worker = weft__this_worker();
-    const weft_executor *own = worker ? &worker->crew->executor : NULL;
+    const weft_executor *own = worker ? &worker->crew->executor : nullptr;
     if (own && own == condition->runs_in && own->kind->worker_blocks)
         own->kind->worker_blocks(worker, blocked);
 }
@@ -57,9 +57,8 @@ int weft__await(const weft__condition *condition)
     return result;
 }
 
-static bool never(void *unused)
+static bool never(void *)
 {
-    (void)unused;
     return false;
 }
 

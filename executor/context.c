@@ -6,7 +6,7 @@ WEFT__THREAD_LOCAL weft__context weft__self;
 
 WEFT__AFTER_FORK(forget_context)
 {
-    weft__self = (weft__context){0};
+    weft__self = (weft__context){};
 }
 
 weft__runner *weft__runner_in(const weft_executor *ex)
@@ -27,5 +27,5 @@ weft__runner *weft__server_in(const weft_executor *ex)
 
 weft_executor *weft_current(void)
 {
-    return weft__self.frame ? weft__self.frame->executor : NULL;
+    return weft__self.frame ? weft__self.frame->executor : nullptr;
 }

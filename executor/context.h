@@ -52,7 +52,7 @@ typedef struct {
     weft__spinner spinner;      /* for every wait but a worker's wait for work */
 } weft__context;
 
-extern WEFT__HIDDEN WEFT__THREAD_LOCAL weft__context weft__self;
+WEFT__HIDDEN WEFT__THREAD_LOCAL extern weft__context weft__self;
 
 /* The calling thread's innermost runner in that executor, or NULL. */
 weft__runner *weft__runner_in(const weft_executor *ex);
@@ -68,7 +68,7 @@ static inline void weft__frame_prepare(weft__frame *frame, weft_executor *ex, bo
     frame->outer = weft__self.frame;
     frame->executor = ex;
     frame->inherits = inherits;
-    frame->interrupt_fd = NULL;
+    frame->interrupt_fd = nullptr;
 }
 
 /* The frame is prepared, and its job is set. */

@@ -15,9 +15,8 @@ static int offer(weft_executor *ex, const weft__job *job)
     return admitted ? 0 : WEFT_SHUTDOWN;
 }
 
-static weft_ns due(weft_executor *ex)
+static weft_ns due(weft_executor *)
 {
-    (void)ex;
     return WEFT_FOREVER;
 }
 

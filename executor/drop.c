@@ -32,12 +32,12 @@ size_t weft__drop_or_hand_back(weft_executor *ex, const weft__job *job, int reas
     bool cancelled = weft__future_cancel(future, reason, WEFT__SPARE_STARTED);
     if (adopted && cancelled && is_taken_back(job, taker) &&
         (weft__word_of(future) & WEFT__DETAILED))
-        weft__rich(future)->release = NULL;
+        weft__rich(future)->release = nullptr;
     weft__future_let_go(future, WEFT__PIN + (adopted ? WEFT__HOLD : 0));
     return cancelled;
 }
 
 size_t weft__drop(weft_executor *ex, const weft__job *job, int reason)
 {
-    return weft__drop_or_hand_back(ex, job, reason, &(weft__taker){0});
+    return weft__drop_or_hand_back(ex, job, reason, &(weft__taker){});
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* The message is kept in place so that a refusal can be explained with no memory to be had. */
-static _Thread_local struct {
+static thread_local struct {
     int code;
     const char *message; /* `text`, or a constant */
     char text[256];

@@ -61,7 +61,7 @@ weft__settings *weft__settings_of(weft_executor *ex)
     weft__settings *settings = weft__load(&ex->settings, acquire);
     if (settings)
         return settings;
-    weft__settings *made = new_settings(ex, NULL);
+    weft__settings *made = new_settings(ex, nullptr);
     if (!made || weft__compare_exchange(&ex->settings, &settings, made, acq_rel))
         return made;
     weft__free(made);

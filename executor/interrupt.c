@@ -27,7 +27,7 @@ void weft__announce_stop(const weft_executor *ex)
 
 static bool is_interrupted(const weft__frame *frame)
 {
-    for (; frame; frame = frame->inherits ? frame->outer : NULL) {
+    for (; frame; frame = frame->inherits ? frame->outer : nullptr) {
         const weft_future *future = weft__future_of(&frame->job);
         if (future && (weft__word_of(future) & WEFT__INTERRUPTED))
             return true;
@@ -76,7 +76,7 @@ static struct weft__interrupt_fd *open_interrupt_fd(const weft__frame *frame)
     if (fd < 0) {
         weft_set_error(WEFT_NO_RESOURCES, "no interrupt descriptor: %s", strerror(errno));
         weft__free(interrupt);
-        return NULL;
+        return nullptr;
     }
     *interrupt = (struct weft__interrupt_fd){
         .fd = fd,
@@ -105,5 +105,5 @@ void weft__interrupt_fd_close(weft__frame *frame)
     weft__watch_no_more(&frame->interrupt_fd->watches);
     weft__eventfd_close(frame->interrupt_fd->fd);
     weft__free(frame->interrupt_fd);
-    frame->interrupt_fd = NULL;
+    frame->interrupt_fd = nullptr;
 }

@@ -57,7 +57,7 @@ static inline int submit_next(batch *self, const weft_task *task, weft__listener
     if (weft__has_passed(self->deadline))
         return weft__refuse(WEFT_TIMEOUT);
     /* The arg stays the caller's, so its release is left out. */
-    weft_task unreleased = {task->fn, task->arg, NULL, task->name, task->priority};
+    weft_task unreleased = {task->fn, task->arg, nullptr, task->name, task->priority};
     weft_future *future = weft__future_new(self->ex, &unreleased, true);
     if (!future)
         return WEFT_NO_RESOURCES;
@@ -124,7 +124,7 @@ static int invoke_all(batch *self, const weft_task *tasks, size_t count, int *ou
 {
     int error = 0, failure = 0;
     for (size_t i = 0; !error && i < count; i++)
-        error = submit_next(self, &tasks[i], NULL);
+        error = submit_next(self, &tasks[i], nullptr);
     count = submitted(self);
     if (!error)
         error = refuse_if(run_queued_tasks(self));
@@ -157,7 +157,7 @@ int weft_invoke(weft_executor *ex, weft_fn fn, void *arg)
         return error;
     weft_future *only;
     return invoke_all(&(batch){.ex = ex, .deadline = WEFT_FOREVER, .futures = &only}, &task, 1,
-                      NULL);
+                      nullptr);
 }
 
 /* A task may close the executor while others are still being submitted, hence the reference. */
@@ -195,10 +195,9 @@ int weft_invoke_all(weft_executor *ex, const weft_task *tasks, size_t count, wef
 
 /* ---- Any. */
 
-static weft__link *note_result(weft__listener *listener, weft__link **agenda)
+static weft__link *note_result(weft__listener *listener, weft__link **)
 {
-    (void)agenda;
-    rival *settled = weft__container(listener, rival, listener), *nobody = NULL;
+    rival *settled = weft__container(listener, rival, listener), *nobody = nullptr;
     batch *self = settled->owner;
     /* The winner cancels the rest, since the caller may be busy running one of them. */
     if (weft__outcome_of(self->futures[settled - self->rivals]) == 0 &&
@@ -206,7 +205,7 @@ static weft__link *note_result(weft__listener *listener, weft__link **agenda)
         cancel_from(self, 0);
     weft__fetch_add(&self->fired, 1, seq_cst); /* after which the caller may return */
     weft__announce(self);
-    return NULL;
+    return nullptr;
 }
 
 static bool have_all_fired(void *context)
@@ -265,7 +264,7 @@ int weft_invoke_any(weft_executor *ex, const weft_task *tasks, size_t count, wef
     int failure = 0;
     for (size_t i = 0; i < submitted(&self); i++)
         collect(self.futures[i], &failure);
-    const rival *won = error ? NULL : weft__load(&self.winner, acquire);
+    const rival *won = error ? nullptr : weft__load(&self.winner, acquire);
     if (won && winner)
         *winner = (size_t)(won - self.rivals);
     end(&self);

@@ -90,13 +90,13 @@ static inline bool weft__is_chore(const weft__job *job)
 /* The job's future, or NULL. */
 static inline weft_future *weft__future_of(const weft__job *job)
 {
-    return weft__type_of(job) == WEFT__JOB_FUTURE ? job->future : NULL;
+    return weft__type_of(job) == WEFT__JOB_FUTURE ? job->future : nullptr;
 }
 
 /* The job's berth, or NULL. */
 static inline weft__berth *weft__berth_of(const weft__job *job)
 {
-    return weft__is_chore(job) && job->chore->has_berth ? job->arg : NULL;
+    return weft__is_chore(job) && job->chore->has_berth ? job->arg : nullptr;
 }
 
 static inline weft_ns weft__waiting_since(const weft__job *job)

@@ -43,7 +43,7 @@ static void try_terminate(weft_executor *ex)
     /* Two executors may be each other's fallback, so that reference cannot wait for the free. */
     weft__settings *settings = weft__load(&ex->settings, acquire);
     weft_executor *fallback =
-        settings ? weft__install_rejection_locked(settings, &(weft_rejection){0}) : NULL;
+        settings ? weft__install_rejection_locked(settings, &(weft_rejection){}) : nullptr;
     weft__set_flags_locked(ex, WEFT__STATE, WEFT_STATE_TERMINATED);
     weft__unlock(&ex->lock);
     weft__announce(weft__terminated_key(ex));
@@ -75,13 +75,13 @@ void weft__enter(weft__runner *runner, weft_executor *ex, bool serves)
     runner->outer = weft__self.runner;
     runner->executor = ex;
     runner->serves = serves;
-    runner->thread_name = NULL;
+    runner->thread_name = nullptr;
     atomic_init(&runner->started, 0);
     atomic_init(&runner->completed, 0);
     atomic_init(&runner->failed, 0);
-    atomic_init(&runner->task_fn, NULL);
-    atomic_init(&runner->task_name, NULL);
-    atomic_init(&runner->probe, NULL);
+    atomic_init(&runner->task_fn, nullptr);
+    atomic_init(&runner->task_name, nullptr);
+    atomic_init(&runner->probe, nullptr);
     weft__self.runner = runner;
     weft__lock(&ex->lock);
     weft__list_append(&ex->runners, &runner->link);

@@ -54,7 +54,7 @@ weft_executor *weft__install_rejection_locked(weft__settings *settings,
 
 int weft_set_rejection(weft_executor *ex, const weft_rejection *rejection)
 {
-    weft_rejection wanted = rejection ? *rejection : (weft_rejection){0};
+    weft_rejection wanted = rejection ? *rejection : (weft_rejection){};
     int error = weft__check_executor(ex, "ex");
     if (!error)
         error = weft__check_rejection(ex, &wanted);
@@ -64,7 +64,7 @@ int weft_set_rejection(weft_executor *ex, const weft_rejection *rejection)
     if (!settings)
         return WEFT_NO_RESOURCES;
 
-    weft_executor *former = NULL;
+    weft_executor *former = nullptr;
     weft__lock(&ex->lock);
     if (weft__run_state(ex) != WEFT_STATE_TERMINATED)
         former = weft__install_rejection_locked(settings, &wanted);
@@ -77,7 +77,7 @@ weft_rejection weft__copy_rejection(weft_executor *ex)
 {
     weft__lock(&ex->lock);
     const weft__settings *settings = weft__load(&ex->settings, acquire);
-    weft_rejection rejection = settings ? settings->rejection : (weft_rejection){0};
+    weft_rejection rejection = settings ? settings->rejection : (weft_rejection){};
     if (rejection.fallback)
         weft__retain(rejection.fallback);
     weft__unlock(&ex->lock);

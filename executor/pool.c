@@ -49,7 +49,7 @@ weft_executor *weft_pool_new(const weft_pool_config *config)
     static const weft_pool_config defaults;
     config = config ? config : &defaults;
     if (check_queue(config))
-        return NULL;
+        return nullptr;
     bool ranked = config->queue == WEFT_QUEUE_PRIORITY || config->queue == WEFT_QUEUE_CUSTOM;
     weft__crew *crew = weft__crew_new(&(weft__crew_config){
         .kind = ranked ? &weft__ranked_pool_kind : &weft__fifo_pool_kind,
@@ -62,7 +62,7 @@ weft_executor *weft_pool_new(const weft_pool_config *config)
         .hooks = &config->hooks,
     });
     if (!crew)
-        return NULL;
+        return nullptr;
 
     weft_executor *ex = &crew->executor;
     weft__pool *pool = weft__pool_of(ex);
@@ -72,7 +72,7 @@ weft_executor *weft_pool_new(const weft_pool_config *config)
     if ((ranked && add_ranking(weft__container(pool, weft__ranked_pool, pool), config)) ||
         ex->kind->resize(ex, config->queue_capacity)) {
         weft__discard(ex);
-        return NULL;
+        return nullptr;
     }
     return ex;
 }

@@ -28,6 +28,6 @@ static inline weft__pool *weft__pool_of(weft_executor *ex)
     return weft__container(weft__crew_of(ex), weft__pool, crew);
 }
 
-extern WEFT__HIDDEN const weft__kind weft__fifo_pool_kind, weft__ranked_pool_kind;
+WEFT__HIDDEN extern const weft__kind weft__fifo_pool_kind, weft__ranked_pool_kind;
 
 #endif

@@ -85,7 +85,7 @@ static int discard_oldest(submission *it)
     weft_executor *ex = it->ex;
     bool holds_tasks = ex->kind->evict && !(weft__flags_of(ex) & WEFT__HAND_OFF);
     /* The victim of a call is most likely another, which has no callbacks and no waiter. */
-    weft__fifo *fifo = holds_tasks && !weft__future_of(it->job) ? weft__fifo_of(ex) : NULL;
+    weft__fifo *fifo = holds_tasks && !weft__future_of(it->job) ? weft__fifo_of(ex) : nullptr;
     while (fifo && weft__fifo_drop_oldest_call(fifo, ex)) {
         weft__return_vacancy(ex);
         if (try_again(it))
@@ -120,7 +120,7 @@ static bool ask_for_room(void *context)
 static weft_ns time_to_drain(weft_executor *ex)
 {
     enum { QUICKEST_TASK = 8, MOST_TASKS = 500 };
-    weft__reading reading = {0};
+    weft__reading reading = {};
     weft__lock(&ex->lock);
     ex->kind->read(ex, &reading);
     weft__unlock(&ex->lock);
@@ -232,8 +232,7 @@ static int apply_policy(submission *turned_away)
                      : apply(turned_away, &unused, (weft_reject_policy)plain);
 }
 
-__attribute__((noinline)) static int apply_and_explain(weft_executor *ex, weft__job *job,
-                                                       weft_ns deadline)
+[[gnu::noinline]] static int apply_and_explain(weft_executor *ex, weft__job *job, weft_ns deadline)
 {
     int error = apply_policy(&(submission){ex, job, deadline, false, WEFT_REJECTED});
     bool explained = error == 0 || error == WEFT_INVALID || error == WEFT_NO_RESOURCES;

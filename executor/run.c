@@ -114,7 +114,7 @@ static void abandon(void *a_stretch)
     weft__abandon_stages();
     if (weft__self.frame == stretch->frame)
         abandon_job(stretch->runner, stretch->frame);
-    stretch->recover = NULL;
+    stretch->recover = nullptr;
     recover(stretch->context);
 }
 

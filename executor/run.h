@@ -40,7 +40,7 @@ static inline void weft__finish(weft__runner *runner, weft__frame *frame, weft_f
     weft__frame_leave(frame);
     if (weft__unlikely(outcome != 0))
         weft__note_failure(runner, &frame->job, outcome);
-    weft__store(&runner->task_fn, NULL, relaxed);
+    weft__store(&runner->task_fn, nullptr, relaxed);
     weft__bump(&runner->completed, 1, release);
 
     if (!future)
@@ -51,14 +51,14 @@ static inline void weft__finish(weft__runner *runner, weft__frame *frame, weft_f
 }
 
 /* Runs a prepared frame's job: a call, or a future that the caller has started. */
-__attribute__((always_inline)) static inline void
-weft__run_task(weft__runner *runner, weft__frame *frame, weft_future *future, uint32_t flags)
+[[gnu::always_inline]] static inline void weft__run_task(weft__runner *runner, weft__frame *frame,
+                                                         weft_future *future, uint32_t flags)
 {
     weft_fn fn = future ? future->fn : frame->job.fn;
     void *arg = future ? future->arg : frame->job.arg;
     bool named = future && (weft__load(&future->word, relaxed) & WEFT__DETAILED);
 
-    weft__store(&runner->task_name, named ? weft__rich(future)->name : NULL, release);
+    weft__store(&runner->task_name, named ? weft__rich(future)->name : nullptr, release);
     weft__store(&runner->task_fn, fn, release);
     weft__bump(&runner->started, 1, release);
     weft__frame_enter(frame);
@@ -72,7 +72,7 @@ static inline void weft__run_frame(weft__runner *runner, weft__frame *frame, uin
 {
     const weft__job *job = &frame->job;
     if (weft__likely(weft__type_of(job) == WEFT__JOB_CALL)) {
-        weft__run_task(runner, frame, NULL, flags);
+        weft__run_task(runner, frame, nullptr, flags);
     } else if (weft__is_chore(job)) {
         weft__frame_enter(frame);
         job->chore->run(job->arg);

@@ -25,7 +25,7 @@ static weft__dependent *next_dependent(weft_executor *ex, weft__dependent *previ
 {
     weft__settings *settings = weft__load(&ex->settings, acquire);
     if (!settings)
-        return NULL;
+        return nullptr;
     weft__lock(&ex->lock);
     weft__link *list = settings->dependents;
     weft__link *link = previous ? weft__list_next(list, &previous->link) : list;
@@ -34,13 +34,13 @@ static weft__dependent *next_dependent(weft_executor *ex, weft__dependent *previ
     weft__unlock(&ex->lock);
     if (previous)
         weft__release(&previous->executor);
-    return link ? weft__container(link, weft__dependent, link) : NULL;
+    return link ? weft__container(link, weft__dependent, link) : nullptr;
 }
 
 static size_t shut_down_dependents(weft_executor *ex, weft_state state)
 {
     size_t cancelled = 0;
-    for (weft__dependent *each = next_dependent(ex, NULL); each; each = next_dependent(ex, each))
+    for (weft__dependent *each = next_dependent(ex, nullptr); each; each = next_dependent(ex, each))
         cancelled += shut_down(&each->executor, &(shutdown_order){.state = state});
     return cancelled;
 }
@@ -125,7 +125,7 @@ static void await_end(weft_executor *ex)
 {
     int error = weft__await_close(ex, true);
     if (error == WEFT_INTERRUPTED) { /* the caller is wanted elsewhere: hurry, but still wait */
-        weft_shutdown_now(ex, NULL, NULL);
+        weft_shutdown_now(ex, nullptr, nullptr);
         error = weft__await_close(ex, false);
     }
     if (!error && weft__has_crew(ex))

@@ -16,16 +16,16 @@
 #include "executor/future/listener.h"
 #include "executor/os/clock.h"
 
-#define WEFT__NOW 0                      /* a job is due, whatever the clock says */
-#define WEFT__SOMEDAY (WEFT_FOREVER - 1) /* the latest that a job can be due */
+constexpr weft_ns WEFT__NOW = 0;                    /* a job is due, whatever the clock says */
+constexpr weft_ns WEFT__SOMEDAY = WEFT_FOREVER - 1; /* the latest that a job can be due */
 
 /* A lent thread returns when it finds no job. More that only it can run may yet turn up, so for as
  * long as it waits it is lent again this often. */
-#define WEFT__LENT 1
-#define WEFT__LENDING_PERIOD (5 * WEFT_MILLISECOND)
+constexpr weft_ns WEFT__LENT = 1;
+constexpr weft_ns WEFT__LENDING_PERIOD = 5 * WEFT_MILLISECOND;
 /* One that has been waiting for a job returns as often, to see what else has happened meanwhile,
  * and is lent again at once. */
-#define WEFT__STILL_WANTED 2
+constexpr weft_ns WEFT__STILL_WANTED = 2;
 
 typedef struct {
     uint64_t accepted;           /* jobs other than chores that `offer` has ever taken */
@@ -121,7 +121,7 @@ struct weft__kind {
 
 static inline bool weft__has_crew(const weft_executor *ex)
 {
-    return ex->kind->take != NULL;
+    return ex->kind->take != nullptr;
 }
 
 /* Whether weft_now(ex) is not the real clock. */
@@ -129,7 +129,7 @@ static inline bool weft__is_on_virtual_time(const weft_executor *ex)
 {
     while (ex->target)
         ex = ex->target;
-    return ex->kind->now != NULL;
+    return ex->kind->now != nullptr;
 }
 
 /* ---- Submitting. */

@@ -56,11 +56,11 @@ int weft__check_task(const weft_task *task)
     return WEFT_INVALID;
 }
 
-__attribute__((always_inline)) static inline int submit(weft_executor *ex, const weft_task *task,
-                                                        weft_future **result)
+[[gnu::always_inline]] static inline int submit(weft_executor *ex, const weft_task *task,
+                                                weft_future **result)
 {
     if (result)
-        *result = NULL;
+        *result = nullptr;
     int error = weft__check_executor(ex, "ex");
     if (!error)
         error = weft__check_task(task);
@@ -71,7 +71,7 @@ __attribute__((always_inline)) static inline int submit(weft_executor *ex, const
         return weft__submit(ex, &job);
     }
 
-    weft_future *future = weft__future_new(ex, task, result != NULL);
+    weft_future *future = weft__future_new(ex, task, result != nullptr);
     if (!future)
         return WEFT_NO_RESOURCES;
     if (result)
@@ -81,14 +81,14 @@ __attribute__((always_inline)) static inline int submit(weft_executor *ex, const
     if (error) {
         weft__future_free(future, weft__word_of(future));
         if (result)
-            *result = NULL;
+            *result = nullptr;
     }
     return error;
 }
 
-__attribute__((noinline)) static int execute_anywhere(weft_executor *ex, weft_fn fn, void *arg)
+[[gnu::noinline]] static int execute_anywhere(weft_executor *ex, weft_fn fn, void *arg)
 {
-    return submit(ex, &(weft_task){.fn = fn, .arg = arg}, NULL);
+    return submit(ex, &(weft_task){.fn = fn, .arg = arg}, nullptr);
 }
 
 static inline bool goes_straight_to_fifo(const weft_executor *ex)

@@ -6,8 +6,8 @@
 
 /* A future for a task that is about to be submitted, with the job's pin and perhaps a hold. NULL,
  * with the last error set. After a refusal, weft__future_free undoes it. */
-__attribute__((always_inline)) static inline weft_future *
-weft__future_new(weft_executor *ex, const weft_task *task, bool held)
+[[gnu::always_inline]] static inline weft_future *weft__future_new(weft_executor *ex,
+                                                                   const weft_task *task, bool held)
 {
     uint64_t counts = WEFT__PIN + (held ? WEFT__HOLD : 0);
     bool bare = weft__is_bare(task);

@@ -10,7 +10,7 @@ static weft_executor *make_sized(recipe_kind kind, const char *size_name, int si
     if (size < 1 || size > RECIPE_MAX_THREADS) {
         weft_set_error(WEFT_INVALID, "%s is %d: expected 1 to %d", size_name, size,
                        RECIPE_MAX_THREADS);
-        return NULL;
+        return nullptr;
     }
     weft__recipe recipe = weft__recipe_for(kind, threads);
     recipe.config.core_size = size;
@@ -49,7 +49,7 @@ weft_executor *weft_executors_from_spec(const char *spec, const weft_thread_fact
 {
     weft__spec parsed;
     if (weft__spec_parse(&parsed, spec, threads) != 0)
-        return NULL;
+        return nullptr;
     if (hooks)
         parsed.recipe.config.hooks = *hooks;
     return weft__recipe_make(&parsed.recipe);

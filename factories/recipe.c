@@ -49,7 +49,7 @@ weft_executor *weft__recipe_make(const weft__recipe *recipe)
     weft_executor *ex = construct(recipe->kind, &recipe->config);
     if (ex && recipe->measure && weft_measure(ex, true) != 0) {
         weft_close(ex);
-        return NULL;
+        return nullptr;
     }
     return ex;
 }

@@ -13,7 +13,7 @@
 
 /* In the order of recipe_kind. */
 static const char *const kind_names[] = {"fixed",     "single",        "cached", "pool",
-                                         "scheduled", "work-stealing", NULL};
+                                         "scheduled", "work-stealing", nullptr};
 
 /* ---- Values. A reader stores its value and returns NULL, or returns what it would have taken. */
 
@@ -30,7 +30,7 @@ static const char *read_text(weft__spec *spec, spec_word value, const char **fie
     copy[value.length] = '\0';
     spec->names_used += value.length + 1;
     *field = copy;
-    return NULL;
+    return nullptr;
 }
 
 static const char *read_name(weft__spec *spec, spec_word value)
@@ -52,7 +52,7 @@ static const char *read_count(spec_word value, bool zero_allowed, int *field)
                             : "a number, cpus, N*cpus or cpus+N, from 1 to 32767";
     }
     *field = (int)count;
-    return NULL;
+    return nullptr;
 }
 
 static const char *read_threads(weft__spec *spec, spec_word value)
@@ -76,7 +76,7 @@ static const char *read_queue(weft__spec *spec, spec_word value)
     int64_t capacity = 0;
     if (weft__word_is(value, "unbounded") || weft__word_number(value, &capacity)) {
         config->queue_capacity = (size_t)capacity;
-        return NULL;
+        return nullptr;
     }
     if (spec->recipe.kind == RECIPE_SCHEDULED || spec->recipe.kind == RECIPE_WORK_STEALING)
         return "a capacity or unbounded, for this kind of executor";
@@ -86,7 +86,7 @@ static const char *read_queue(weft__spec *spec, spec_word value)
         config->queue = WEFT_QUEUE_PRIORITY;
     else
         return "a capacity, unbounded, synchronous or priority";
-    return NULL;
+    return nullptr;
 }
 
 static const char *read_keep_alive(weft__spec *spec, spec_word value)
@@ -95,19 +95,19 @@ static const char *read_keep_alive(weft__spec *spec, spec_word value)
     if (!weft__word_duration(value, &duration))
         return "a whole number and a unit, such as 500ms, 30s, 5m or 1h, under 292 years";
     spec->recipe.config.keep_alive = duration == 0 ? WEFT_NO_WAIT : duration;
-    return NULL;
+    return nullptr;
 }
 
 static const char *read_reject(weft__spec *spec, spec_word value)
 {
     /* In the order of weft_reject_policy. */
     static const char *const names[] = {"abort",          "caller-runs", "discard",
-                                        "discard-oldest", "block",       NULL};
+                                        "discard-oldest", "block",       nullptr};
     int policy = weft__word_index(value, names);
     if (policy < 0)
         return "abort, caller-runs, discard, discard-oldest or block";
     spec->recipe.config.rejection.policy = (weft_reject_policy)policy;
-    return NULL;
+    return nullptr;
 }
 
 static const char *read_stack(weft__spec *spec, spec_word value)
@@ -116,13 +116,13 @@ static const char *read_stack(weft__spec *spec, spec_word value)
     if (!weft__word_bytes(value, &bytes) || bytes == 0)
         return "a size above 0, such as 65536, 512k or 8M";
     spec->recipe.config.threads.stack_size = (size_t)bytes;
-    return NULL;
+    return nullptr;
 }
 
 static const char *read_measure(weft__spec *spec, spec_word value)
 {
     spec->recipe.measure = weft__word_is(value, "true");
-    return spec->recipe.measure || weft__word_is(value, "false") ? NULL : "true or false";
+    return spec->recipe.measure || weft__word_is(value, "false") ? nullptr : "true or false";
 }
 
 /* ---- Keys. */
@@ -142,7 +142,7 @@ typedef enum {
 } spec_key;
 
 #define KIND(name) (1u << RECIPE_##name)
-#define ANY_KIND (~0u)
+constexpr unsigned ANY_KIND = ~0U;
 
 static const struct {
     const char *name;
@@ -300,7 +300,7 @@ int weft__spec_parse(weft__spec *spec, const char *text, const weft_thread_facto
     spec->recipe = weft__recipe_for((recipe_kind)kind, threads);
     spec->names_used = 0;
 
-    spec_pair given[KEY_COUNT] = {0};
+    spec_pair given[KEY_COUNT] = {};
     while (text[strspn(text, SEPARATORS)] != '\0') {
         spec_pair pair;
         if (take_pair(&text, &pair) != 0 || apply_pair(spec, pair, given) != 0)

@@ -1,5 +1,6 @@
 #include "factories/word.h"
 
+#include <stdckdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -34,9 +35,8 @@ static bool take_number(spec_word *word, int64_t *value)
     *value = 0;
     for (; word->length > 0 && *word->text >= '0' && *word->text <= '9'; word->length--) {
         int digit = *word->text++ - '0';
-        if (*value > (INT64_MAX - digit) / 10)
+        if (ckd_mul(value, *value, 10) || ckd_add(value, *value, digit))
             return false;
-        *value = *value * 10 + digit;
     }
     return word->text != start;
 }
@@ -62,7 +62,7 @@ static bool read_scaled(spec_word word, const char *const *units, const int64_t 
     if (!take_number(&word, value))
         return false;
     int unit = weft__word_index(word, units);
-    return unit >= 0 && !__builtin_mul_overflow(*value, scales[unit], value);
+    return unit >= 0 && !ckd_mul(value, *value, scales[unit]);
 }
 
 bool weft__word_number(spec_word word, int64_t *value)
@@ -76,30 +76,30 @@ bool weft__word_threads(spec_word word, int64_t *value)
         return true;
     int64_t cpus = weft_cpu_count();
     if (!take_keyword(&word, "cpus"))
-        return read_scaled(word, (const char *[]){"*cpus", NULL}, &cpus, value);
+        return read_scaled(word, (const char *[]){"*cpus", nullptr}, &cpus, value);
     int64_t extra = 0;
     if (word.length > 0 && !(take_keyword(&word, "+") && weft__word_number(word, &extra)))
         return false;
-    return !__builtin_add_overflow(cpus, extra, value);
+    return !ckd_add(value, cpus, extra);
 }
 
 bool weft__word_bytes(spec_word word, int64_t *value)
 {
-    static const char *const units[] = {"", "k", "m", "g", NULL};
+    static const char *const units[] = {"", "k", "m", "g", nullptr};
     static const int64_t scales[] = {1, 1 << 10, 1 << 20, 1 << 30};
     return read_scaled(word, units, scales, value);
 }
 
 bool weft__word_duration(spec_word word, int64_t *value)
 {
-    static const char *const units[] = {"ms", "s", "m", "h", NULL};
+    static const char *const units[] = {"ms", "s", "m", "h", nullptr};
     static const int64_t scales[] = {WEFT_MILLISECOND, WEFT_SECOND, WEFT_MINUTE, WEFT_HOUR};
     return read_scaled(word, units, scales, value);
 }
 
 shown_word weft__word_show(spec_word word)
 {
-    shown_word shown = {{0}};
+    shown_word shown = {};
     size_t used = 0;
     for (size_t i = 0; i < word.length; i++) {
         if (used + sizeof "\\xff..." > sizeof shown.text) {

@@ -2,7 +2,6 @@
 #ifndef WEFT_FACTORIES_WORD_H
 #define WEFT_FACTORIES_WORD_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

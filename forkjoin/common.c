@@ -8,9 +8,8 @@ static _Atomic(weft_executor *) common;
 /* The parent's has no threads here. It is kept where a leak checker can see it. */
 WEFT__AFTER_FORK(forget_common_pool)
 {
-    static weft_executor *volatile inherited;
-    inherited = weft__exchange(&common, NULL, relaxed);
-    (void)inherited;
+    [[maybe_unused]] static weft_executor *volatile inherited;
+    inherited = weft__exchange(&common, nullptr, relaxed);
 }
 
 weft_executor *weft_common_pool(void)
@@ -23,7 +22,7 @@ weft_executor *weft_common_pool(void)
         .name = "common", .parallelism = cpus > 1 ? cpus - 1 : 1, .threads.name = "common-%d"};
     weft_executor *made = weft_forkjoin_new(&config);
     if (!made)
-        return NULL;
+        return nullptr;
     weft__set_flags_locked(made, WEFT__IMMORTAL, WEFT__IMMORTAL); /* nobody else has it yet */
     if (weft__compare_exchange(&common, &existing, made, acq_rel))
         return made;

@@ -14,21 +14,22 @@ static bool would_crowd(weft__team *team)
 
 void weft__begin_guest_call(weft__seat *seat, bool computes)
 {
-    weft__serve(seat, would_crowd(seat->team) ? start_call(seat, weft__clock(), computes) : NULL);
+    weft__serve(seat,
+                would_crowd(seat->team) ? start_call(seat, weft__clock(), computes) : nullptr);
 }
 
 /* Offers that are there already keep their start, so that no stream of scopes can hold them up. */
 void weft__resume_lobby_call(weft__seat *lobby, weft_ns start)
 {
     if (weft__load(&lobby->call.start, relaxed) != start && weft__offers_at(lobby) == 0)
-        weft__serve(lobby, would_crowd(lobby->team) ? start_call(lobby, start, false) : NULL);
+        weft__serve(lobby, would_crowd(lobby->team) ? start_call(lobby, start, false) : nullptr);
 }
 
 weft__guest_call *weft__enlist_as_helper(const weft__seat *victim)
 {
     weft__guest_call *call = weft__load(&victim->serves, acquire);
     if (!call)
-        return NULL;
+        return nullptr;
     /* Other scopes start the lobby's call anew, and must not prolong the hold on this one. */
     if (call == &victim->team->lobby.call && weft__is_seated_in(victim->team))
         call = start_call(weft__my_seat(), weft__load(&call->start, relaxed), false);

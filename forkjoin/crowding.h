@@ -13,8 +13,8 @@
 #include "forkjoin/team.h"
 
 /* Both count from the start of the call. */
-#define WEFT__SHORT_HOLD (500 * WEFT_MICROSECOND)
-#define WEFT__LONG_HOLD (250 * WEFT_MILLISECOND)
+constexpr weft_ns WEFT__SHORT_HOLD = 500 * WEFT_MICROSECOND;
+constexpr weft_ns WEFT__LONG_HOLD = 250 * WEFT_MILLISECOND;
 
 /* Leaves the cache line alone if it can, since idle workers poll it. */
 static inline void weft__serve(weft__seat *seat, weft__guest_call *call)

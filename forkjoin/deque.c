@@ -97,7 +97,7 @@ bool weft__deque_withdraw(weft__deque *deque, const weft_future *future, weft__j
 {
     weft__lock(&deque->lock);
     weft__deque_slot *slot =
-        weft__deque_length_locked(deque) ? find_locked(deque, future->mark) : NULL;
+        weft__deque_length_locked(deque) ? find_locked(deque, future->mark) : nullptr;
     bool found = slot && weft__future_of(&slot->job) == future;
     if (found) {
         weft__copy_job(job, &slot->job);
@@ -112,6 +112,6 @@ bool weft__deque_withdraw(weft__deque *deque, const weft_future *future, weft__j
 void weft__deque_destroy(weft__deque *deque)
 {
     weft__free(deque->ring);
-    deque->ring = NULL;
+    deque->ring = nullptr;
     deque->capacity = 0;
 }

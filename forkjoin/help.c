@@ -15,7 +15,7 @@ static void run_offer(const weft__offer *taken)
     weft_fn trusted = seat->evidence.trusted;
 
     seat->running = group;
-    seat->evidence.trusted = NULL;
+    seat->evidence.trusted = nullptr;
     weft__refresh_hints(seat);
     weft__keep_first_failure(&group->outcome, taken->fn(taken->arg));
     seat->running = outer;
@@ -29,12 +29,12 @@ static void run_offer(const weft__offer *taken)
 /* ---- Stealing. */
 
 /* A move takes some tens of microseconds, and does no good where every CPU is in use. */
-#define TIME_BETWEEN_MOVES (10 * WEFT_MILLISECOND)
+constexpr weft_ns TIME_BETWEEN_MOVES = 10 * WEFT_MILLISECOND;
 
 /* Loot has paid if it took longer than the steal, and than sharing the joins within it may have. */
 enum { STEAL_NS = 2000, SHARED_JOIN_NS = 250 };
 
-static WEFT__THREAD_LOCAL struct {
+WEFT__THREAD_LOCAL static struct {
     weft_ns next_move;
     bool has_been_paid; /* by some loot, since it last stole without waiting to see an era last */
 } thief;
@@ -53,7 +53,7 @@ static void leave_cpu_of(const weft__seat *victim)
 weft__offer *weft__rob(weft__seat *victim, const weft__group *within, bool *fleeting)
 {
     if (weft__offers_at(victim) == 0)
-        return NULL;
+        return nullptr;
     leave_cpu_of(victim);
     /* Calls tend to repeat, so a steal that paid earns the next one without the wait. */
     if (thief.has_been_paid && !within)
@@ -73,7 +73,7 @@ static int run_loot_seated(void *a_loot)
 
     weft__serve(seat, loot->call);
     run_offer(loot->offer);
-    weft__serve(seat, NULL);
+    weft__serve(seat, nullptr);
 
     weft_ns joins = (weft_ns)(seat->evidence.leaves - leaves_before);
     thief.has_been_paid |= weft__clock() - start >= STEAL_NS + joins * SHARED_JOIN_NS;
@@ -116,7 +116,7 @@ static bool search_is_over(void *a_search)
     if (self->found || has_finished(self->group))
         return true;
     bool fleeting = false;
-    self->found = self->shelf ? weft__take_from_shelf(self->shelf) : NULL;
+    self->found = self->shelf ? weft__take_from_shelf(self->shelf) : nullptr;
     for (weft__seat *seat = weft__first_seat(self->team); seat && !self->found;
          seat = weft__next_seat(seat))
         self->found = weft__rob(seat, self->group, &fleeting);
@@ -125,8 +125,8 @@ static bool search_is_over(void *a_search)
 }
 
 /* Blocks until there is an offer to run. NULL may mean that the group has finished. */
-__attribute__((noinline)) static weft__offer *await_offer(weft__team *team, weft__group *group,
-                                                          weft__shelf *shelf)
+[[gnu::noinline]] static weft__offer *await_offer(weft__team *team, weft__group *group,
+                                                  weft__shelf *shelf)
 {
     search self = {.team = team, .group = group, .shelf = shelf};
     weft__fetch_add(&team->waiting, 1, seq_cst);
@@ -149,7 +149,7 @@ __attribute__((noinline)) static weft__offer *await_offer(weft__team *team, weft
 int weft__await_group(weft__seat *seat, weft__group *group, weft__shelf *shelf)
 {
     while (!has_finished(group)) {
-        weft__offer *offer = shelf ? weft__take_from_shelf(shelf) : NULL;
+        weft__offer *offer = shelf ? weft__take_from_shelf(shelf) : nullptr;
         if (!offer)
             offer = await_offer(seat->team, group, shelf);
         if (offer)

@@ -7,7 +7,7 @@
 /* A thread that meets this many fleeting offers in a row looks away for so long. Tiny forks then
  * wake nobody, and one that is not tiny waits about as long as a wake-up would have taken. */
 enum { WEFT__MOST_FLEETING = 16 };
-#define WEFT__LOOK_AWAY (100 * WEFT_MICROSECOND)
+constexpr weft_ns WEFT__LOOK_AWAY = 100 * WEFT_MICROSECOND;
 
 /* weft__steal_from, by a thread that first leaves the victim's CPU if it finds itself there.
  * A success counts in the team's `steals`. */

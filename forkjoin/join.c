@@ -45,8 +45,8 @@ static inline void count_leaf(weft__evidence *evidence, weft_fn kind)
         next_window(evidence, kind);
 }
 
-static inline __attribute__((always_inline)) int join(weft__seat *seat, weft_fn kind, weft_fn a,
-                                                      void *a_arg, weft_fn b, void *b_arg)
+[[gnu::always_inline]] static inline int join(weft__seat *seat, weft_fn kind, weft_fn a,
+                                              void *a_arg, weft_fn b, void *b_arg)
 {
     weft__evidence *evidence = &seat->evidence;
     weft_fn trusted = evidence->trusted;
@@ -71,7 +71,7 @@ static inline __attribute__((always_inline)) int join(weft__seat *seat, weft_fn 
         }
     } else {
         bool waits = weft__load(&group.unfinished, relaxed) != 0;
-        b_outcome = weft__await_group(seat, &group, NULL);
+        b_outcome = weft__await_group(seat, &group, nullptr);
         seat->thief_lag = waits ? 1 : -1;
     }
     return a_outcome != 0 ? a_outcome : b_outcome;
@@ -95,7 +95,7 @@ static int join_halves(void *arg)
     return weft__join_offering(both->a, both->a_arg, both->b, both->b_arg);
 }
 
-__attribute__((noinline)) static int join_as_visitor(weft_fn a, void *a_arg, weft_fn b, void *b_arg)
+[[gnu::noinline]] static int join_as_visitor(weft_fn a, void *a_arg, weft_fn b, void *b_arg)
 {
     return weft__visit(weft__default_team(), join_halves, &(halves){a, b, a_arg, b_arg}, false);
 }

@@ -9,19 +9,19 @@ static_assert(offsetof(weft__forkjoin, outside) == offsetof(weft__pool, fifo), "
 
 enum { DEFAULT_SPARES = 256, FIRST_SEATS = 2 };
 
-#define KEEP_ALIVE (60 * WEFT_SECOND)
+constexpr weft_ns KEEP_ALIVE = 60 * WEFT_SECOND;
 
 WEFT__THREAD_LOCAL weft__membership weft__member;
 
 WEFT__AFTER_FORK(forget_my_pool)
 {
-    weft__member = (weft__membership){0};
+    weft__member = (weft__membership){};
 }
 
 /* The calling thread's seat, if it is a worker of this pool. */
 static weft__seat *own_seat(const weft__forkjoin *self)
 {
-    return weft__member.pool == self ? weft__member.seat : NULL;
+    return weft__member.pool == self ? weft__member.seat : nullptr;
 }
 
 /* ---- The work source. */
@@ -29,7 +29,7 @@ static weft__seat *own_seat(const weft__forkjoin *self)
 static int offer(weft_executor *ex, const weft__job *job)
 {
     weft__forkjoin *self = weft__forkjoin_of(ex);
-    weft__seat *seat = weft__is_chore(job) ? NULL : own_seat(self);
+    weft__seat *seat = weft__is_chore(job) ? nullptr : own_seat(self);
     return seat ? weft__deque_push(&seat->tasks, &self->crew, job, &self->sign)
                 : weft__fifo_offer(&self->outside, &self->crew, job);
 }
@@ -45,9 +45,9 @@ static bool take_from_a_deque(const weft__forkjoin *self, weft__job *job)
 /* The worker's own tasks come first, but not always: they might keep submitting more. */
 static bool take_oldest(weft__worker *worker, weft__job *job)
 {
-    static WEFT__THREAD_LOCAL uint8_t turn;
+    WEFT__THREAD_LOCAL static uint8_t turn;
     weft__forkjoin *self = weft__forkjoin_of(&worker->crew->executor);
-    weft__seat *seat = ++turn == 0 ? NULL : own_seat(self);
+    weft__seat *seat = ++turn == 0 ? nullptr : own_seat(self);
     return (seat && weft__deque_take(&seat->tasks, true, job)) ||
            weft__fifo_pop(&self->outside, job) || take_from_a_deque(self, job);
 }
@@ -100,25 +100,23 @@ static void worker_start(weft__worker *worker)
     weft__member.seat = weft__sit_down(weft__member.pool->team);
     weft__begin_searching();
     if (weft__member.seat)
-        weft__serve(weft__member.seat, NULL);
+        weft__serve(weft__member.seat, nullptr);
 }
 
 /* What is left in its deque is stolen, or goes to the seat's next worker. */
-static void worker_exit(weft__worker *worker)
+static void worker_exit(weft__worker *)
 {
-    (void)worker;
     weft__stop_blocking();
     weft__end_searching();
     if (weft__member.seat)
         weft__stand_up(weft__member.seat);
-    weft__member.seat = NULL;
-    weft__member.pool = NULL;
+    weft__member.seat = nullptr;
+    weft__member.pool = nullptr;
 }
 
 /* A task that waits for another task of this pool cannot help it, so a spare does. */
-static void worker_blocks(weft__worker *worker, bool blocked)
+static void worker_blocks(weft__worker *, bool blocked)
 {
-    (void)worker;
     if (blocked)
         weft_blocking_begin();
     else
@@ -186,7 +184,7 @@ weft_executor *weft_forkjoin_new(const weft_forkjoin_config *config)
     static const weft_forkjoin_config defaults;
     config = config ? config : &defaults;
     if (check_config(config))
-        return NULL;
+        return nullptr;
     int size = config->parallelism ? config->parallelism : weft_cpu_count();
     weft__crew *crew = weft__crew_new(&(weft__crew_config){
         .kind = &forkjoin_kind,
@@ -200,9 +198,9 @@ weft_executor *weft_forkjoin_new(const weft_forkjoin_config *config)
         .hooks = &config->hooks,
     });
     if (!crew)
-        return NULL;
+        return nullptr;
     if (set_up(weft__forkjoin_of(&crew->executor), config) == 0)
         return &crew->executor;
     weft__discard(&crew->executor);
-    return NULL;
+    return nullptr;
 }

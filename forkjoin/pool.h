@@ -27,7 +27,7 @@ typedef struct {
     unsigned blocking; /* how deep it is in weft_blocking_begin */
 } weft__membership;
 
-extern WEFT__HIDDEN WEFT__THREAD_LOCAL weft__membership weft__member;
+WEFT__HIDDEN WEFT__THREAD_LOCAL extern weft__membership weft__member;
 
 static inline weft__forkjoin *weft__forkjoin_of(weft_executor *ex)
 {

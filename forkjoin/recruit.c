@@ -59,11 +59,11 @@ static weft__loot steal_any(weft__team *team, bool *met_hold)
             continue;
         }
         bool fleeting;
-        weft__offer *offer = weft__rob(seat, NULL, &fleeting);
+        weft__offer *offer = weft__rob(seat, nullptr, &fleeting);
         if (offer)
             return (weft__loot){offer, weft__enlist_as_helper(seat)};
     }
-    return (weft__loot){0};
+    return (weft__loot){};
 }
 
 /* It runs only one offer, so that the executor's own tasks get their turn. There is no alarm to set
@@ -92,9 +92,8 @@ static void help(void *a_team)
 }
 
 /* `calling` stays set: an executor that has stopped takes no more chores. */
-static size_t drop_help(void *a_team)
+static size_t drop_help(void *)
 {
-    (void)a_team;
     return 0;
 }
 

@@ -44,7 +44,7 @@ static void *new_accumulator(reduction *whole, accumulator_space *space)
     if (accumulator)
         return memcpy(accumulator, whole->reducer.identity, size);
     weft__keep_first_failure(&whole->failure, WEFT_NO_RESOURCES);
-    return NULL;
+    return nullptr;
 }
 
 static void free_accumulator(void *accumulator, const accumulator_space *space)

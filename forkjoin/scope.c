@@ -15,7 +15,7 @@
 /* Each bundle that fills up is followed by one twice its size. */
 enum { SMALLEST_BUNDLE = 4, LARGEST_BUNDLE = 256 };
 
-typedef struct __attribute__((may_alias)) {
+typedef struct [[gnu::may_alias]] {
     weft__shelf shelf;
     weft__team *team; /* NULL if the scope was refused, or has ended */
     /* For is_opener. A thread is known by the address of one of its thread-local variables. */
@@ -73,7 +73,7 @@ static int run_siblings(void *arg)
         return 0;
     }
     uint32_t half = all->count / 2;
-    return weft__split(NULL, run_siblings, &(siblings){all->group, all->first, half},
+    return weft__split(nullptr, run_siblings, &(siblings){all->group, all->first, half},
                        &(siblings){all->group, all->first + half, all->count - half});
 }
 
@@ -106,7 +106,7 @@ static bundle *bundle_with_room_locked(weft__shelf *shelf, bool at_front)
     }
     bundle *fresh = weft__allocate(sizeof *fresh + capacity * sizeof(child));
     if (!fresh)
-        return NULL;
+        return nullptr;
     fresh->base = (weft__bundle){.offer = {.group = &shelf->group, .fn = run_bundle, .arg = fresh}};
     fresh->capacity = capacity;
     weft__shelve_locked(shelf, &fresh->base, at_front);
@@ -125,7 +125,7 @@ static bool shelve(scope_state *state, const child *new_child, bool at_front)
         weft__count_child_locked(shelf, &room->base);
     }
     weft__unlock(&shelf->seat->lock);
-    return room != NULL;
+    return room != nullptr;
 }
 
 static int check_fork(const scope_state *state, const child *new_child, bool by_opener)
@@ -193,7 +193,7 @@ void weft_scope_begin(weft_scope *scope, weft_executor *ex)
         return;
 
     state->shelf.seat = seat && seat->team == state->team ? seat : &state->team->lobby;
-    state->shelf.group.parent = seat ? seat->running : NULL;
+    state->shelf.group.parent = seat ? seat->running : nullptr;
     if (state->shelf.seat != seat && state->team->crew)
         state->start = weft__clock();
     /* A scope that is opened in a part ends before it, and so before the team. */
@@ -232,7 +232,7 @@ int weft_scope_join(weft_scope *scope)
         return weft__refuse(WEFT_FORKED);
 
     int outcome = weft__call_as_guest(team, await_children, &state->shelf, false);
-    state->team = NULL;
+    state->team = nullptr;
     if (state->visits)
         weft__visit_end(team);
     return outcome;

@@ -14,9 +14,9 @@
 enum { TURNS_IN_ROUND = 61 }; /* prime, so that it falls in with no rhythm of the tasks */
 
 /* Between steals that are only for fairness. Each costs as much as dozens of tiny tasks. */
-#define FAIRNESS_PERIOD (100 * WEFT_MICROSECOND)
+constexpr weft_ns FAIRNESS_PERIOD = 100 * WEFT_MICROSECOND;
 
-static WEFT__THREAD_LOCAL struct {
+WEFT__THREAD_LOCAL static struct {
     uint8_t turns_left; /* in this round */
     uint8_t round;
     uint8_t fleeting; /* offers in a row that it was too late for */
@@ -35,7 +35,7 @@ static weft_ns offers_due(const weft__seat *seat, weft_ns ignored_until, bool is
     return held_until > ignored_until ? held_until : ignored_until;
 }
 
-__attribute__((noinline)) static weft_ns seats_due(const weft__team *team)
+[[gnu::noinline]] static weft_ns seats_due(const weft__team *team)
 {
     bool stopped = weft__flags_of(team->executor) & WEFT__STOPPED; /* offers are left to makers */
     weft_ns earliest = WEFT_FOREVER;
@@ -89,9 +89,9 @@ static weft__offer *steal_offer(weft__seat *seat)
     weft_ns ignored_until = weft__load(&seat->ignored_until, seq_cst);
     weft_ns due = offers_due(seat, ignored_until, true);
     if (due == WEFT_FOREVER || !weft__has_passed(due))
-        return NULL;
+        return nullptr;
     bool fleeting = false;
-    weft__offer *offer = weft__rob(seat, NULL, &fleeting);
+    weft__offer *offer = weft__rob(seat, nullptr, &fleeting);
     if (ignored_until != WEFT__NOW) {
         if (offer || weft__load(&seat->era, relaxed) == weft__load(&seat->ignored_era, relaxed))
             weft__store(&seat->ignored_until, WEFT__NOW, seq_cst);
@@ -129,15 +129,15 @@ static bool steal_from(weft__seat *seat, weft__job *job)
 }
 
 /* Each thief starts after its own seat, so that they do not all crowd one victim. */
-__attribute__((noinline)) static bool steal(const weft__team *team, weft__job *job)
+[[gnu::noinline]] static bool steal(const weft__team *team, weft__job *job)
 {
     const weft__seat *own = weft__member.seat;
-    weft__seat *start = own ? weft__next_seat(own) : NULL;
+    weft__seat *start = own ? weft__next_seat(own) : nullptr;
     for (weft__seat *seat = start; seat; seat = weft__next_seat(seat))
         if (steal_from(seat, job))
             return true;
     for (weft__seat *seat = weft__first_seat(team); seat;
-         seat = seat == own ? NULL : weft__next_seat(seat))
+         seat = seat == own ? nullptr : weft__next_seat(seat))
         if (steal_from(seat, job))
             return true;
     return false;
@@ -145,8 +145,8 @@ __attribute__((noinline)) static bool steal(const weft__team *team, weft__job *j
 
 /* ---- Taking a job. */
 
-__attribute__((always_inline)) static inline bool take_nearby(weft__forkjoin *pool,
-                                                              weft__worker *worker, weft__job *job)
+[[gnu::always_inline]] static inline bool take_nearby(weft__forkjoin *pool, weft__worker *worker,
+                                                      weft__job *job)
 {
     weft__seat *seat = weft__member.seat;
     if (seat && (pool->fifo ? weft__deque_take(&seat->tasks, true, job)
@@ -170,7 +170,7 @@ static bool take_in_turn(weft__forkjoin *pool, weft__worker *worker, weft__job *
 }
 
 /* Whether this worker would search on a CPU that a call from outside needs. */
-__attribute__((noinline)) static bool is_in_the_way(const weft__team *team)
+[[gnu::noinline]] static bool is_in_the_way(const weft__team *team)
 {
     uint64_t census = weft__load(&team->crew->census, seq_cst);
     int others = weft__busy_workers(team) + weft__searching(census) - 1;
@@ -200,7 +200,7 @@ static bool end_look(weft__forkjoin *pool, weft__worker *worker, bool found)
     return found;
 }
 
-__attribute__((noinline)) static bool take_from_anywhere(weft__worker *worker, weft__job *job)
+[[gnu::noinline]] static bool take_from_anywhere(weft__worker *worker, weft__job *job)
 {
     weft__forkjoin *pool = weft__member.pool;
     if (weft__member.blocking > 0) /* its last task left out weft_blocking_end */
@@ -217,7 +217,7 @@ bool weft__forkjoin_take(weft__worker *worker, weft__job *job)
 }
 
 /* The same, made short for a worker that has just run a task. */
-__attribute__((always_inline)) static inline bool take_next(weft__worker *worker, weft__job *job)
+[[gnu::always_inline]] static inline bool take_next(weft__worker *worker, weft__job *job)
 {
     weft__forkjoin *pool = weft__member.pool;
     if (weft__unlikely(!weft__member.engaged || weft__member.blocking > 0))

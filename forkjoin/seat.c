@@ -68,9 +68,9 @@ weft__offer *weft__take_from_shelf(weft__shelf *shelf)
 {
     weft__seat *seat = shelf->seat;
     if (weft__load(&seat->shelved, seq_cst) == 0)
-        return NULL;
+        return nullptr;
     weft__lock(&seat->lock);
-    weft__offer *offer = shelf->offers ? unshelve_locked(shelf) : NULL;
+    weft__offer *offer = shelf->offers ? unshelve_locked(shelf) : nullptr;
     weft__unlock(&seat->lock);
     return offer;
 }
@@ -97,7 +97,7 @@ static bool find_join_locked(weft__seat *seat, const weft__group *within, weft__
     weft__store(&seat->claimed, stolen + 1, seq_cst);
     weft__offer *join = weft__load(&seat->pushed, seq_cst) > stolen
                             ? weft__container(seat->last_stolen->next, weft__offer, link)
-                            : NULL;
+                            : nullptr;
     bool found = join && is_within(join->group, within);
     if (found && taken) {
         *taken = join;
@@ -154,17 +154,17 @@ weft__offer *weft__steal_from(weft__seat *seat, const weft__group *within, bool 
 {
     uint32_t era = weft__load(&seat->era, relaxed);
     if (era != weft__load(&seat->lasting_era, relaxed)) {
-        if (within && !find(seat, within, NULL))
-            return NULL;
+        if (within && !find(seat, within, nullptr))
+            return nullptr;
         if (!era_lasts(seat, era)) {
             *fleeting = true;
-            return NULL;
+            return nullptr;
         }
     }
 
-    weft__offer *taken = NULL;
+    weft__offer *taken = nullptr;
     if (find(seat, within, &taken) && weft__load(&seat->enough, relaxed)) {
-        weft__store(&seat->skipped, NULL, relaxed);
+        weft__store(&seat->skipped, nullptr, relaxed);
         weft__store(&seat->enough, false, relaxed);
     }
     return taken;

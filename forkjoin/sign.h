@@ -8,7 +8,6 @@
 #ifndef FORKJOIN_SIGN_H
 #define FORKJOIN_SIGN_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "executor/os/atomic.h"

@@ -55,7 +55,7 @@ static void measure(weft__attachment *attachment)
     weft__team *team = team_at(attachment);
     if (!weft__has_crew(team->executor))
         return;
-    weft_limits limits = {0};
+    weft_limits limits = {};
     weft_get_limits(team->executor, &limits);
     /* A pool that grows on demand gives a thread for each CPU, not one for each offer. */
     int width = limits.max_size > limits.core_size ? weft__cpus_of(team) : 0;
@@ -91,14 +91,14 @@ weft__team *weft__team_of(weft_executor *ex)
 {
     weft__settings *settings = weft__settings_of(ex);
     if (!settings)
-        return NULL;
+        return nullptr;
     weft__attachment *attached = weft__load(&settings->attachment, acquire);
     if (attached)
         return team_at(attached);
 
     weft__team *team = weft__allocate_lines(sizeof *team);
     if (!team)
-        return NULL;
+        return nullptr;
     team_init(team, ex);
     measure(&team->attachment);
     if (weft__compare_exchange(&settings->attachment, &attached, &team->attachment, acq_rel))
@@ -109,9 +109,9 @@ weft__team *weft__team_of(weft_executor *ex)
 
 static weft__team lone_team;
 
-__attribute__((constructor)) static void lone_team_init(void)
+[[gnu::constructor]] static void lone_team_init(void)
 {
-    team_init(&lone_team, NULL);
+    team_init(&lone_team, nullptr);
 }
 
 WEFT__AFTER_FORK(forget_lone_team)
@@ -130,7 +130,7 @@ static void put_in_row_locked(weft__team *team, weft__seat *seat)
 {
     weft__seat *front = weft__first_seat(team);
     front->previous = seat;
-    seat->previous = NULL;
+    seat->previous = nullptr;
     weft__store(&seat->next, front, seq_cst);
     weft__store(&team->row, seat, seq_cst);
     /* No worker would be watching the time, if it came to be ignored while it was out of sight. */
@@ -172,7 +172,7 @@ static weft__seat *add_seat(weft__team *team)
 {
     weft__seat *seat = weft__allocate_lines(sizeof *seat);
     if (!seat)
-        return NULL;
+        return nullptr;
     weft__seat_init(seat, team);
     weft__lock(&team->lock);
     seat->older = weft__load(&team->newest, relaxed);
@@ -184,7 +184,7 @@ static weft__seat *add_seat(weft__team *team)
 
 static weft__seat *reuse_seat(weft__team *team)
 {
-    weft__seat *seat = NULL;
+    weft__seat *seat = nullptr;
     weft__lock(&team->lock);
     if (team->vacant) {
         seat = seat_at(weft__list_shift(&team->vacant));
@@ -242,7 +242,7 @@ void weft__stand_up(weft__seat *seat)
 }
 
 /* With no memory for a seat, uses one that no thief can find. */
-__attribute__((noinline)) static int call_unseen(weft__team *team, weft_fn fn, void *arg)
+[[gnu::noinline]] static int call_unseen(weft__team *team, weft_fn fn, void *arg)
 {
     weft__seat seat;
     weft__seat_init(&seat, team);
@@ -257,7 +257,7 @@ int weft__call_seated(weft__team *team, weft_fn fn, void *arg)
     if (weft__is_seated_in(team))
         return fn(arg);
     /* The lone team lends no seats, since they would never be freed. */
-    weft__seat *seat = team == &lone_team ? NULL : weft__sit_down(team);
+    weft__seat *seat = team == &lone_team ? nullptr : weft__sit_down(team);
     if (!seat)
         return call_unseen(team, fn, arg);
     const weft__guest guest = {team->executor, &team->waiting}, *outer = weft__self.guest;

@@ -72,11 +72,12 @@ static inline weft__seat *weft__next_seat(const weft__seat *seat)
 
 /* ---- Sitting. A thread's seats form a stack, and weft__hints points into the innermost. */
 
-extern WEFT__HIDDEN weft__fork_hints weft__no_hints;
+WEFT__HIDDEN extern weft__fork_hints weft__no_hints;
 
 static inline weft__seat *weft__my_seat(void)
 {
-    return weft__hints == &weft__no_hints ? NULL : weft__container(weft__hints, weft__seat, hints);
+    return weft__hints == &weft__no_hints ? nullptr
+                                          : weft__container(weft__hints, weft__seat, hints);
 }
 
 static inline bool weft__is_seated_in(const weft__team *team)
@@ -102,11 +103,11 @@ static inline void weft__refresh_hints(weft__seat *seat)
     uint32_t wanted = weft__load(&seat->team->enough, relaxed);
     bool enough = weft__offers_at(seat) >= wanted;
     weft__store(&seat->enough, enough, relaxed);
-    weft__store(&seat->skipped, enough ? seat->evidence.trusted : NULL, relaxed);
+    weft__store(&seat->skipped, enough ? seat->evidence.trusted : nullptr, relaxed);
     /* A thief may have cleared them just before. */
     if (enough && weft__offers_at(seat) < wanted) {
         weft__store(&seat->enough, false, relaxed);
-        weft__store(&seat->skipped, NULL, relaxed);
+        weft__store(&seat->skipped, nullptr, relaxed);
     }
 }
 

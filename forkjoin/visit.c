@@ -36,7 +36,7 @@ int weft__find_team(weft_executor *ex, weft__team **team)
         return weft_set_error(WEFT_UNSUPPORTED, "an ordered executor cannot run forks");
     weft__team *own = weft__team_of(ex);
     if (weft__state_in(flags) != WEFT_STATE_RUNNING &&
-        !(own ? weft__is_inside(own) : weft__runner_in(ex) != NULL))
+        !(own ? weft__is_inside(own) : weft__runner_in(ex) != nullptr))
         return weft__refuse(WEFT_SHUTDOWN);
     *team = own ? own : weft__lone_team();
     return 0;
@@ -88,7 +88,7 @@ int weft__visit(weft__team *team, weft_fn fn, void *arg, bool computes)
 
 int weft__compute_in(weft_executor *ex, weft_fn fn, void *arg)
 {
-    weft__team *team = NULL;
+    weft__team *team = nullptr;
     int error = weft__find_team(ex, &team);
     return team ? weft__visit(team, fn, arg, true) : error;
 }

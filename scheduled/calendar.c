@@ -8,7 +8,7 @@
 /* As in cron(8): a clock set back by more than so many seconds was simply wrong before. */
 enum { LONGEST_REPLAY = 3 * 60 * 60 };
 
-#define NO_DATE INT64_MIN
+constexpr int64_t NO_DATE = INT64_MIN;
 
 static struct timespec wall_time(const weft__scheduler *scheduler)
 {
@@ -88,9 +88,8 @@ bool weft__confirm_date_locked(weft__scheduler *scheduler, weft__timer *timer)
     return false;
 }
 
-static bool waits_for_date(weft__delay *entry, void *unused)
+static bool waits_for_date(weft__delay *entry, void *)
 {
-    (void)unused;
     return (entry->flags & WEFT__BY_DATE) && !weft__is_placeholder(entry->flags);
 }
 
@@ -98,7 +97,7 @@ void weft__check_wall_clock_locked(weft__scheduler *scheduler)
 {
     if (!weft__alarm_saw_jump(&scheduler->alarm))
         return;
-    weft__delay *list = weft__delay_queue_extract(&scheduler->queue, waits_for_date, NULL);
+    weft__delay *list = weft__delay_queue_extract(&scheduler->queue, waits_for_date, nullptr);
     while (list) {
         weft__delay *entry = list;
         list = entry->next;

@@ -47,7 +47,7 @@ static void withdraw_and_unlock(weft__scheduler *scheduler, weft__timer *timer)
 }
 
 /* A pending timer that nothing is chained to takes a short cut: one lock, and no reference. */
-__attribute__((noinline)) static bool cancel_awake(weft_future *future, bool interrupt)
+[[gnu::noinline]] static bool cancel_awake(weft_future *future, bool interrupt)
 {
     weft__timer *timer = weft__timer_of(future);
     weft__prefetch_to_write(&timer->entry, 0);
@@ -79,7 +79,7 @@ bool weft__timer_cancel(weft_future *future, bool interrupt, weft__keeper *keepe
 
 /* ---- Releasing. */
 
-__attribute__((noinline)) void weft__timer_release(weft_future *future, weft__keeper *keeper)
+[[gnu::noinline]] void weft__timer_release(weft_future *future, weft__keeper *keeper)
 {
     if (keeper->generation != weft__generation)
         return;
@@ -87,7 +87,7 @@ __attribute__((noinline)) void weft__timer_release(weft_future *future, weft__ke
     weft__future_release(future);
 }
 
-__attribute__((noinline)) static void free_unless_inherited(weft_future *future)
+[[gnu::noinline]] static void free_unless_inherited(weft_future *future)
 {
     weft__timer *timer = weft__timer_of(future);
     weft__unpoison(timer, WEFT__CELL_SIZE);

@@ -2,12 +2,11 @@
 #ifndef WEFT_SCHEDULED_CRON_H
 #define WEFT_SCHEDULED_CRON_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* The years 1 to 9999, in seconds since 1970. */
-#define WEFT__FIRST_DATE INT64_C(-62135596800)
-#define WEFT__LAST_DATE INT64_C(253402300799)
+constexpr int64_t WEFT__FIRST_DATE = -62'135'596'800;
+constexpr int64_t WEFT__LAST_DATE = 253'402'300'799;
 
 typedef enum {
     WEFT__CRON_SECOND,

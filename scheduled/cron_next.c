@@ -10,10 +10,10 @@
 #include "executor/os/zone.h"
 #include "scheduled/cron.h"
 
-#define MINUTE INT64_C(60)
-#define HOUR (60 * MINUTE)
-#define DAY (24 * HOUR)
-#define DAYS_IN_400_YEARS INT64_C(146097) /* after which dates and weekdays repeat */
+constexpr int64_t MINUTE = 60;
+constexpr int64_t HOUR = 60 * MINUTE;
+constexpr int64_t DAY = 24 * HOUR;
+constexpr int64_t DAYS_IN_400_YEARS = 146097; /* after which dates and weekdays repeat */
 
 typedef struct {
     int month, day, weekday;

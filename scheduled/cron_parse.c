@@ -30,15 +30,15 @@ typedef struct {
 
 static const char *const month_names[] = {"january",  "february", "march",  "april",     "may",
                                           "june",     "july",     "august", "september", "october",
-                                          "november", "december", NULL};
+                                          "november", "december", nullptr};
 static const char *const weekday_names[] = {"sunday",   "monday", "tuesday",  "wednesday",
-                                            "thursday", "friday", "saturday", NULL};
+                                            "thursday", "friday", "saturday", nullptr};
 
 static const field_rule rules[WEFT__CRON_FIELDS] = {
-    {"second", 0, 59, NULL, "0 to 59"},
-    {"minute", 0, 59, NULL, "0 to 59"},
-    {"hour", 0, 23, NULL, "0 to 23"},
-    {"day of month", 1, 31, NULL, "1 to 31"},
+    {"second", 0, 59, nullptr, "0 to 59"},
+    {"minute", 0, 59, nullptr, "0 to 59"},
+    {"hour", 0, 23, nullptr, "0 to 23"},
+    {"day of month", 1, 31, nullptr, "1 to 31"},
     {"month", 1, 12, month_names, "1 to 12 or jan to dec"},
     {"day of week", 0, SUNDAY_AGAIN, weekday_names, "0 to 7 or sun to sat"},
 };
@@ -84,7 +84,7 @@ static bool cut(span *text, char separator, span *rest)
         *rest = (span){at + 1, text->end};
         text->end = at;
     }
-    return at != NULL;
+    return at != nullptr;
 }
 
 /* Stores the first WEFT__CRON_FIELDS words, and counts them all. */
@@ -252,7 +252,7 @@ static const char *expand(span word)
         if (length_of(word) == strlen(shorthands[i].name) && is_start_of(word, shorthands[i].name))
             return shorthands[i].line;
     }
-    return NULL;
+    return nullptr;
 }
 
 int weft__cron_parse(weft__cron *cron, const char *line, bool utc)
@@ -268,7 +268,7 @@ int weft__cron_parse(weft__cron *cron, const char *line, bool utc)
     span words[1 + WEFT__CRON_FIELDS] = {{zero, zero + 1}};
     int count = split(line, &words[1]);
     if (count > 0 && *words[1].start == '@') {
-        const char *expanded = count == 1 ? expand(words[1]) : NULL;
+        const char *expanded = count == 1 ? expand(words[1]) : nullptr;
         if (!expanded)
             return weft_set_error(WEFT_INVALID,
                                   "cron is \"%.*s\"%s; a shorthand is one of @hourly, @daily, "

@@ -59,16 +59,16 @@ static weft__delay *meld(weft__delay *a, weft__delay *b)
 /* Makes one heap of a row of them: in pairs from the left, then all together from the right. */
 static weft__delay *meld_row(weft__delay *row)
 {
-    weft__delay *pairs = NULL;
+    weft__delay *pairs = nullptr;
     while (row) {
         weft__delay *second = row->next;
-        weft__delay *rest = second ? second->next : NULL;
+        weft__delay *rest = second ? second->next : nullptr;
         weft__delay *pair = second ? meld(row, second) : row;
         pair->next = pairs;
         pairs = pair;
         row = rest;
     }
-    weft__delay *root = NULL;
+    weft__delay *root = nullptr;
     while (pairs) {
         weft__delay *rest = pairs->next;
         root = root ? meld(root, pairs) : pairs;
@@ -81,7 +81,7 @@ static weft__delay *meld_row(weft__delay *row)
 static void heap_add(weft__delay_queue *queue, weft__delay *entry)
 {
     entry->place = WEFT__DELAY_IN_HEAP;
-    entry->child = NULL;
+    entry->child = nullptr;
     if (queue->newest && precedes(queue->newest, entry))
         push(&queue->newest->child, entry);
     else
@@ -92,7 +92,7 @@ static void heap_add(weft__delay_queue *queue, weft__delay *entry)
 static void heap_remove(weft__delay_queue *queue, const weft__delay *entry)
 {
     if (queue->newest == entry)
-        queue->newest = NULL;
+        queue->newest = nullptr;
     weft__delay *orphans = meld_row(entry->child);
     if (queue->heap == entry) {
         queue->heap = orphans;
@@ -185,8 +185,8 @@ static void advance_cursor(weft__delay_queue *queue, weft_ns now)
  * if any. On each level only the first occupied slot and the one after it can be that slot. */
 static weft__wheel_slot *survey(weft__delay_queue *queue, weft_ns now)
 {
-    weft__wheel_slot *first = NULL;
-    weft__wheel_slot *neediest = NULL;
+    weft__wheel_slot *first = nullptr;
+    weft__wheel_slot *neediest = nullptr;
     queue->earliest = queue->attention = WEFT_FOREVER;
     for (unsigned level = 0; level < WEFT__WHEEL_LEVELS; level++) {
         uint64_t occupied = queue->occupied[level];
@@ -213,7 +213,7 @@ static weft__wheel_slot *survey(weft__delay_queue *queue, weft_ns now)
     advance_cursor(queue, now);
     if (queue->earliest <= now)
         return first;
-    return queue->attention <= now ? neediest : NULL;
+    return queue->attention <= now ? neediest : nullptr;
 }
 
 /* Files again about `budget` entries of a slot, and returns how many. None comes back: an entry
@@ -284,15 +284,15 @@ weft__delay *weft__delay_queue_due(weft__delay_queue *queue, weft_ns now)
     int budget = WEFT__WHEEL_BATCH;
     while (!root_is_due(queue, now)) {
         if (queue->attention > now)
-            return NULL;
+            return nullptr;
         weft__wheel_slot *slot = survey(queue, now);
         /* With no slot to move, nothing in the wheel is due, even at the end of time. */
         if (!slot)
-            return queue->heap && queue->heap->deadline <= now ? queue->heap : NULL;
+            return queue->heap && queue->heap->deadline <= now ? queue->heap : nullptr;
         if (root_is_due(queue, now))
             break;
         if (budget <= 0)
-            return NULL;
+            return nullptr;
         budget -= move_down(queue, slot, budget);
     }
     return queue->heap;
@@ -302,7 +302,7 @@ weft__delay *weft__delay_queue_extract(weft__delay_queue *queue,
                                        bool (*wanted)(weft__delay *entry, void *context),
                                        void *context)
 {
-    weft__delay *taken = NULL;
+    weft__delay *taken = nullptr;
     for (unsigned place = 0; place < WEFT__DELAY_IN_HEAP; place++) {
         weft__wheel_slot *slot = &queue->slots[place];
         for (unsigned lane = 0; slot->count > 0 && lane < WEFT__WHEEL_LANES; lane++) {
@@ -317,7 +317,7 @@ weft__delay *weft__delay_queue_extract(weft__delay_queue *queue,
         }
     }
 
-    weft__delay *kept = NULL;
+    weft__delay *kept = nullptr;
     while (queue->heap) {
         weft__delay *entry = queue->heap;
         weft__delay_queue_remove(queue, entry);

@@ -16,7 +16,6 @@
 #ifndef WEFT_SCHEDULED_DELAY_QUEUE_H
 #define WEFT_SCHEDULED_DELAY_QUEUE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -1,7 +1,7 @@
 #include "scheduled/dormant.h"
 
 /* Time allowed for waking a page: twice what it takes if its memory is yet to be touched. */
-#define PAGE_ALLOWANCE (128 * WEFT_MICROSECOND)
+constexpr weft_ns PAGE_ALLOWANCE = 128 * WEFT_MICROSECOND;
 
 /* The most pages that one sweep looks at, which takes about as long as a wake-up. */
 enum { SWEEP_PAGES = 256 };

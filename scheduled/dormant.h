@@ -26,11 +26,11 @@
 #include "scheduled/timer.h"
 
 /* A timer that is due sooner than this is likely to fire, and so is not worth laying dormant. */
-#define WEFT__FAR (100 * WEFT_MILLISECOND)
+constexpr weft_ns WEFT__FAR = 100 * WEFT_MILLISECOND;
 
 /* A seed puts its page faults off until it wakes, when they hold up the scheduler. So it is only
  * for a delay that leaves time to wake millions a page at a time. */
-#define WEFT__VERY_FAR (5 * WEFT_SECOND)
+constexpr weft_ns WEFT__VERY_FAR = 5 * WEFT_SECOND;
 
 /* With fewer entries than this the timers are in the cache anyway. */
 enum { WEFT__CROWD = 32 };
@@ -67,7 +67,7 @@ void weft__wake_timer_locked(weft__scheduler *scheduler, weft__timer *timer);
 
 /* ---- For keeper.h. */
 
-extern WEFT__HIDDEN const weft__keeping weft__timer_keeping;
+WEFT__HIDDEN extern const weft__keeping weft__timer_keeping;
 void weft__wake_timer(const weft_future *future);
 
 /* ---- For the counters. */

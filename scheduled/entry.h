@@ -42,7 +42,7 @@ typedef struct {
 
 /* In the word of a submitted task's future, which has no other use for this flag: its `place` is a
  * parcel rather than a slot of the express lane. It is set under the scheduler's lock. */
-#define WEFT__IN_PARCEL WEFT__POSTED
+constexpr uint64_t WEFT__IN_PARCEL = WEFT__POSTED;
 
 static inline weft__parcel *weft__parcel_at(const weft__delay *entry)
 {

@@ -30,8 +30,8 @@ static int attach(weft__host *host, weft_executor *loop, int fd)
 {
     event_host *self = (event_host *)host;
     self->event = event_new(self->base, fd, EV_READ | EV_PERSIST, on_readable,
-                            self->has_own_thread ? NULL : loop);
-    if (self->event && event_add(self->event, NULL) == 0)
+                            self->has_own_thread ? nullptr : loop);
+    if (self->event && event_add(self->event, nullptr) == 0)
         return 0;
     return weft_set_error(WEFT_NO_RESOURCES, "libevent cannot watch the loop's descriptor");
 }
@@ -65,7 +65,7 @@ static struct event_base *new_base(void)
         weft__eventfd_close(fds[i]);
     if (opened < DESCRIPTORS) {
         weft_set_error(WEFT_NO_RESOURCES, "no descriptor for an event base: %s", strerror(error));
-        return NULL;
+        return nullptr;
     }
     struct event_base *base;
     weft__uncancelled(base = event_base_new());
@@ -80,33 +80,33 @@ static weft__host *new_host(struct event_base *base)
     event_host *self = weft__allocate(sizeof *self);
     if (!self) {
         weft_set_error(WEFT_NO_RESOURCES, "no memory for a loop");
-        return NULL;
+        return nullptr;
     }
-    *self = (event_host){{attach, turn, detach}, base ? base : new_base(), NULL, !base};
+    *self = (event_host){{attach, turn, detach}, base ? base : new_base(), nullptr, !base};
     if (self->base)
         return &self->host;
     weft__free(self);
-    return NULL;
+    return nullptr;
 }
 
 weft_executor *weft_event_attach(struct event_base *base, const weft_loop_config *config)
 {
     if (!base) {
         weft_set_error(WEFT_INVALID, "base is NULL");
-        return NULL;
+        return nullptr;
     }
     weft__host *host = new_host(base);
-    return host ? weft__hosted_loop_new(host, config) : NULL;
+    return host ? weft__hosted_loop_new(host, config) : nullptr;
 }
 
 weft_executor *weft_event_loop_new(const weft_thread_factory *threads)
 {
-    weft__host *host = new_host(NULL);
-    return host ? weft__hosting_thread_new(host, threads) : NULL;
+    weft__host *host = new_host(nullptr);
+    return host ? weft__hosting_thread_new(host, threads) : nullptr;
 }
 
 struct event_base *weft_event_base(weft_executor *loop)
 {
     weft__host *host = weft__host_of(loop);
-    return host ? ((event_host *)host)->base : NULL;
+    return host ? ((event_host *)host)->base : nullptr;
 }

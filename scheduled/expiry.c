@@ -67,12 +67,11 @@ const weft__chore weft__expiry_chore = {.run = expire, .drop = drop};
 static const void *on_settling(weft__early_listener *early)
 {
     count_as_dropped(weft__container(early, expiry, early));
-    return NULL;
+    return nullptr;
 }
 
-static weft__link *on_settled(weft__listener *listener, weft__link **agenda)
+static weft__link *on_settled(weft__listener *listener, weft__link **)
 {
-    (void)agenda;
     expiry *self = weft__container(listener, expiry, listener);
     weft__scheduler *scheduler = self->scheduler;
     weft__lock(&scheduler->lock);
@@ -85,7 +84,7 @@ static weft__link *on_settled(weft__listener *listener, weft__link **agenda)
     if (was_queued)
         weft__review(&scheduler->crew.executor);
     finish_sides(self, was_queued ? 2 : 1);
-    return NULL;
+    return nullptr;
 }
 
 /* The early one is added first, since the other may free the expiry. */
@@ -94,7 +93,7 @@ static void listen_to_future(expiry *self)
     if (!weft__listen(self->future, &self->early.listener, 0))
         count_as_dropped(self);
     if (!weft__listen(self->future, &self->listener, 0))
-        on_settled(&self->listener, NULL);
+        on_settled(&self->listener, nullptr);
 }
 
 /* ---- The public call. */

@@ -7,9 +7,9 @@
 #include "scheduled/timer.h"
 
 /* How often a worker of a timer's run_on, waiting for that timer, looks whether it has arrived. */
-#define ARRIVAL_POLL WEFT_MILLISECOND
+constexpr weft_ns ARRIVAL_POLL = WEFT_MILLISECOND;
 /* How often any such thread looks whether a reset has brought the timer forward. */
-#define RESET_POLL (50 * WEFT_MILLISECOND)
+constexpr weft_ns RESET_POLL = 50 * WEFT_MILLISECOND;
 
 static void retry_by(weft_ns *retry_at, weft_ns time)
 {

@@ -3,7 +3,7 @@
 
 /* A look at the host's other events costs as much as a few dozen empty tasks. */
 enum { TURN_JOBS = 512 };
-#define TURN_TIME WEFT_MILLISECOND
+constexpr weft_ns TURN_TIME = WEFT_MILLISECOND;
 
 bool weft__turn_is_over(weft__turn *turn)
 {
@@ -34,8 +34,8 @@ void weft__scheduler_disconnect(weft__scheduler *scheduler)
     weft__lock(&scheduler->lock);
     weft__host *host = scheduler->host;
     weft__alarm alarm = scheduler->alarm;
-    scheduler->host = NULL;
-    scheduler->alarm = (weft__alarm){0};
+    scheduler->host = nullptr;
+    scheduler->alarm = (weft__alarm){};
     weft__unlock(&scheduler->lock);
     if (host)
         host->detach(host);
@@ -45,8 +45,8 @@ void weft__scheduler_disconnect(weft__scheduler *scheduler)
 weft__host *weft__host_of(weft_executor *loop)
 {
     if (weft__check_executor(loop, "loop") != 0)
-        return NULL;
-    weft__host *host = weft__is_scheduler(loop) ? weft__scheduler_of(loop)->host : NULL;
+        return nullptr;
+    weft__host *host = weft__is_scheduler(loop) ? weft__scheduler_of(loop)->host : nullptr;
     if (!host)
         weft_set_error(WEFT_UNSUPPORTED, "loop is a %s executor with no event base",
                        loop->kind->name);

@@ -7,7 +7,7 @@
 #include "scheduled/timer.h"
 
 /* Virtual time stops short of the deadlines that mean "never". */
-#define END_OF_TIME (WEFT__SOMEDAY - 1)
+constexpr weft_ns END_OF_TIME = WEFT__SOMEDAY - 1;
 
 /* ---- Passes. */
 
@@ -208,18 +208,18 @@ static weft__scheduler *new_loop(const weft_loop_config *config)
     if (config->start_unix < WEFT__FIRST_DATE || config->start_unix > WEFT__LAST_DATE) {
         weft_set_error(WEFT_INVALID, "start_unix is %" PRId64 "; it must be in the years 1 to 9999",
                        config->start_unix);
-        return NULL;
+        return nullptr;
     }
     weft__scheduler *scheduler = weft__allocate_lines(sizeof *scheduler);
     if (!scheduler) {
         weft__refuse_memory("an executor");
-        return NULL;
+        return nullptr;
     }
     const weft__kind *kind = config->virtual_time ? &virtual_loop_kind : &loop_kind;
-    if (weft__executor_init(&scheduler->crew.executor, kind, WEFT__ORDERED, config->name, NULL,
+    if (weft__executor_init(&scheduler->crew.executor, kind, WEFT__ORDERED, config->name, nullptr,
                             &config->hooks)) {
         weft__free(scheduler);
-        return NULL;
+        return nullptr;
     }
     weft__scheduler_init(scheduler, config->virtual_time);
     scheduler->start_unix = config->start_unix;
@@ -228,7 +228,7 @@ static weft__scheduler *new_loop(const weft_loop_config *config)
 
 weft_executor *weft__hosted_loop_new(weft__host *host, const weft_loop_config *config)
 {
-    weft__scheduler *scheduler = new_loop(config ? config : &(weft_loop_config){0});
+    weft__scheduler *scheduler = new_loop(config ? config : &(weft_loop_config){});
     if (scheduler && weft__scheduler_connect(scheduler, host) == 0)
         return &scheduler->crew.executor;
     if (scheduler) {
@@ -237,12 +237,12 @@ weft_executor *weft__hosted_loop_new(weft__host *host, const weft_loop_config *c
     } else if (host) {
         host->detach(host);
     }
-    return NULL;
+    return nullptr;
 }
 
 weft_executor *weft_loop_new(const weft_loop_config *config)
 {
-    return weft__hosted_loop_new(NULL, config);
+    return weft__hosted_loop_new(nullptr, config);
 }
 
 static bool check_loop(const weft_executor *loop)

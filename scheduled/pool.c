@@ -10,14 +10,14 @@
 
 #include "scheduled/timer.h"
 
-#define DEFAULT_KEEP_ALIVE (60 * WEFT_SECOND)
+constexpr weft_ns DEFAULT_KEEP_ALIVE = 60 * WEFT_SECOND;
 
 /* A rival worker is left to itself if it has run so many timers, so quickly, none this late. */
 enum { LEAST_RIVAL_JOBS = 8 };
-#define SLOWEST_RIVAL (4 * WEFT_MICROSECOND)
-#define RIVAL_LATENESS (300 * WEFT_MICROSECOND)
+constexpr weft_ns SLOWEST_RIVAL = 4 * WEFT_MICROSECOND;
+constexpr weft_ns RIVAL_LATENESS = 300 * WEFT_MICROSECOND;
 /* So is one that will wake within this time, which is about the length of a stand-by. */
-#define RIVAL_WAKING (150 * WEFT_MICROSECOND)
+constexpr weft_ns RIVAL_WAKING = 150 * WEFT_MICROSECOND;
 
 /* ---- Taking. */
 
@@ -134,7 +134,7 @@ static bool poll_alarm(weft__scheduler *scheduler, weft__worker *worker, weft_ns
 
     weft__lock(&scheduler->lock);
     weft__silence_locked(scheduler);
-    scheduler->poller = NULL;
+    scheduler->poller = nullptr;
     weft__check_wall_clock_locked(scheduler);
     weft__unlock_and_alert(scheduler);
     return true;
@@ -189,7 +189,7 @@ static void on_close(weft_executor *ex)
 
 #define POOL_OPERATIONS                                                                            \
     WEFT__SCHEDULER_OPERATIONS, .doze = doze, .rouse = rouse, .close = on_close,                   \
-                                .terminate = on_terminate
+        .terminate = on_terminate
 
 static const weft__kind scheduled_kind = {.name = "scheduled", POOL_OPERATIONS, .take = take};
 static const weft__kind hosting_kind = {.name = "loop", POOL_OPERATIONS, .take = take_in_turns};
@@ -208,7 +208,7 @@ static weft__scheduler *new_pool(const weft__kind *kind, const weft_scheduled_co
         .hooks = &config->hooks,
     });
     if (!crew)
-        return NULL;
+        return nullptr;
     weft__scheduler *scheduler = weft__scheduler_of(&crew->executor);
     weft__scheduler_init(scheduler, false);
     scheduler->has_workers = true;
@@ -223,21 +223,21 @@ static weft__scheduler *new_pool(const weft__kind *kind, const weft_scheduled_co
 weft_executor *weft_scheduled_new(const weft_scheduled_config *config)
 {
     weft__scheduler *scheduler =
-        new_pool(&scheduled_kind, config ? config : &(weft_scheduled_config){0});
-    return scheduler ? &scheduler->crew.executor : NULL;
+        new_pool(&scheduled_kind, config ? config : &(weft_scheduled_config){});
+    return scheduler ? &scheduler->crew.executor : nullptr;
 }
 
 weft_executor *weft__hosting_thread_new(weft__host *host, const weft_thread_factory *threads)
 {
-    weft_scheduled_config config = {.threads = threads ? *threads : (weft_thread_factory){0}};
+    weft_scheduled_config config = {.threads = threads ? *threads : (weft_thread_factory){}};
     weft__scheduler *scheduler = new_pool(&hosting_kind, &config);
     if (!scheduler) {
         host->detach(host);
-        return NULL;
+        return nullptr;
     }
     weft_executor *loop = &scheduler->crew.executor;
-    if (weft__scheduler_connect(scheduler, host) == 0 && weft_prestart(loop, 1, NULL) == 0)
+    if (weft__scheduler_connect(scheduler, host) == 0 && weft_prestart(loop, 1, nullptr) == 0)
         return loop;
     weft_close(loop);
-    return NULL;
+    return nullptr;
 }

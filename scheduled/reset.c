@@ -59,15 +59,15 @@ static bool move_locked(weft__scheduler *scheduler, weft__timer *timer, weft_ns 
     if (!weft__may_wait_locked(scheduler, flags, deadline) && !is_stopping(scheduler))
         return false;
     weft__strike_off_locked(scheduler, entry);
-    entry->flags &= (uint16_t) ~(WEFT__BY_DATE | WEFT__AWAY);
+    entry->flags &= (uint16_t)~(WEFT__BY_DATE | WEFT__AWAY);
     weft__delay_queue_move(&scheduler->queue, entry, deadline, scheduler->rank++, scheduler->now);
     weft__enrol_locked(scheduler, entry);
     return true;
 }
 
 /* The whole of a reset, for a timer in any state. What follows it are short cuts. */
-__attribute__((noinline)) static bool reset_and_unlock(weft_future *future, weft_ns delay,
-                                                       weft__scheduler *scheduler)
+[[gnu::noinline]] static bool reset_and_unlock(weft_future *future, weft_ns delay,
+                                               weft__scheduler *scheduler)
 {
     weft__timer *timer = weft__timer_of(future);
     weft__delay *entry = &timer->entry;
@@ -100,12 +100,12 @@ __attribute__((noinline)) static bool reset_and_unlock(weft_future *future, weft
  * is a cache miss, would hold up the misses of the next call. Guessing it from here costs a
  * predicted branch. It is stored twice, or the compiler would use the page's copy once they compare
  * equal. */
-static WEFT__THREAD_LOCAL struct {
+WEFT__THREAD_LOCAL static struct {
     const void *owner; /* only ever compared */
     weft__scheduler *scheduler;
 } recent;
 
-__attribute__((noinline)) static bool lock_and_reset(weft_future *timer, weft_ns delay)
+[[gnu::noinline]] static bool lock_and_reset(weft_future *timer, weft_ns delay)
 {
     if (!check_timer(timer))
         return false;

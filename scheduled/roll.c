@@ -47,7 +47,7 @@ void weft__tear_up_roll_locked(weft__scheduler *scheduler)
     for (size_t line = 0; line < roll->count; line++)
         roll->entries[line]->flags &= (uint16_t)~WEFT__ON_ROLL;
     weft__free(roll->entries);
-    *roll = (weft__roll){0};
+    *roll = (weft__roll){};
 }
 
 void weft__add_to_roll_locked(weft__scheduler *scheduler, weft__delay *entry)
@@ -92,5 +92,5 @@ weft__delay *weft__longest_waiting_locked(weft__scheduler *scheduler)
         return scheduler->queue.heap; /* plain tasks are due in the order that they came in */
     if (!scheduler->roll.entries)
         write_roll_locked(scheduler);
-    return scheduler->roll.count > 0 ? scheduler->roll.entries[0] : NULL;
+    return scheduler->roll.count > 0 ? scheduler->roll.entries[0] : nullptr;
 }

@@ -24,7 +24,7 @@ static bool refill_locked(weft__scheduler *scheduler, weft__timer_class size_cla
         if (scheduler->pages_in_use++ == 0)
             weft__retain(&scheduler->crew.executor);
     }
-    return page != NULL;
+    return page != nullptr;
 }
 
 /* The way that every kind of task takes, when there is a worker to start or a policy to apply. */
@@ -38,7 +38,7 @@ static int unlock_and_submit(weft__scheduler *scheduler, weft__timer *timer, wef
     if (error) {
         weft__timer_destroy(future);
         if (result)
-            *result = NULL;
+            *result = nullptr;
     }
     return error;
 }
@@ -85,12 +85,12 @@ static inline weft__timer_class class_for(unsigned flags, weft_ns delay, bool is
 }
 
 /* Inline, so that weft_schedule gets a copy in which the flags are known. */
-__attribute__((always_inline)) static inline int arm(weft_executor *ex, request wanted,
-                                                     weft_future **result)
+[[gnu::always_inline]] static inline int arm(weft_executor *ex, request wanted,
+                                             weft_future **result)
 {
     weft__scheduler *scheduler = weft__scheduler_of(ex);
     weft_ns delay = wanted.timing->delay;
-    weft__timer_class size_class = class_for(wanted.flags, delay, result != NULL);
+    weft__timer_class size_class = class_for(wanted.flags, delay, result != nullptr);
     size_t size = weft__timer_size(size_class);
     weft__slab *slab = &scheduler->slabs[size_class];
 
@@ -111,7 +111,7 @@ __attribute__((always_inline)) static inline int arm(weft_executor *ex, request 
         *weft__seed_in(cell) =
             (weft__seed){wanted.task->fn, wanted.task->arg, weft__accept_timer_locked(scheduler)};
     } else {
-        init(weft__open_block(cell, size), scheduler, wanted, deadline, result != NULL);
+        init(weft__open_block(cell, size), scheduler, wanted, deadline, result != nullptr);
         if (weft__unlikely(!is_direct))
             return unlock_and_submit(scheduler, timer, result);
         timer->entry.rank = weft__accept_timer_locked(scheduler);
@@ -129,7 +129,7 @@ __attribute__((always_inline)) static inline int arm(weft_executor *ex, request 
 static inline int check_call(const weft_executor *ex, const weft_task *task, weft_future **result)
 {
     if (result)
-        *result = NULL;
+        *result = nullptr;
     int error = weft__check_scheduler(ex, "ex");
     if (weft__likely(error || (task && task->fn)))
         return error;

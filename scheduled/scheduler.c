@@ -50,7 +50,7 @@ static weft__job unpack_locked(weft__scheduler *scheduler, weft__delay *entry)
         return weft__future_job(&weft__timer_at(entry)->rich.future);
     weft__job job = weft__parcel_at(entry)->job;
     if (weft__future_of(&job))
-        job.future->place = NULL;
+        job.future->place = nullptr;
     if (!(entry->flags & WEFT__EXPIRY))
         weft__free(weft__parcel_at(entry));
     return job;
@@ -65,13 +65,13 @@ static bool is_page(const weft__delay *entry)
 weft__delay *weft__first_due_locked(weft__scheduler *scheduler, weft_ns now)
 {
     if (weft__delay_queue_next(&scheduler->queue) > now)
-        return NULL;
+        return nullptr;
     weft__delay *entry = weft__delay_queue_due(&scheduler->queue, now);
     if (!is_page(entry))
         return entry;
     weft__attend_page_locked(scheduler, weft__page_of(entry));
     entry = weft__delay_queue_due(&scheduler->queue, now);
-    return is_page(entry) ? NULL : entry;
+    return is_page(entry) ? nullptr : entry;
 }
 
 bool weft__take_locked(weft__scheduler *scheduler, weft__delay *entry, weft__job *job)
@@ -88,7 +88,7 @@ static bool unpack_and_unlock(weft__scheduler *scheduler, weft__delay *entry, we
     if (entry)
         *job = unpack_locked(scheduler, entry);
     weft__publish_and_unlock(scheduler);
-    return entry != NULL;
+    return entry != nullptr;
 }
 
 bool weft__scheduler_drain(weft_executor *ex, weft__job *job)
@@ -96,7 +96,7 @@ bool weft__scheduler_drain(weft_executor *ex, weft__job *job)
     weft__scheduler *scheduler = weft__scheduler_of(ex);
     if (weft__fifo_drain(&scheduler->express, job))
         return true;
-    weft__delay *entry = NULL;
+    weft__delay *entry = nullptr;
     weft__lock(&scheduler->lock);
     weft__wake_timers_locked(scheduler);
     while (!entry && scheduler->count > 0)
@@ -117,7 +117,7 @@ bool weft__scheduler_withdraw(weft_executor *ex, weft_future *future, weft__job 
         return found;
     }
     weft__delay *entry = is_timer ? &weft__timer_of(future)->entry : future->place;
-    if (!unpack_and_unlock(scheduler, entry && weft__delay_is_queued(entry) ? entry : NULL, job))
+    if (!unpack_and_unlock(scheduler, entry && weft__delay_is_queued(entry) ? entry : nullptr, job))
         return false;
     weft__future_let_go(job->future, WEFT__PIN);
     return true;

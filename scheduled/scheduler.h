@@ -41,7 +41,7 @@ typedef enum {
 /* A delay this long counts from the ceiling (executor/os/ceiling.h), which is cheaper than the
  * clock but up to its margin ahead. That can swap two deadlines which lie closer together than the
  * margin, so it is kept to delays of which the margin is at most two parts in a million. */
-#define WEFT__LONG_DELAY (5 * WEFT_SECOND)
+constexpr weft_ns WEFT__LONG_DELAY = 5 * WEFT_SECOND;
 
 /* A stretch of jobs, after which a host's other events get a look in. It starts zeroed. */
 typedef struct {
@@ -307,6 +307,6 @@ bool weft__turn_is_over(weft__turn *turn);
 /* ---- expiry.c */
 
 /* The chore of an expiry. Its argument is the parcel. */
-extern WEFT__HIDDEN const weft__chore weft__expiry_chore;
+WEFT__HIDDEN extern const weft__chore weft__expiry_chore;
 
 #endif

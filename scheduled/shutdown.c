@@ -51,7 +51,7 @@ void weft__scheduler_shut_down(weft_executor *ex, bool closing)
     scheduler->closing |= closing;
     weft__refresh_locked(scheduler);
     weft__wake_timers_locked(scheduler);
-    weft__delay *leavers = NULL;
+    weft__delay *leavers = nullptr;
     if (scheduler->count > scheduler->parcels)
         leavers = weft__delay_queue_extract(&scheduler->queue, must_leave, scheduler);
     weft__publish_and_unlock(scheduler);

@@ -2,11 +2,11 @@
 
 enum { ALL_BYTES = WEFT__CELLS * WEFT__CELL_SIZE };
 
-_Static_assert(offsetof(weft__page, deadlines[WEFT__CELLS - WEFT__HEAD_CELLS]) <=
-                       (size_t)WEFT__HEAD_CELLS * WEFT__CELL_SIZE &&
-                   sizeof(weft__page) <= (size_t)WEFT__SEEDED_HEAD_CELLS * WEFT__CELL_SIZE,
-               "a page's head needs more cells");
-_Static_assert(WEFT__STATE_WORDS <= 32, "words_in_use needs more bits");
+static_assert(offsetof(weft__page, deadlines[WEFT__CELLS - WEFT__HEAD_CELLS]) <=
+                      (size_t)WEFT__HEAD_CELLS * WEFT__CELL_SIZE &&
+                  sizeof(weft__page) <= (size_t)WEFT__SEEDED_HEAD_CELLS * WEFT__CELL_SIZE,
+              "a page's head needs more cells");
+static_assert(WEFT__STATE_WORDS <= 32, "words_in_use needs more bits");
 
 static size_t head_bytes(const weft__slab *slab)
 {
@@ -35,7 +35,7 @@ static bool grow(weft__slab *slab)
     weft__page *page = weft__allocate_aligned(WEFT__PAGE_SIZE, WEFT__PAGE_BYTES);
     if (!page)
         return false;
-    page->owner = NULL;
+    page->owner = nullptr;
     page->words_in_use = 0;
     page->slab = slab;
     page->entry = (weft__delay){.place = WEFT__DELAY_NOWHERE};
@@ -62,7 +62,7 @@ weft__page *weft__slab_refill(weft__slab *slab)
         weft__store(&page->is_open, false, relaxed);
         weft__list_shift(&slab->open);
     }
-    return NULL;
+    return nullptr;
 }
 
 bool weft__slab_free(weft__cell cell)
@@ -83,7 +83,7 @@ bool weft__slab_free(weft__cell cell)
 void weft__slab_retire(weft__page *page)
 {
     weft__slab *slab = page->slab;
-    page->owner = NULL;
+    page->owner = nullptr;
     if (page->open_link.next != &page->open_link) {
         weft__list_remove(&slab->open, &page->open_link);
         weft__free(page);

@@ -17,11 +17,11 @@
 #include "scheduled/delay_queue.h"
 
 /* A block's size and address are multiples of this. */
-#define WEFT__GRAIN 16
+enum { WEFT__GRAIN = 16 };
 #define WEFT__IN_GRAINS(size) (((size) + WEFT__GRAIN - 1) / WEFT__GRAIN * WEFT__GRAIN)
 
 /* With its deadline, all that is needed to make a one-shot timer of a bare task. */
-typedef struct __attribute__((packed, aligned(4))) {
+typedef struct [[gnu::packed, gnu::aligned(4)]] {
     weft_fn fn;
     void *arg;
     uint32_t rank;
@@ -49,7 +49,7 @@ enum {
 /* The state of a cell. One in which no future starts is always vacant. The cancel in cancel.c
  * relies on the values: of the states that a timer can have, only DORMANT has its low bit set. */
 enum { WEFT__AWAKE, WEFT__VACANT, WEFT__CANCELLED_DORMANT, WEFT__DORMANT };
-#define WEFT__ALL_VACANT UINT64_C(0x5555555555555555)
+constexpr uint64_t WEFT__ALL_VACANT = 0x5555'5555'5555'5555;
 
 typedef struct weft__slab weft__slab;
 

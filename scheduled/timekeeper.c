@@ -1,7 +1,7 @@
 #include "scheduled/timekeeper.h"
 
-#define LEAD_STEP INT64_C(500)
-#define LONGEST_LEAD (150 * WEFT_MICROSECOND)
+constexpr int64_t LEAD_STEP = 500;
+constexpr weft_ns LONGEST_LEAD = 150 * WEFT_MICROSECOND;
 
 /* The lead shrinks this many times faster than it grows. So it settles where about a sixth of the
  * wake-ups are early, which keeps the spins short. */
@@ -11,7 +11,7 @@ enum { EARLY_PENALTY = 5 };
 enum { TIME_PER_SPIN = 50 };
 
 /* A rest is about as long as a wake-up takes. After a batch of this many, it is the usual slack. */
-#define SHORT_REST (7 * WEFT_MICROSECOND)
+constexpr weft_ns SHORT_REST = 7 * WEFT_MICROSECOND;
 enum { STORMY_BATCH = 12 };
 
 /* The step grows with the error, but a very late wake-up is a stall and says little of the next. */

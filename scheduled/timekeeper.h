@@ -12,7 +12,7 @@
 #include "executor/source.h"
 
 /* The kernel's default timer slack. */
-#define WEFT__USUAL_SLACK (50 * WEFT_MICROSECOND)
+constexpr weft_ns WEFT__USUAL_SLACK = 50 * WEFT_MICROSECOND;
 
 /* What each timekeeper leaves for the next. It starts zeroed. All are hints, so none has a lock. */
 typedef struct {

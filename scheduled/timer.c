@@ -99,7 +99,7 @@ static bool run_again(weft_future *future, int outcome)
     bool goes_on = (flags & WEFT__RESET) ||
                    ((flags & WEFT__SERIES) && (outcome == 0 || (flags & WEFT__KEEP_GOING)));
     bool rearmed = goes_on && rearm_locked(scheduler, timer);
-    timer->entry.flags &= (uint16_t) ~(WEFT__RUNNING | WEFT__RESET);
+    timer->entry.flags &= (uint16_t)~(WEFT__RUNNING | WEFT__RESET);
     bool drops_placeholder = !rearmed && weft__delay_is_queued(&timer->entry);
     if (drops_placeholder)
         weft__dequeue_locked(scheduler, &timer->entry);

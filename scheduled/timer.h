@@ -30,11 +30,11 @@ typedef struct {
     int64_t date, last_date; /* of its next run and its latest, in seconds since 1970 */
 } weft__timer;
 
-_Static_assert(offsetof(weft__timer, rich.future) == WEFT__FUTURE_OFFSET &&
-                   WEFT__FUTURE_OFFSET % WEFT__GRAIN == WEFT__KEPT_ADDRESS,
-               "a timer is known by its address");
+static_assert(offsetof(weft__timer, rich.future) == WEFT__FUTURE_OFFSET &&
+                  WEFT__FUTURE_OFFSET % WEFT__GRAIN == WEFT__KEPT_ADDRESS,
+              "a timer is known by its address");
 
-extern WEFT__HIDDEN const weft__future_kind weft__timer_kind;
+WEFT__HIDDEN extern const weft__future_kind weft__timer_kind;
 
 static inline bool weft__is_timer(const weft_future *future)
 {

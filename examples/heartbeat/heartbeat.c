@@ -22,7 +22,7 @@ static int beat(void *arg)
         if (weft_future_wait(self->retry, 0, &outcome) == WEFT_TIMEOUT)
             return 0; /* still reconnecting */
         weft_future_release(self->retry);
-        self->retry = NULL;
+        self->retry = nullptr;
         if (outcome)
             return outcome;
     }
@@ -35,7 +35,7 @@ static int beat(void *arg)
 
 int heartbeat_start(heartbeat *self)
 {
-    self->retry = NULL;
+    self->retry = nullptr;
     return weft_schedule_at_fixed_rate(self->scheduler, beat, self, 0, self->interval, &self->beat);
 }
 

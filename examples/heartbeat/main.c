@@ -10,7 +10,7 @@ typedef struct {
 
 static int call(const flaky_peer *peer, const char *what)
 {
-    weft_ns age = weft_now(NULL) - peer->start;
+    weft_ns age = weft_now(nullptr) - peer->start;
     bool down = age >= peer->down_from && age < peer->down_until;
     printf("%7.1f ms  %-7s  %s\n", (double)age / WEFT_MILLISECOND, what, down ? "failed" : "ok");
     return down ? ECONNREFUSED : 0;
@@ -28,9 +28,9 @@ static int connect_peer(void *peer)
 
 int main(void)
 {
-    flaky_peer peer = {weft_now(NULL), 500 * WEFT_MILLISECOND, 1100 * WEFT_MILLISECOND};
+    flaky_peer peer = {weft_now(nullptr), 500 * WEFT_MILLISECOND, 1100 * WEFT_MILLISECOND};
     heartbeat pulse = {
-        .scheduler = weft_executors_scheduled(1, NULL),
+        .scheduler = weft_executors_scheduled(1, nullptr),
         .ping = ping_peer,
         .connect = connect_peer,
         .peer = &peer,
@@ -45,7 +45,7 @@ int main(void)
         return 1;
     }
 
-    bool alive = weft_future_wait(pulse.beat, 2 * WEFT_SECOND, NULL) == WEFT_TIMEOUT;
+    bool alive = weft_future_wait(pulse.beat, 2 * WEFT_SECOND, nullptr) == WEFT_TIMEOUT;
     weft_close(pulse.scheduler);
     heartbeat_destroy(&pulse);
     return alive ? 0 : 1;

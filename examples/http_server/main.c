@@ -48,15 +48,15 @@ static bool read_number(const char *option, long most, long *number)
 static bool read_options(int argc, char **argv, options *chosen)
 {
     static const struct option known[] = {
-        {"address", required_argument, NULL, 'a'},
-        {"port", required_argument, NULL, 'p'},
-        {"deadline-ms", required_argument, NULL, 'd'},
-        {"executor", required_argument, NULL, 'e'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"address", required_argument, nullptr, 'a'},
+        {"port", required_argument, nullptr, 'p'},
+        {"deadline-ms", required_argument, nullptr, 'd'},
+        {"executor", required_argument, nullptr, 'e'},
+        {"help", no_argument, nullptr, 'h'},
+        {},
     };
     for (bool valid = true; valid;) {
-        switch (getopt_long(argc, argv, "h", known, NULL)) {
+        switch (getopt_long(argc, argv, "h", known, nullptr)) {
         case 'a':
             chosen->address = optarg;
             break;
@@ -87,10 +87,8 @@ static bool complain(const char *what, const char *why)
     return false;
 }
 
-static void on_signal(evutil_socket_t number, short events, void *a_program)
+static void on_signal(evutil_socket_t, short, void *a_program)
 {
-    (void)number;
-    (void)events;
     program *self = a_program;
     if (self->server.draining)
         return;
@@ -104,7 +102,7 @@ static bool catch_signals(program *self)
     const int numbers[] = {SIGTERM, SIGINT};
     for (int i = 0; i < 2; i++) {
         self->signals[i] = evsignal_new(self->base, numbers[i], on_signal, self);
-        if (!self->signals[i] || evsignal_add(self->signals[i], NULL) != 0)
+        if (!self->signals[i] || evsignal_add(self->signals[i], nullptr) != 0)
             return complain("cannot catch signals", strerror(errno));
     }
     return signal(SIGPIPE, SIG_IGN) != SIG_ERR;
@@ -121,7 +119,8 @@ static bool listen_on(program *self, const options *chosen)
     /* Listening again lengthens libevent's backlog, which a burst of clients would overflow. */
     if (socket < 0 || listen(socket, SOMAXCONN) != 0 ||
         getsockname(socket, (struct sockaddr *)&bound, &size) != 0 ||
-        getnameinfo((struct sockaddr *)&bound, size, NULL, 0, port, sizeof port, NI_NUMERICSERV)) {
+        getnameinfo((struct sockaddr *)&bound, size, nullptr, 0, port, sizeof port,
+                    NI_NUMERICSERV)) {
         fprintf(stderr, "http_server: cannot listen on %s port %ld: %s\n", chosen->address,
                 chosen->port, errno ? strerror(errno) : "no such address");
         return false;
@@ -133,11 +132,11 @@ static bool listen_on(program *self, const options *chosen)
 static bool set_up(program *self, const options *chosen)
 {
     self->server.deadline = chosen->deadline_ms * WEFT_MILLISECOND;
-    self->server.pool = weft_executors_from_spec(chosen->executor, NULL, NULL);
+    self->server.pool = weft_executors_from_spec(chosen->executor, nullptr, nullptr);
     if (!self->server.pool)
         return complain("--executor", weft_last_error());
     self->base = event_base_new();
-    self->http = self->base ? evhttp_new(self->base) : NULL;
+    self->http = self->base ? evhttp_new(self->base) : nullptr;
     if (!self->http)
         return complain("cannot start libevent", strerror(errno));
     self->server.loop = weft_event_attach(self->base, &(weft_loop_config){.name = "http"});
@@ -178,9 +177,9 @@ int main(int argc, char **argv)
         fputs(usage, chosen.help ? stdout : stderr);
         return chosen.help ? 0 : 2;
     }
-    setvbuf(stdout, NULL, _IOLBF, 0);
+    setvbuf(stdout, nullptr, _IOLBF, 0);
 
-    program self = {0};
+    program self = {};
     bool served = set_up(&self, &chosen) && event_base_dispatch(self.base) == 0;
     tear_down(&self);
     return served ? 0 : 1;

@@ -46,14 +46,13 @@ static void end_exchange(exchange *self)
 
 static void on_sent(struct evhttp_request *request, void *an_exchange)
 {
-    evhttp_connection_set_closecb(evhttp_request_get_connection(request), NULL, NULL);
+    evhttp_connection_set_closecb(evhttp_request_get_connection(request), nullptr, nullptr);
     end_exchange(an_exchange);
 }
 
 /* libevent 2.1 notices that only when it writes; later versions may notice during the work. */
-static void on_client_left(struct evhttp_connection *connection, void *an_exchange)
+static void on_client_left(struct evhttp_connection *, void *an_exchange)
 {
-    (void)connection;
     exchange *self = an_exchange;
     self->abandoned = true;
     if (self->answered)
@@ -75,7 +74,7 @@ static void answer(exchange *self, int status, const char *type, const char *tex
 
     self->answered = true;
     bool abandoned = self->abandoned;
-    evhttp_send_reply(self->request, status, NULL, NULL);
+    evhttp_send_reply(self->request, status, nullptr, nullptr);
     if (abandoned)
         end_exchange(self);
 }
@@ -114,7 +113,7 @@ static void offload(exchange *self)
     if (!error)
         error = weft_future_cancel_after(self->work, host->loop, host->deadline);
     if (!error)
-        error = weft_future_then(self->work, &reply, NULL);
+        error = weft_future_then(self->work, &reply, nullptr);
     if (!error)
         return;
     if (self->work) {
@@ -143,7 +142,7 @@ static void serve_work(exchange *self, const char *query)
 static void serve_metrics(exchange *self)
 {
     weft_executor *executors[] = {self->server->pool, self->server->loop};
-    char *text = NULL;
+    char *text = nullptr;
     size_t size;
     FILE *out = open_memstream(&text, &size);
     bool written = out && weft_write_prometheus(executors, 2, out) == 0;
@@ -158,7 +157,7 @@ void server_handle(struct evhttp_request *request, void *a_server)
 {
     exchange *self = malloc(sizeof *self);
     if (!self) {
-        evhttp_send_error(request, HTTP_SERVUNAVAIL, NULL);
+        evhttp_send_error(request, HTTP_SERVUNAVAIL, nullptr);
         return;
     }
     *self = (exchange){.server = a_server, .request = request};

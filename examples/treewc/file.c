@@ -35,7 +35,7 @@ int open_path(const char *path, int flags)
     int directory = AT_FDCWD;
     while (strnlen(path, PATH_MAX) == PATH_MAX) {
         const char *slash = memrchr(path, '/', PATH_MAX - 1);
-        char *step = slash ? strndup(path, (size_t)(slash - path) + 1) : NULL;
+        char *step = slash ? strndup(path, (size_t)(slash - path) + 1) : nullptr;
         if (!step)
             break;
         directory = step_down(directory, step, O_PATH | O_DIRECTORY);
@@ -86,9 +86,8 @@ static int count_range(size_t begin, size_t end, void *a_tally, void *a_descript
     return error;
 }
 
-static void add_tallies(void *left, const void *right, void *unused)
+static void add_tallies(void *left, const void *right, void *)
 {
-    (void)unused;
     tally *sum = left;
     const tally *more = right;
     sum->lines += more->lines;
@@ -106,7 +105,8 @@ static int count_open_file(int fd, tally *found)
 
     /* A large file is split among the workers of a fork-join pool. */
     size_t split = status.st_size >= LARGE_FILE ? (size_t)status.st_size : 0;
-    int error = split ? weft_parallel_reduce(NULL, 0, split, PIECE_SIZE, &reducer, &fd, found) : 0;
+    int error =
+        split ? weft_parallel_reduce(nullptr, 0, split, PIECE_SIZE, &reducer, &fd, found) : 0;
 
     /* The size is only a hint: a file may grow, and those under /proc claim to be empty. */
     return error ? error : count_range(split, SIZE_MAX, found, &fd);

@@ -3,7 +3,6 @@
 #define TREEWC_FILE_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {

@@ -25,9 +25,8 @@ static const char usage[] = "usage: treewc [--executor SPEC] [DIR]\n"
                             "  DIR   default: /usr/include\n"
                             "  SPEC  default: \"fixed threads=cpus\"\n";
 
-static void request_stop(int signal)
+static void request_stop(int)
 {
-    (void)signal;
     atomic_store(&stop_requested, true);
 }
 
@@ -45,9 +44,10 @@ static int draw_progress(void *pool)
 /* Returns the executor that draws the line, or NULL if there is to be none. */
 static weft_executor *start_progress(weft_executor *pool)
 {
-    weft_executor *timers = isatty(STDERR_FILENO) ? weft_executors_scheduled(1, NULL) : NULL;
+    weft_executor *timers = isatty(STDERR_FILENO) ? weft_executors_scheduled(1, nullptr) : nullptr;
     if (timers)
-        weft_schedule_at_fixed_rate(timers, draw_progress, pool, 0, 100 * WEFT_MILLISECOND, NULL);
+        weft_schedule_at_fixed_rate(timers, draw_progress, pool, 0, 100 * WEFT_MILLISECOND,
+                                    nullptr);
     return timers;
 }
 
@@ -81,17 +81,16 @@ static void count_tree(weft_executor *pool, const char *root, file_list *files)
     end_progress(progress);
 }
 
-static int compare_paths(const void *a, const void *b, void *unused)
+static int compare_paths(const void *a, const void *b, void *)
 {
-    (void)unused;
     return strcmp((*(tree_file *const *)a)->path, (*(tree_file *const *)b)->path);
 }
 
 /* Prints the files in path order. False if any could not be read, or the printing failed. */
 static bool print_files(file_list *files)
 {
-    if (files->count > 1 && weft_parallel_sort(NULL, files->items, files->count,
-                                               sizeof(tree_file *), compare_paths, NULL) != 0) {
+    if (files->count > 1 && weft_parallel_sort(nullptr, files->items, files->count,
+                                               sizeof(tree_file *), compare_paths, nullptr) != 0) {
         fprintf(stderr, "treewc: %s\n", weft_last_error());
         return false;
     }
@@ -118,7 +117,7 @@ static bool print_files(file_list *files)
 static void print_summary(const file_list *files, const weft_executor *pool, weft_ns elapsed)
 {
     size_t counted = 0;
-    tally total = {0};
+    tally total = {};
     for (size_t i = 0; i < files->count; i++) {
         const tree_file *file = files->items[i];
         if (file->done && !file->error) {
@@ -143,17 +142,17 @@ static void print_summary(const file_list *files, const weft_executor *pool, wef
 static int run(weft_executor *pool, const char *root)
 {
     /* Workers block signals, so the handler runs on this thread. */
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = request_stop}, NULL);
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = request_stop}, nullptr);
 
-    weft_ns start = weft_now(NULL);
-    file_list files = {0};
+    weft_ns start = weft_now(nullptr);
+    file_list files = {};
     count_tree(pool, root, &files);
     int status = !atomic_load(&stop_requested) && print_files(&files) ? EXIT_SUCCESS : EXIT_FAILURE;
     if (atomic_load(&stop_requested)) {
         fputs("treewc: interrupted\n", stderr);
         status = EXIT_INTERRUPTED;
     }
-    print_summary(&files, pool, weft_now(NULL) - start);
+    print_summary(&files, pool, weft_now(nullptr) - start);
     file_list_free(&files);
     return status;
 }
@@ -161,9 +160,9 @@ static int run(weft_executor *pool, const char *root)
 int main(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"executor", required_argument, NULL, 'e'}, {"help", no_argument, NULL, 'h'}, {0}};
-    const char *spec = NULL;
-    for (int option; (option = getopt_long(argc, argv, "e:h", options, NULL)) != -1;) {
+        {"executor", required_argument, nullptr, 'e'}, {"help", no_argument, nullptr, 'h'}, {}};
+    const char *spec = nullptr;
+    for (int option; (option = getopt_long(argc, argv, "e:h", options, nullptr)) != -1;) {
         if (option != 'e') {
             fputs(usage, option == 'h' ? stdout : stderr);
             return option == 'h' ? EXIT_SUCCESS : EXIT_USAGE;
@@ -176,7 +175,7 @@ int main(int argc, char **argv)
     }
 
     const weft_thread_factory threads = {.name = "treewc-%d"};
-    weft_executor *pool = spec ? weft_executors_from_spec(spec, &threads, NULL)
+    weft_executor *pool = spec ? weft_executors_from_spec(spec, &threads, nullptr)
                                : weft_executors_fixed(weft_cpu_count(), &threads);
     if (!pool) {
         fprintf(stderr, "treewc: %s\n", weft_last_error());

@@ -69,7 +69,7 @@ static staffing staff_for(weft__crew *crew, const weft__job *job, uint32_t flags
     bool for_core = weft__calls_for_core_worker(crew, job, flags);
     if (!for_core && !(flags & WEFT__UNSTAFFED))
         return STAFFED;
-    const weft__job *handed = crew->executor.kind->elastic ? job : NULL;
+    const weft__job *handed = crew->executor.kind->elastic ? job : nullptr;
     int error = weft__hire(crew, for_core ? WEFT__FOR_CORE : WEFT__FOR_FIRST, handed);
     if (error == 0 && handed)
         return HANDED_OVER;

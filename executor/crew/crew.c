@@ -22,18 +22,18 @@ weft__crew *weft__crew_new(const weft__crew_config *config)
 {
     weft_limits limits = config->limits;
     if (weft__check_limits(&limits, config->kind, config->flags))
-        return NULL;
+        return nullptr;
     weft__crew *crew = weft__allocate_lines(config->size);
     if (!crew) {
         weft__refuse_memory("an executor");
-        return NULL;
+        return nullptr;
     }
     if (weft__factory_init(crew, config->threads) ||
         weft__executor_init(&crew->executor, config->kind, config->flags, config->name,
                             config->rejection, config->hooks)) {
         weft__crew_destroy(crew);
         weft__free(crew);
-        return NULL;
+        return nullptr;
     }
     crew->limits = limits;
     atomic_init(&crew->alarm, WEFT_FOREVER);

@@ -15,7 +15,6 @@
 #ifndef WEFT_CREW_CREW_H
 #define WEFT_CREW_CREW_H
 
-#include <stdalign.h>
 #include <weft/pool.h>
 
 #include "executor/executor.h"
@@ -24,11 +23,11 @@
 enum { WEFT__MOST_THREADS = 32767 }; /* whatever max_size says; as many again may be spares */
 
 /* The census is three counts and a flag in one word. `workers` includes those still starting. */
-#define WEFT__ONE_SEARCHING UINT64_C(1)
-#define WEFT__ONE_SLEEPING (UINT64_C(1) << 16)
-#define WEFT__ONE_WORKER (UINT64_C(1) << 32)
-#define WEFT__STANDING_BY (UINT64_C(1) << 48) /* one of the searchers is only napping */
-#define weft__searching(census) ((int)((census)&0xFFFF))
+constexpr uint64_t WEFT__ONE_SEARCHING = 1;
+constexpr uint64_t WEFT__ONE_SLEEPING = UINT64_C(1) << 16;
+constexpr uint64_t WEFT__ONE_WORKER = UINT64_C(1) << 32;
+constexpr uint64_t WEFT__STANDING_BY = UINT64_C(1) << 48; /* one of the searchers is only napping */
+#define weft__searching(census) ((int)((census) & 0xFFFF))
 #define weft__sleeping(census) ((int)((census) >> 16 & 0xFFFF))
 #define weft__workers(census) ((int)((census) >> 32 & 0xFFFF))
 #define weft__busy(census)                                                                         \
@@ -129,7 +128,7 @@ static inline weft__crew *weft__crew_of(weft_executor *ex)
 /* NULL if the runner is not a worker. */
 static inline weft__worker *weft__worker_of(weft__runner *runner)
 {
-    return runner->thread_name ? weft__container(runner, weft__worker, runner) : NULL;
+    return runner->thread_name ? weft__container(runner, weft__worker, runner) : nullptr;
 }
 
 /* The worker that the calling thread is, of any crew; or NULL. */

@@ -29,7 +29,7 @@ static int check_factory(const weft_thread_factory *factory)
 int weft__factory_init(weft__crew *crew, const weft_thread_factory *factory)
 {
     static _Atomic unsigned last_pool;
-    weft_thread_factory copy = factory ? *factory : (weft_thread_factory){0};
+    weft_thread_factory copy = factory ? *factory : (weft_thread_factory){};
     int error = check_factory(&copy);
     if (error)
         return error;
@@ -39,7 +39,7 @@ int weft__factory_init(weft__crew *crew, const weft_thread_factory *factory)
     snprintf(standard, sizeof standard, "pool-%u-thread-%s",
              weft__fetch_add(&last_pool, 1, relaxed) + 1, number_mark);
     copy.name = weft__copy_text(copy.name && *copy.name ? copy.name : standard);
-    copy.cpus = NULL;
+    copy.cpus = nullptr;
     crew->factory = copy;
     return copy.name ? 0 : weft__refuse_memory("a thread name");
 }
@@ -85,7 +85,7 @@ void weft__become(const weft__worker *worker)
     /* The number is kept whole, then as much as fits of what is before it, then of the rest. */
     const char *pattern = worker->crew->factory.name, *mark = strstr(pattern, number_mark);
     size_t before = mark ? (size_t)(mark - pattern) : strlen(pattern);
-    int digits = mark ? snprintf(NULL, 0, "%d", worker->number) : 0;
+    int digits = mark ? snprintf(nullptr, 0, "%d", worker->number) : 0;
     const char *number = worker->name + before, *rest = number + digits;
     int head = fitting(worker->name, before, WEFT__THREAD_NAME_MAX - digits);
     int tail = fitting(rest, strlen(rest), WEFT__THREAD_NAME_MAX - digits - head);
@@ -98,5 +98,5 @@ void weft__become(const weft__worker *worker)
 const char *weft_thread_name(void)
 {
     const weft__worker *worker = weft__this_worker();
-    return worker ? worker->name : NULL;
+    return worker ? worker->name : nullptr;
 }

@@ -67,7 +67,7 @@ void weft__confirm_locked(weft__worker *worker)
     if (!worker->confirmed)
         return;
     *worker->confirmed = true;
-    worker->confirmed = NULL;
+    worker->confirmed = nullptr;
     const weft__job *job = &worker->frame.job;
     if (weft__type_of(job) != WEFT__JOB_NONE && !weft__is_chore(job))
         weft__fetch_add(&crew->executor.accepted, 1, relaxed);
@@ -127,8 +127,8 @@ bool weft__is_starting_a_worker(weft__crew *crew)
 static bool recall(weft__crew *crew, weft__hiring purpose)
 {
     weft__lock(&crew->executor.lock);
-    bool recalls = crew->reserve && may_hire_locked(crew, purpose, NULL) == 0;
-    _Atomic uint32_t *futex = recalls ? weft__recall_locked(crew) : NULL;
+    bool recalls = crew->reserve && may_hire_locked(crew, purpose, nullptr) == 0;
+    _Atomic uint32_t *futex = recalls ? weft__recall_locked(crew) : nullptr;
     weft__unlock(&crew->executor.lock);
     if (recalls)
         weft__futex_wake(futex);
@@ -183,7 +183,7 @@ int weft_prestart(weft_executor *ex, int count, int *started)
                                ex->kind->name);
     while (!error && made < count) {
         error = weft_get_state(ex) == WEFT_STATE_RUNNING
-                    ? weft__hire(weft__crew_of(ex), WEFT__FOR_CORE, NULL)
+                    ? weft__hire(weft__crew_of(ex), WEFT__FOR_CORE, nullptr)
                     : WEFT_SHUTDOWN;
         made += error == 0;
     }

@@ -3,10 +3,10 @@
 #include "executor/os/placement.h"
 
 /* How long a job may wait behind a slow one that turns up among a flood of tiny ones. */
-#define STANDBY (150 * WEFT_MICROSECOND)
+constexpr weft_ns STANDBY = 150 * WEFT_MICROSECOND;
 
 /* A few times what it takes to be woken, find nothing and go back to sleep. */
-#define SHORTEST_REST (30 * WEFT_MICROSECOND)
+constexpr weft_ns SHORTEST_REST = 30 * WEFT_MICROSECOND;
 
 enum { FLOOD = 1 << 15 }; /* tasks between two searches */
 
@@ -50,7 +50,7 @@ static weft__idle_end search(weft__worker *worker)
     if (worker->keeps_time || !is_worth_searching(crew))
         return weft__park(worker, false);
     if (is_dear_to_wake(worker))
-        worker->spinner = (weft__spinner){0};
+        worker->spinner = (weft__spinner){};
     if (crew->traits.cpu_count > 1) /* or no other would be on a better core */
         weft__store(&crew->searcher_cpu, weft__current_cpu(), relaxed);
     bool found = weft__spin(&worker->spinner, should_look, &crew->executor, WEFT_FOREVER);

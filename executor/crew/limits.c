@@ -62,7 +62,7 @@ static int check_has_limits(const weft_executor *ex, const weft_limits *limits)
 
 static weft_limits limits_of(weft_executor *ex)
 {
-    weft__reading reading = {0};
+    weft__reading reading = {};
     weft__lock(&ex->lock);
     weft_limits limits = weft__has_crew(ex) ? weft__crew_of(ex)->limits
                                             : (weft_limits){.core_size = 1, .max_size = 1};
@@ -110,15 +110,15 @@ static void apply_limits(weft__crew *crew, int core_increase)
 {
     weft_executor *ex = &crew->executor;
     const weft__settings *settings = weft__load(&ex->settings, acquire);
-    weft__attachment *attachment = settings ? weft__load(&settings->attachment, acquire) : NULL;
+    weft__attachment *attachment = settings ? weft__load(&settings->attachment, acquire) : nullptr;
     if (attachment)
         attachment->resized(attachment);
     add_unmatched(crew, +1);
-    weft_stats stats = {0};
+    weft_stats stats = {};
     weft__read_counters(ex, &stats);
     bool grows = weft__flags_of(ex) & WEFT__GROW_FIRST;
     for (uint64_t i = 0; i < stats.queued && (grows || (int64_t)i < core_increase); i++)
-        if (weft__hire(crew, grows ? WEFT__FOR_MAX : WEFT__FOR_CORE, NULL) != 0)
+        if (weft__hire(crew, grows ? WEFT__FOR_MAX : WEFT__FOR_CORE, nullptr) != 0)
             break;
     add_unmatched(crew, -1);
     weft__summon(crew, ex->kind->due(ex)); /* chores are not counted as queued */
@@ -134,7 +134,7 @@ int weft_set_limits(weft_executor *ex, const weft_limits *limits)
     if (error)
         return error;
 
-    weft__crew *crew = weft__has_crew(ex) ? weft__crew_of(ex) : NULL;
+    weft__crew *crew = weft__has_crew(ex) ? weft__crew_of(ex) : nullptr;
     int core_increase = 0;
     bool wakes = false;
     weft__retain(ex); /* the work that this lets go on may close it */

@@ -4,7 +4,7 @@
 #include "executor/crew/internal.h"
 
 /* Long enough that starting the threads which do leave costs a fraction of a percent. */
-#define TIME_IN_RESERVE (50 * WEFT_MILLISECOND)
+constexpr weft_ns TIME_IN_RESERVE = 50 * WEFT_MILLISECOND;
 
 bool weft__enlist_locked(weft__worker *worker)
 {

@@ -9,13 +9,13 @@
 #include "executor/os/placement.h"
 
 /* Adding this to the census turns a searcher into a sleeper. */
-#define FALL_ASLEEP (WEFT__ONE_SLEEPING - WEFT__ONE_SEARCHING)
+constexpr uint64_t FALL_ASLEEP = WEFT__ONE_SLEEPING - WEFT__ONE_SEARCHING;
 
 enum { AWAKE, ASLEEP, WARD }; /* a worker's `asleep` */
 
 static weft__worker *sleeper_at(weft__link *link)
 {
-    return link ? weft__container(link, weft__worker, sleeper) : NULL;
+    return link ? weft__container(link, weft__worker, sleeper) : nullptr;
 }
 
 /* ---- Waking. */
@@ -41,9 +41,9 @@ static void rouse_locked(weft__worker *worker)
     if (crew->timekeeper == worker) {
         crew->timekeeper = crew->deputy;
         weft__store(&crew->alarm, crew->deputy ? crew->deputy_alarm : WEFT_FOREVER, seq_cst);
-        crew->deputy = NULL;
+        crew->deputy = nullptr;
     } else if (crew->deputy == worker) {
-        crew->deputy = NULL;
+        crew->deputy = nullptr;
     }
     weft__store(&worker->asleep, AWAKE, release);
 }
@@ -75,7 +75,7 @@ void weft__summon(weft__crew *crew, weft_ns due)
     /* A later job only moves the alarm, so the other sleepers are left alone. */
     weft__worker *worker =
         due != WEFT__NOW && crew->timekeeper ? crew->timekeeper : warmest_locked(crew);
-    _Atomic uint32_t *futex = needed && worker ? &worker->asleep : NULL;
+    _Atomic uint32_t *futex = needed && worker ? &worker->asleep : nullptr;
     if (futex) {
         weft__store(&crew->searcher_cpu, -1, relaxed);
         rouse_locked(worker);
@@ -88,7 +88,7 @@ void weft__summon(weft__crew *crew, weft_ns due)
     if (futex && ex->kind->rouse)
         ex->kind->rouse(ex);
     if (hires)
-        weft__hire(crew, WEFT__FOR_DEMAND, NULL); /* if it fails, the job has the others */
+        weft__hire(crew, WEFT__FOR_DEMAND, nullptr); /* if it fails, the job has the others */
 }
 
 int weft__unlock_and_summon_slowly(weft__crew *crew, weft__mutex *lock, weft_ns due)

@@ -5,11 +5,11 @@
 #include "executor/run.h"
 
 /* Flags that a worker must attend to before it takes a job. */
-#define WEFT__ATTENTION (WEFT__STOPPED | WEFT__SURPLUS | WEFT__GROW_FIRST)
+constexpr uint32_t WEFT__ATTENTION = WEFT__STOPPED | WEFT__SURPLUS | WEFT__GROW_FIRST;
 
 /* Runs the job in the worker's frame, and then others for as long as `take` has one at once. A kind
  * whose `take` is short has its own copy of this, in which that is inline. */
-__attribute__((always_inline)) static inline void
+[[gnu::always_inline]] static inline void
 weft__work(weft__worker *worker, bool (*take)(weft__worker *worker, weft__job *job))
 {
     weft_executor *ex = &worker->crew->executor;

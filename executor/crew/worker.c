@@ -2,11 +2,11 @@
 #include "executor/crew/internal.h"
 #include "executor/crew/work.h"
 
-static WEFT__THREAD_LOCAL weft__worker *this_worker;
+WEFT__THREAD_LOCAL static weft__worker *this_worker;
 
 WEFT__AFTER_FORK(forget_worker)
 {
-    this_worker = NULL;
+    this_worker = nullptr;
 }
 
 weft__worker *weft__this_worker(void)
@@ -190,7 +190,7 @@ void weft__expect_leavers(weft__crew *crew)
 void weft__join_leavers(weft__crew *crew)
 {
     dispose_of(crew->leavers, weft__thread_join); /* it has terminated, so no more will come */
-    crew->leavers = NULL;
+    crew->leavers = nullptr;
 }
 
 void weft__detach_leavers(weft__crew *crew)
@@ -204,12 +204,12 @@ static weft__link *line_up(weft__worker *worker)
     weft__crew *crew = worker->crew;
     worker->former = weft__thread_self();
     weft__lock(&crew->executor.lock);
-    weft__link *earlier = NULL;
+    weft__link *earlier = nullptr;
     if (crew->awaited > 0) {
         crew->awaited--;
     } else {
         earlier = crew->leavers;
-        crew->leavers = NULL;
+        crew->leavers = nullptr;
     }
     weft__list_append(&crew->leavers, &worker->sleeper);
     weft__unlock(&crew->executor.lock);
@@ -222,9 +222,9 @@ static void depart(weft__worker *worker)
     say_goodbye(worker);
 
     bool immortal = weft__flags_of(ex) & WEFT__IMMORTAL; /* no close will come to join the last */
-    weft__link *earlier = immortal ? NULL : line_up(worker);
+    weft__link *earlier = immortal ? nullptr : line_up(worker);
     weft__leave(&worker->runner);
-    this_worker = NULL;
+    this_worker = nullptr;
     if (immortal) {
         weft__thread_detach(weft__thread_self());
         weft__free(worker);
@@ -249,7 +249,7 @@ static void replace(void *dying)
     weft__worker *worker = dying;
     weft__crew *crew = worker->crew;
     worker->frame.job.tag = WEFT__JOB_NONE;
-    weft__self.frame = NULL;
+    weft__self.frame = nullptr;
     say_goodbye(worker);
 
     weft__lock(&crew->executor.lock);
@@ -257,8 +257,8 @@ static void replace(void *dying)
     weft__unlock(&crew->executor.lock);
     worker->replaces = true;
     worker->former = weft__thread_self();
-    weft__self.runner = NULL;
-    this_worker = NULL;
+    weft__self.runner = nullptr;
+    this_worker = nullptr;
     if (weft__thread_start(&crew->traits, &crew->factory, weft__worker_main, worker) != 0)
         work(worker);
 }
@@ -274,5 +274,5 @@ void *weft__worker_main(void *arg)
         weft__unlock(&worker->crew->executor.lock);
     }
     work(worker);
-    return NULL;
+    return nullptr;
 }

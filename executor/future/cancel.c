@@ -68,16 +68,15 @@ static inline weft__mutex *try_to_unqueue(weft_executor *ex, weft_future *future
     const uint32_t calls_for_review = WEFT__STATE | WEFT__ROOM_WANTED | WEFT__GROW_FIRST;
     weft__fifo *fifo = weft__fifo_of(ex);
     if (!fifo || future->marked || !weft__has_crew(ex) || !weft__try_lock(&fifo->front.lock))
-        return NULL;
+        return nullptr;
     if (!(weft__flags_of(ex) & calls_for_review) && weft__fifo_try_remove_locked(fifo, future))
         return &fifo->front.lock;
     weft__unlock(&fifo->front.lock);
-    return NULL;
+    return nullptr;
 }
 
 /* Most are of a pending task that nobody listens to, which its work source can let go at once. */
-__attribute__((noinline)) bool weft__future_cancel(weft_future *future, int error,
-                                                   weft__cancel_mode mode)
+[[gnu::noinline]] bool weft__future_cancel(weft_future *future, int error, weft__cancel_mode mode)
 {
     uint64_t reason = (uint64_t)(error - WEFT_INVALID) << WEFT__REASON_SHIFT;
     uint64_t word = weft__future_lock(future);
@@ -101,7 +100,7 @@ __attribute__((noinline)) bool weft__future_cancel(weft_future *future, int erro
 }
 
 /* This and weft__future_cancel are out of line, so that weft_future_cancel needs no stack frame. */
-__attribute__((noinline, cold)) static bool refuse_cancel(const weft_future *future)
+[[gnu::noinline, gnu::cold]] static bool refuse_cancel(const weft_future *future)
 {
     return weft__check_future(future, "future") == 0;
 }

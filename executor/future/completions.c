@@ -112,11 +112,11 @@ static weft_future *take_settled(weft_completions *set)
 {
     weft__lock(&set->lock);
     weft__link *link = weft__list_shift(&set->settled);
-    weft__store(&set->settled_count, weft__load(&set->settled_count, relaxed) - (link != NULL),
+    weft__store(&set->settled_count, weft__load(&set->settled_count, relaxed) - (link != nullptr),
                 relaxed);
     weft__unlock(&set->lock);
     if (!link)
-        return NULL;
+        return nullptr;
     weft_future *future = entry_of(link)->future;
     weft__give_block(entry_of(link), sizeof(entry));
     if (!weft__is_settled(future)) /* whoever delivered it is just doing that */
@@ -133,8 +133,8 @@ static weft_future *pin_next_pending(void *context, size_t number)
         weft__list_append(&set->tried, weft__list_shift(pending_locked(set)));
         set->changes++;
     }
-    weft__link *first = set->settled ? NULL : *pending_locked(set);
-    weft_future *next = first ? entry_of(first)->future : NULL;
+    weft__link *first = set->settled ? nullptr : *pending_locked(set);
+    weft_future *next = first ? entry_of(first)->future : nullptr;
     if (next)
         weft__future_keep(next, WEFT__PIN);
     weft__unlock(&set->lock);
@@ -172,7 +172,7 @@ static int await_helping(weft_completions *set, weft__condition condition)
 int weft_completions_take(weft_completions *set, weft_ns timeout, weft_future **future)
 {
     if (future)
-        *future = NULL;
+        *future = nullptr;
     int error = check_set(set);
     if (error)
         return error;
@@ -187,7 +187,7 @@ int weft_completions_take(weft_completions *set, weft_ns timeout, weft_future **
     };
     bool helps = condition.deadline == WEFT_FOREVER && weft__could_starve_jobs();
     while (!error) {
-        *future = has_settled(set) ? take_settled(set) : NULL;
+        *future = has_settled(set) ? take_settled(set) : nullptr;
         if (*future)
             break;
         if (condition.deadline == WEFT_FOREVER && weft__fire_next(true))
@@ -214,7 +214,7 @@ static bool remove_one_pending(weft_completions *set)
         weft__unlock(&set->lock);
         weft__give_block(entry_of(link), sizeof(entry));
     }
-    return link != NULL;
+    return link != nullptr;
 }
 
 void weft_completions_free(weft_completions *set)

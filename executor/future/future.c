@@ -1,7 +1,7 @@
 /* Reading a future. */
 #include "executor/future/future.h"
 
-const weft__future_kind weft__task_kind = {0};
+const weft__future_kind weft__task_kind = {};
 
 weft_task weft__task_of(const weft__job *job)
 {
@@ -38,5 +38,5 @@ void *weft_future_arg(const weft_future *future)
 {
     if (weft__is_kept(future))
         return weft__keeper_of(future)->rest->arg(future);
-    return future ? future->arg : NULL;
+    return future ? future->arg : nullptr;
 }

@@ -17,26 +17,26 @@
 /* ---- The word, from its lowest bit up. */
 
 /* The state. REASON is the error that cancelled it, less WEFT_INVALID; or 0. */
-#define WEFT__STARTED (UINT64_C(1) << 0)
-#define WEFT__SETTLED (UINT64_C(1) << 1)
-#define WEFT__LOCKED (UINT64_C(1) << 2)
-#define WEFT__INTERRUPTED (UINT64_C(1) << 3)
-#define WEFT__LISTENED (UINT64_C(1) << 4) /* `listeners` is not empty, or is about not to be */
-#define WEFT__POSTED (UINT64_C(1) << 5)   /* follow-on work that has gone to its executor */
-#define WEFT__SEALED (UINT64_C(1) << 6)   /* its only listener cannot be removed any more */
-#define WEFT__EARLY (UINT64_C(1) << 7)    /* has had an early listener (listener.h) */
-#define WEFT__REASON_SHIFT 8
-#define WEFT__REASON (UINT64_C(15) << WEFT__REASON_SHIFT)
+constexpr uint64_t WEFT__STARTED = 1 << 0;
+constexpr uint64_t WEFT__SETTLED = 1 << 1;
+constexpr uint64_t WEFT__LOCKED = 1 << 2;
+constexpr uint64_t WEFT__INTERRUPTED = 1 << 3;
+constexpr uint64_t WEFT__LISTENED = 1 << 4; /* `listeners` is not empty, or is about not to be */
+constexpr uint64_t WEFT__POSTED = 1 << 5;   /* follow-on work that has gone to its executor */
+constexpr uint64_t WEFT__SEALED = 1 << 6;   /* its only listener cannot be removed any more */
+constexpr uint64_t WEFT__EARLY = 1 << 7;    /* has had an early listener (listener.h) */
+constexpr int WEFT__REASON_SHIFT = 8;
+constexpr uint64_t WEFT__REASON = 15 << WEFT__REASON_SHIFT;
 
 /* What it was made with. */
-#define WEFT__RICH (UINT64_C(1) << 12)     /* is a weft__rich_future with a `kind` */
-#define WEFT__DETAILED (UINT64_C(1) << 13) /* is a weft__rich_future with `release` and `name` */
+constexpr uint64_t WEFT__RICH = 1 << 12;     /* is a weft__rich_future with a `kind` */
+constexpr uint64_t WEFT__DETAILED = 1 << 13; /* is a weft__rich_future with `release` and `name` */
 #define WEFT__OWN_FLAG(n) (UINT64_C(1) << (14 + (n))) /* two, for the kind's own use */
 
 /* What keeps it. RELEASES: it has a release callback, which has yet to run or to return. */
-#define WEFT__RELEASES (UINT64_C(1) << 16)
-#define WEFT__PIN (UINT64_C(1) << 17)
-#define WEFT__HOLD (UINT64_C(1) << 33)
+constexpr uint64_t WEFT__RELEASES = 1 << 16;
+constexpr uint64_t WEFT__PIN = 1 << 17;
+constexpr uint64_t WEFT__HOLD = UINT64_C(1) << 33;
 
 struct weft_future {
     _Atomic uint64_t word;
@@ -82,7 +82,7 @@ typedef struct weft__future_kind {
 } weft__future_kind;
 
 /* A timed future with this flag has every failure reported. */
-#define WEFT__PERIODIC WEFT__OWN_FLAG(0)
+constexpr uint64_t WEFT__PERIODIC = WEFT__OWN_FLAG(0);
 
 /* A future with more attached. To save memory, each has only as much of this as it needs: up to
  * `kind` (WEFT__SHORT_SIZE), up to `name` (WEFT__DETAILED_SIZE), or all of it. */
@@ -105,7 +105,7 @@ enum {
     WEFT__DETAILED_SIZE = offsetof(weft__rich_future, priority),
 };
 
-extern WEFT__HIDDEN const weft__future_kind weft__task_kind; /* nothing is special */
+WEFT__HIDDEN extern const weft__future_kind weft__task_kind; /* nothing is special */
 
 /* ---- Reading one. */
 

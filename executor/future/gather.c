@@ -72,7 +72,7 @@ static size_t stop_listening(gather *self)
     size_t removed = 0;
     for (input *each = self->inputs; each < self->inputs + self->count; each++) {
         if (each->future && weft__unlisten(each->future, &each->listener)) {
-            each->future = NULL;
+            each->future = nullptr;
             removed++;
         }
     }
@@ -114,7 +114,7 @@ static const weft_future *first_failure(const gather *self)
     for (size_t i = 0; i < self->count; i++)
         if (weft__outcome_of(self->inputs[i].future) != 0)
             return self->inputs[i].future;
-    return NULL;
+    return nullptr;
 }
 
 /* Counts out users of an `all`. Whoever finds only the decider's count besides its own tries to be
@@ -124,16 +124,15 @@ static weft__link *arrive(gather *self, size_t users)
     size_t before = weft__load(&self->users, acquire);
     while (before > users + 1)
         if (weft__compare_exchange(&self->users, &before, before - users, acq_rel))
-            return NULL;
+            return nullptr;
     if (weft__future_start(&self->rich.future))
         return settle(self, users + 1, first_failure(self));
     count_out(self, users);
-    return NULL;
+    return nullptr;
 }
 
-static weft__link *fire_for_all(weft__listener *listener, weft__link **agenda)
+static weft__link *fire_for_all(weft__listener *listener, weft__link **)
 {
-    (void)agenda;
     return arrive(weft__container(listener, input, listener)->owner, 1);
 }
 
@@ -147,24 +146,23 @@ static weft__link *decide_any(gather *self, size_t users, weft_future *winner)
     return settle(self, users + stop_listening(self), winner);
 }
 
-static weft__link *fire_for_any(weft__listener *listener, weft__link **agenda)
+static weft__link *fire_for_any(weft__listener *listener, weft__link **)
 {
-    (void)agenda;
     input *settled = weft__container(listener, input, listener);
     gather *self = settled->owner;
     if (!weft__future_start(&self->rich.future)) {
         count_out(self, 1);
-        return NULL;
+        return nullptr;
     }
     weft_future *winner = settled->future;
-    settled->future = NULL;
+    settled->future = nullptr;
     return decide_any(self, 2, winner); /* as this listener and as the decider */
 }
 
 weft_future *weft__gather_behind(weft__listener *listener)
 {
     if (listener->fire != fire_for_all && listener->fire != fire_for_any)
-        return NULL;
+        return nullptr;
     return &weft__container(listener, input, listener)->owner->rich.future;
 }
 
@@ -189,13 +187,13 @@ static weft_future *blocker(weft_future *future)
     for (; self->next_to_await < self->count; self->next_to_await++)
         if (!weft__is_settled(self->inputs[self->next_to_await].future))
             return self->inputs[self->next_to_await].future;
-    return NULL;
+    return nullptr;
 }
 
 static weft_future *pin_input(void *context, size_t number)
 {
     gather *self = context;
-    weft_future *pinned = NULL;
+    weft_future *pinned = nullptr;
     if (!(weft__future_lock(&self->rich.future) & (WEFT__STARTED | WEFT__SETTLED))) {
         pinned = self->inputs[number % self->count].future;
         weft__future_keep(pinned, WEFT__PIN);
@@ -215,7 +213,7 @@ static void choose(weft_future *future, uint64_t look, weft__choice *choice)
 {
     gather *self = gather_of(future);
     weft__future_lock(future);
-    *choice = self->last_look == look ? (weft__choice){0} : choice_locked(self);
+    *choice = self->last_look == look ? (weft__choice){} : choice_locked(self);
     self->last_look = look;
     weft__future_unlock(future, 0);
 }
@@ -240,7 +238,7 @@ static gather *allocate(size_t count)
 {
     char *block = weft__allocate(WEFT__FUTURE_ALIGNMENT + sizeof(gather) + count * sizeof(input));
     if (!block)
-        return NULL;
+        return nullptr;
     gather *self = (void *)(block + -(uintptr_t)block % WEFT__FUTURE_ALIGNMENT);
     self->block = block;
     return self;
@@ -265,7 +263,7 @@ static int check(weft_future *const *futures, size_t count, bool any, weft_futur
 {
     if (!result)
         return weft__refuse_null(any ? "any" : "all");
-    *result = NULL;
+    *result = nullptr;
     if (count > (SIZE_MAX / 2 - sizeof(gather)) / sizeof(input) || (any && count == 0))
         return weft_set_error(WEFT_INVALID, "count is %zu; %s", count,
                               count ? "no memory holds so many" : "one future is the least");
@@ -308,7 +306,7 @@ static inline int gather_new(weft_future *const *futures, size_t count, bool any
     if (!self)
         return weft__refuse_memory("a future");
     weft__derived_future_init(&self->rich, any ? &any_kind : &all_kind,
-                              &(weft_task){.release = any ? release_winner : NULL},
+                              &(weft_task){.release = any ? release_winner : nullptr},
                               WEFT__HOLD + WEFT__PIN + (any ? WEFT__STARTED : 0));
     atomic_init(&self->users, count + (any ? 1 : 2));
     atomic_init(&self->awaited_since, 0);

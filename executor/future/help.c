@@ -45,7 +45,7 @@ static int lend_thread(weft_executor *ex, weft_future *future, weft_ns *retry_at
  * jobs as they come, up to the one that it wants. That is a last resort, since any of them may need
  * a task that is under it. What they wait for is run out of turn again. */
 
-static WEFT__THREAD_LOCAL struct {
+WEFT__THREAD_LOCAL static struct {
     uintptr_t outermost; /* where on the stack the first weft__help began, or 0 */
     bool takes_turns;
 } nesting;
@@ -101,7 +101,7 @@ int weft__find_helper(weft_executor *ex, weft_future *future, weft__runner **run
 {
     weft__runner *server = weft__server_in(ex);
     uint32_t flags = weft__flags_of(ex);
-    *runner = NULL;
+    *runner = nullptr;
     if (flags & WEFT__STOPPED) /* weft_shutdown_now is about to cancel it */
         return 0;
     if (server && (flags & WEFT__ORDERED))
@@ -124,7 +124,7 @@ static int help_task(weft_future *future, weft__wait_mode mode, weft_ns *retry_a
     /* Being one of its runners keeps an executor alive: the common case, and the cheap one. */
     bool inside = weft__server_in(future->executor);
     weft_executor *ex = inside ? future->executor : weft__retain_executor_of(future);
-    weft__runner *runner = NULL;
+    weft__runner *runner = nullptr;
     int error = ex ? weft__find_helper(ex, future, &runner, retry_at) : 0;
     if (runner)
         weft__run_out_of_turn(runner, future, mode == WEFT__SHARING_INTERRUPTS);

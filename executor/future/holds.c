@@ -1,7 +1,7 @@
 /* Ending a future, and running its release callback. */
 #include "executor/future/holds.h"
 
-static WEFT__THREAD_LOCAL struct {
+WEFT__THREAD_LOCAL static struct {
     weft_future *unreleased; /* put off to keep the stack short; linked by `next_unreleased` */
     uint8_t releasing;       /* how many callbacks this thread is in */
 } nesting;

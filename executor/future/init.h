@@ -14,8 +14,8 @@ static inline void weft__future_init(weft_future *future, weft_executor *executo
     future->fn = fn;
     future->arg = arg;
     future->executor = executor;
-    atomic_init(&future->listeners, NULL);
-    future->place = NULL;
+    atomic_init(&future->listeners, nullptr);
+    future->place = nullptr;
 }
 
 /* Writes WEFT__DETAILED_SIZE bytes, and leaves its kind and priority to the caller. */
@@ -39,9 +39,9 @@ static inline void weft__derived_future_init(weft__rich_future *rich, const weft
                                              const weft_task *task, uint64_t counts)
 {
     if (task->release)
-        weft__detailed_future_init(rich, NULL, task, counts + WEFT__RICH);
+        weft__detailed_future_init(rich, nullptr, task, counts + WEFT__RICH);
     else
-        weft__future_init(&rich->future, NULL, task->fn, task->arg, counts + WEFT__RICH);
+        weft__future_init(&rich->future, nullptr, task->fn, task->arg, counts + WEFT__RICH);
     rich->kind = kind;
 }
 

@@ -9,7 +9,6 @@
 #ifndef WEFT_FUTURE_KEEPER_H
 #define WEFT_FUTURE_KEEPER_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <weft/future.h>
 

@@ -16,7 +16,7 @@ typedef struct {
 /* ---- Beginning and ending. */
 
 /* Not on the stack, which is gone by the time that a worker learns of a stage's pthread_exit. */
-static WEFT__THREAD_LOCAL line outermost;
+WEFT__THREAD_LOCAL static line outermost;
 
 static inline line *begin(line *if_nested, weft_executor *ex)
 {
@@ -70,14 +70,14 @@ static inline weft__stage *stage_in_line(weft__link *link, weft_executor *ex)
 {
     weft__listener *listener = weft__container(link, weft__listener, link);
     if (weft__unlikely(listener->fire != weft__stage_fire))
-        return NULL;
+        return nullptr;
     weft__stage *next = weft__container(listener, weft__stage, listener);
-    return weft__likely(weft__run_on_of(next) == ex && (!ex || would_go_next(ex))) ? next : NULL;
+    return weft__likely(weft__run_on_of(next) == ex && (!ex || would_go_next(ex))) ? next : nullptr;
 }
 
 /* ---- Links. */
 
-#define COUNTS (~(WEFT__PIN - 1)) /* the pins and holds in a word */
+constexpr uint64_t COUNTS = ~(WEFT__PIN - 1); /* the pins and holds in a word */
 
 /* Starts and seals a stage if it is a link. */
 static inline bool start_if_link(weft__stage *stage)
@@ -114,8 +114,8 @@ static inline void let_go_of_source(weft_future *source)
 }
 
 /* Evaluates a started stage, and lets go of its inputs but for the pin. */
-__attribute__((always_inline)) static inline int run_one(line *self, weft__stage *stage,
-                                                         weft_executor *ex, int source_outcome)
+[[gnu::always_inline]] static inline int run_one(line *self, weft__stage *stage, weft_executor *ex,
+                                                 int source_outcome)
 {
     int outcome = weft__stage_evaluate(stage, &self->frame, source_outcome);
     let_go_of_source(stage->source);
@@ -126,13 +126,13 @@ __attribute__((always_inline)) static inline int run_one(line *self, weft__stage
 
 /* Runs a stage whose source has settled. If it `follows_links`, it goes on to the listener of each
  * link for as long as that is in line. Returns the listeners of the last that it ran. */
-__attribute__((always_inline)) static inline weft__link *
-run_from(line *self, weft__stage *stage, weft_executor *ex, bool follows_links)
+[[gnu::always_inline]] static inline weft__link *run_from(line *self, weft__stage *stage,
+                                                          weft_executor *ex, bool follows_links)
 {
     bool is_link = follows_links && start_if_link(stage);
     if (!is_link && !weft__future_start_pinned(&stage->rich.future)) {
         weft__stage_let_go_if_second(stage);
-        return NULL;
+        return nullptr;
     }
     int outcome = weft__outcome_of(stage->source);
     while (weft__likely(is_link)) {
@@ -152,16 +152,16 @@ run_from(line *self, weft__stage *stage, weft_executor *ex, bool follows_links)
 /* No chain keeps the rest of the agenda waiting: they take a step each in turn. */
 weft__link *weft__run_line_here(weft__stage *first, weft__link **agenda)
 {
-    line if_nested, *self = begin(&if_nested, NULL);
+    line if_nested, *self = begin(&if_nested, nullptr);
     for (weft__stage *stage = first; stage;) {
-        weft__link *listeners = run_from(self, stage, NULL, !*agenda);
+        weft__link *listeners = run_from(self, stage, nullptr, !*agenda);
         weft__list_splice(agenda, listeners);
-        stage = *agenda ? stage_in_line(*agenda, NULL) : NULL;
+        stage = *agenda ? stage_in_line(*agenda, nullptr) : nullptr;
         if (stage)
             weft__list_shift(agenda);
     }
     end(self);
-    return NULL;
+    return nullptr;
 }
 
 /* Where there are several listeners the line ends, so that other workers can share them. */
@@ -173,7 +173,7 @@ void weft__run_posted_line(void *first)
     weft__stage *stage = first;
     do {
         listeners = run_from(self, stage, ex, true);
-        stage = listeners && listeners->next == listeners ? stage_in_line(listeners, ex) : NULL;
+        stage = listeners && listeners->next == listeners ? stage_in_line(listeners, ex) : nullptr;
     } while (stage);
     end(self);
     weft__fire(listeners);

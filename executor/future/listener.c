@@ -4,7 +4,7 @@
 
 enum { DEEPEST_GUESS = 16 }; /* for weft__fire_next */
 
-static WEFT__THREAD_LOCAL struct {
+WEFT__THREAD_LOCAL static struct {
     weft__link *agendas[WEFT__DEEPEST_NESTING]; /* not on the stack, which an exit takes away */
     unsigned depth;                             /* how many are in use */
     unsigned guesses;
@@ -18,7 +18,7 @@ static weft__link **innermost_agenda(void)
 static inline void fire_first(weft__link **agenda, bool may_go_on)
 {
     weft__listener *listener = weft__container(weft__list_shift(agenda), weft__listener, link);
-    weft__link *more = listener->fire(listener, may_go_on ? agenda : NULL);
+    weft__link *more = listener->fire(listener, may_go_on ? agenda : nullptr);
     if (weft__unlikely(more))
         weft__list_splice(agenda, more);
 }

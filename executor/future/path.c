@@ -37,9 +37,9 @@ static weft_future *pin_blocker(weft_future *future)
 {
     const weft__future_kind *kind = weft__kind_of(future, weft__word_of(future));
     if (!kind->blocker)
-        return NULL;
+        return nullptr;
     bool pending = !(weft__future_lock(future) & (WEFT__STARTED | WEFT__SETTLED));
-    weft_future *blocker = pending ? kind->blocker(future) : NULL;
+    weft_future *blocker = pending ? kind->blocker(future) : nullptr;
     if (blocker)
         weft__future_keep(blocker, WEFT__PIN);
     weft__future_unlock(future, 0);
@@ -92,7 +92,7 @@ static int advance(path *way, weft__wait_mode mode, weft_ns retry_at)
     error = weft__await(&(weft__condition){.ready = has_moved,
                                            .context = way,
                                            .key = future,
-                                           .second_key = way->last ? way->goal : NULL,
+                                           .second_key = way->last ? way->goal : nullptr,
                                            .runs_in = future->executor,
                                            .deadline = retry_at,
                                            .interruptible = mode != WEFT__THROUGH_INTERRUPTS});
@@ -140,8 +140,8 @@ int weft__await_helping(weft_future *future, weft__wait_mode mode)
 /* ---- Helping a wait that any one of several futures will end. */
 
 /* The shortest and the longest time between two looks at them. */
-#define SHORTEST_PAUSE (200 * WEFT_MICROSECOND)
-#define LONGEST_PAUSE (250 * WEFT_MILLISECOND)
+constexpr weft_ns SHORTEST_PAUSE = 200 * WEFT_MICROSECOND;
+constexpr weft_ns LONGEST_PAUSE = 250 * WEFT_MILLISECOND;
 
 /* One look at them all. Some may be waiting for a choice of their own, and so on to any depth. */
 typedef struct {

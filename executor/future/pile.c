@@ -13,7 +13,7 @@ bool weft__pile_reserve(weft__pile *pile, size_t more)
         pile->futures = futures;
         pile->room = room;
     }
-    return futures != NULL;
+    return futures != nullptr;
 }
 
 bool weft__pile_push(weft__pile *pile, weft_future *future)

@@ -19,7 +19,7 @@ bool weft__pile_push(weft__pile *pile, weft_future *future);
 /* The pin is then the caller's. NULL if it is empty. */
 static inline weft_future *weft__pile_pop(weft__pile *pile)
 {
-    return pile->count > 0 ? pile->futures[--pile->count] : NULL;
+    return pile->count > 0 ? pile->futures[--pile->count] : nullptr;
 }
 
 /* Gives up the pins that are left. */

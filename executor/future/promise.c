@@ -13,13 +13,12 @@ struct weft_promise {
 
 typedef void (*cancel_fn)(void *ctx);
 
-static void cancelled(weft_future *future, bool settled)
+static void cancelled(weft_future *future, bool)
 {
-    (void)settled;
     weft__future_lock(future);
     cancel_fn on_cancel = (cancel_fn)(void (*)(void))future->fn;
     void *ctx = future->place;
-    future->fn = NULL;
+    future->fn = nullptr;
     weft__future_unlock(future, 0);
     if (on_cancel)
         on_cancel(ctx);
@@ -36,17 +35,17 @@ static inline weft_promise *init(weft_promise *promise, weft_task task, weft_fut
     return promise;
 }
 
-__attribute__((noinline)) static weft_promise *new_slowly(void *arg, void (*release)(void *arg),
-                                                          weft_future **future)
+[[gnu::noinline]] static weft_promise *new_slowly(void *arg, void (*release)(void *arg),
+                                                  weft_future **future)
 {
     weft_promise *promise =
         release ? weft__take_block(WEFT__DETAILED_SIZE) : weft__take_block(WEFT__SHORT_SIZE);
     if (promise)
         return init(promise, (weft_task){.arg = arg, .release = release}, future);
     if (future)
-        *future = NULL;
+        *future = nullptr;
     weft__refuse_memory("a promise");
-    return NULL;
+    return nullptr;
 }
 
 weft_promise *weft_promise_new(void *arg, void (*release)(void *arg), weft_future **future)
@@ -58,7 +57,7 @@ weft_promise *weft_promise_new(void *arg, void (*release)(void *arg), weft_futur
 
 static bool is_usable(const weft_promise *promise)
 {
-    return weft__check_future(promise ? &promise->rich.future : NULL, "promise") == 0;
+    return weft__check_future(promise ? &promise->rich.future : nullptr, "promise") == 0;
 }
 
 void weft_promise_on_cancel(weft_promise *promise, void (*fn)(void *ctx), void *ctx)

@@ -88,11 +88,11 @@ static weft__link *post(weft__stage *self)
                                       .prefetch = prefetch_source,
                                       .has_berth = true};
     weft_future *future = &self->rich.future;
-    self->berth = (weft__berth){0};
+    self->berth = (weft__berth){};
     /* The chore may let go of the inputs before the post has returned. */
     weft__future_keep(future, WEFT__PIN);
     int error = weft__post(weft__run_on_of(self), &chore, self);
-    weft__link *listeners = error && claim(self) ? drop(self, error) : NULL;
+    weft__link *listeners = error && claim(self) ? drop(self, error) : nullptr;
     weft__future_let_go(future, WEFT__PIN - WEFT__POSTED); /* and so sets POSTED */
     weft__announce(future); /* to a worker of `run_on` that waits for it */
     return listeners;
@@ -108,11 +108,11 @@ static bool needs_its_executor(const weft__stage *self)
 }
 
 /* Out of line, so that weft__stage_fire needs no stack frame. */
-__attribute__((noinline)) static weft__link *fire_alone(weft__stage *self)
+[[gnu::noinline]] static weft__link *fire_alone(weft__stage *self)
 {
     if (needs_its_executor(self))
         return post(self);
-    return claim(self) ? weft__stage_finish(self, evaluate_alone(self, NULL)) : NULL;
+    return claim(self) ? weft__stage_finish(self, evaluate_alone(self, nullptr)) : nullptr;
 }
 
 weft__link *weft__stage_fire(weft__listener *listener, weft__link **agenda)
@@ -121,14 +121,14 @@ weft__link *weft__stage_fire(weft__listener *listener, weft__link **agenda)
     return agenda && !weft__run_on_of(self) ? weft__run_line_here(self, agenda) : fire_alone(self);
 }
 
-__attribute__((flatten)) void weft__stage_fire_new(weft__stage *stage)
+[[gnu::flatten]] void weft__stage_fire_new(weft__stage *stage)
 {
     if (weft__unlikely(weft__run_on_of(stage))) {
         weft__fire(fire_alone(stage));
         return;
     }
     weft__bump(&stage->rich.future.word, WEFT__STARTED, relaxed);
-    weft__fire(weft__stage_finish(stage, evaluate_alone(stage, NULL)));
+    weft__fire(weft__stage_finish(stage, evaluate_alone(stage, nullptr)));
 }
 
 /* ---- The other party: a canceller, or a waiting worker. */
@@ -160,19 +160,19 @@ static void cancelled(weft_future *future, bool settled)
 static weft_future *blocker(weft_future *future)
 {
     weft_future *source = weft__stage_of(future)->source;
-    return weft__is_settled(source) ? NULL : source;
+    return weft__is_settled(source) ? nullptr : source;
 }
 
 static int help(weft_future *future, weft_ns *retry_at)
 {
     weft__stage *self = weft__stage_of(future);
     uint64_t state = weft__future_lock(future) & (WEFT__POSTED | WEFT__STARTED | WEFT__SETTLED);
-    weft_executor *ex = state == WEFT__POSTED ? weft__run_on_of(self) : NULL;
+    weft_executor *ex = state == WEFT__POSTED ? weft__run_on_of(self) : nullptr;
     if (ex)
         weft__retain(ex);
     weft__future_unlock(future, 0);
 
-    weft__runner *runner = NULL;
+    weft__runner *runner = nullptr;
     int error = ex ? weft__find_helper(ex, future, &runner, retry_at) : 0;
     if (runner && weft__future_start(future)) {
         weft__future_keep(future, WEFT__PIN);

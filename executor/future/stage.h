@@ -23,8 +23,9 @@ typedef struct {
 
 typedef int (*weft__stage_fn)(weft_future *source, void *arg);
 
-#define WEFT__ALWAYS WEFT__OWN_FLAG(0)      /* weft_stage.always */
-#define WEFT__ONE_IS_DONE WEFT__OWN_FLAG(1) /* of the two parties that need the inputs */
+constexpr uint64_t WEFT__ALWAYS = WEFT__OWN_FLAG(0); /* weft_stage.always */
+/* Of the two parties that need the inputs. */
+constexpr uint64_t WEFT__ONE_IS_DONE = WEFT__OWN_FLAG(1);
 
 /* Its size, without and with a release callback. */
 enum {
@@ -32,9 +33,9 @@ enum {
     WEFT__DETAILED_STAGE = offsetof(weft__stage, rich) + WEFT__DETAILED_SIZE,
 };
 
-_Static_assert((int)WEFT__DETAILED_STAGE <= WEFT__LARGEST_BLOCK, "it comes from the stock");
+static_assert((int)WEFT__DETAILED_STAGE <= WEFT__LARGEST_BLOCK, "it comes from the stock");
 
-extern WEFT__HIDDEN const weft__future_kind weft__stage_kind;
+WEFT__HIDDEN extern const weft__future_kind weft__stage_kind;
 
 static inline weft__stage *weft__stage_of(weft_future *future)
 {

@@ -26,7 +26,7 @@ weft__link *weft__await_listeners(weft_future *future)
  * to announce, so that whoever it wakes need not wait for the lock. */
 static const void *tell_early_listeners(weft__link **listeners)
 {
-    const void *key = NULL;
+    const void *key = nullptr;
     for (weft__link *link = *listeners, *next; link; link = next) {
         next = weft__list_next(*listeners, link);
         if (weft__container(link, weft__listener, link)->fire)
@@ -41,7 +41,7 @@ static const void *tell_early_listeners(weft__link **listeners)
 
 uint64_t weft__future_unlock_settled(weft_future *future, uint64_t change)
 {
-    const void *key = NULL;
+    const void *key = nullptr;
     uint64_t word = weft__load(&future->word, relaxed);
     if ((word & WEFT__EARLY) && (word & WEFT__LISTENED)) {
         weft__link *listeners = weft__listeners_of(future, word);
@@ -77,7 +77,7 @@ bool weft__future_rewind(weft_future *future)
 weft_executor *weft__retain_executor_of(weft_future *future)
 {
     bool pending = !(weft__future_lock(future) & (WEFT__STARTED | WEFT__SETTLED));
-    weft_executor *ex = pending ? future->executor : NULL;
+    weft_executor *ex = pending ? future->executor : nullptr;
     if (ex)
         weft__retain(ex);
     weft__future_unlock(future, 0);

@@ -71,7 +71,7 @@ weft__link *weft__await_listeners(weft_future *future);
 static inline weft__link *weft__listeners_of(weft_future *future, uint64_t word)
 {
     if (!(word & WEFT__LISTENED))
-        return NULL;
+        return nullptr;
     weft__link *listeners = weft__load(&future->listeners, acquire);
     return weft__likely(listeners) ? listeners : weft__await_listeners(future);
 }
@@ -90,7 +90,7 @@ static inline weft__link *weft__future_settle(weft_future *future, int outcome)
     future->outcome = outcome;
     if (weft__is_alone_with(before, WEFT__PIN)) {
         weft__future_end_alone(future, after);
-        return NULL;
+        return nullptr;
     }
     if (weft__unlikely((before & (WEFT__LOCKED | WEFT__EARLY)) ||
                        !weft__compare_exchange(&future->word, &before, after, seq_cst)))

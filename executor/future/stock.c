@@ -5,8 +5,6 @@
  * No other lock is taken, and no allocator called, under a depot's lock. */
 #include "executor/future/stock.h"
 
-#include <stdalign.h>
-
 #include "executor/os/checker.h"
 #include "executor/os/placement.h"
 #include "executor/sync/list.h"
@@ -32,7 +30,7 @@ typedef struct {
     uint64_t free_blocks;
 } page;
 
-_Static_assert(sizeof(page) <= PAGE_BYTES, "its header follows its blocks");
+static_assert(sizeof(page) <= PAGE_BYTES, "its header follows its blocks");
 
 WEFT__THREAD_LOCAL weft__rack weft__racks[WEFT__BLOCK_SIZES];
 
@@ -46,7 +44,7 @@ static _Atomic uint64_t reserve_in_use; /* a page passes from the release of a b
 
 static page *new_page(depot *home)
 {
-    page *fresh = NULL;
+    page *fresh = nullptr;
     uint64_t in_use = weft__load(&reserve_in_use, relaxed);
     while (!fresh && in_use != UINT64_MAX >> (64 - RESERVE_PAGES)) {
         if (weft__compare_exchange(&reserve_in_use, &in_use, in_use | (in_use + 1), acquire))
@@ -83,14 +81,14 @@ static weft__handful fetch(size_t size)
     depot *home = &depots[(unsigned)weft__current_cpu() % DEPOTS];
     weft__lock(&home->lock);
     weft__link *link = weft__list_shift(&home->pages[weft__rack_for(size)]);
-    weft__handful hand = {0};
+    weft__handful hand = {};
     if (link) {
         page *used = weft__container(link, page, link);
         hand = (weft__handful){used->free_blocks, used->space};
         used->free_blocks = 0;
     }
     weft__unlock(&home->lock);
-    page *fresh = link ? NULL : new_page(home);
+    page *fresh = link ? nullptr : new_page(home);
     return fresh ? (weft__handful){whole_page(size), fresh->space} : hand;
 }
 
@@ -114,7 +112,7 @@ static void put_away(weft__handful *hand, size_t size)
 {
     uint64_t blocks = hand->blocks;
     page *used = (void *)hand->page;
-    *hand = (weft__handful){0};
+    *hand = (weft__handful){};
     if (blocks == whole_page(size) || (blocks != 0 && file(used, blocks, size)))
         free_page(used);
 }
@@ -133,7 +131,7 @@ WEFT__AFTER_FORK(forget_busy_depots)
 
 /* ---- A thread's racks. They keep blocks only while something is sure to clear them. */
 
-static WEFT__THREAD_LOCAL enum { UNKNOWN, WILL_BE_CLEARED, ENDING } racks_fate;
+WEFT__THREAD_LOCAL static enum { UNKNOWN, WILL_BE_CLEARED, ENDING } racks_fate;
 static pthread_key_t exit_key;
 static _Atomic bool has_exit_key; /* publishes it */
 
@@ -145,21 +143,20 @@ void weft__clear_racks(void)
     }
 }
 
-static void on_thread_exit(void *unused)
+static void on_thread_exit(void *)
 {
-    (void)unused;
     racks_fate = ENDING;
     weft__clear_racks();
 }
 
-__attribute__((constructor)) static void make_exit_key(void)
+[[gnu::constructor]] static void make_exit_key(void)
 {
     weft__store(&has_exit_key, pthread_key_create(&exit_key, on_thread_exit) == 0, release);
 }
 
 /* At exit, or when a plug-in that has the static library in it is unloaded. It leaves the racks
  * alone: exit may have been called by a signal handler, with this thread in the middle of them. */
-__attribute__((destructor)) static void delete_exit_key(void)
+[[gnu::destructor]] static void delete_exit_key(void)
 {
     if (weft__exchange(&has_exit_key, false, acquire))
         pthread_key_delete(exit_key);
@@ -186,7 +183,7 @@ void *weft__restock(size_t size)
     } else {
         rack->to_take = fetch(size);
         if (rack->to_take.blocks == 0)
-            return NULL;
+            return nullptr;
         uint64_t first = (UINT64_C(1) << WEFT__BLOCKS_AHEAD) - 1;
         if ((rack->to_take.blocks & first) == first)
             weft__prefetch_blocks(rack->to_take.page, WEFT__BLOCKS_AHEAD * weft__block_size(size));

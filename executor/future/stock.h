@@ -10,8 +10,6 @@
 #ifndef WEFT_FUTURE_STOCK_H
 #define WEFT_FUTURE_STOCK_H
 
-#include <stdbool.h>
-
 #include "executor/os/cache.h"
 #include "executor/os/memory.h"
 #include "executor/os/process.h"
@@ -36,7 +34,7 @@ typedef struct {
     char *next;
 } weft__rack;
 
-extern WEFT__HIDDEN WEFT__THREAD_LOCAL weft__rack weft__racks[WEFT__BLOCK_SIZES];
+WEFT__HIDDEN WEFT__THREAD_LOCAL extern weft__rack weft__racks[WEFT__BLOCK_SIZES];
 
 /* Gives up this thread's free blocks, as its exit does. */
 void weft__clear_racks(void);

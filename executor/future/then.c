@@ -19,7 +19,7 @@ static int check(const weft_future *source, const weft_stage *stage)
 
 static inline void init(weft__stage *self, weft_future *source, weft_stage stage, bool held)
 {
-    weft_task task = {(weft_fn)(void (*)(void))stage.fn, stage.arg, stage.release, NULL, 0};
+    weft_task task = {(weft_fn)(void (*)(void))stage.fn, stage.arg, stage.release, nullptr, 0};
     weft__derived_future_init(&self->rich, &weft__stage_kind, &task,
                               WEFT__PIN + (held ? WEFT__HOLD : 0) +
                                   (stage.always ? WEFT__ALWAYS : 0));
@@ -28,7 +28,7 @@ static inline void init(weft__stage *self, weft_future *source, weft_stage stage
     self->source = source;
 }
 
-__attribute__((noinline)) static int attach_late(weft__stage *self)
+[[gnu::noinline]] static int attach_late(weft__stage *self)
 {
     if (!weft__listen_late(self->source, &self->listener, WEFT__HOLD))
         weft__stage_fire_new(self);
@@ -44,11 +44,11 @@ static inline int attach(weft__stage *self, weft_future *source, weft_future **n
     return weft__likely(is_first) ? 0 : attach_late(self);
 }
 
-__attribute__((noinline)) static int add_slowly(weft_future *source, const weft_stage *stage,
-                                                weft_future **next)
+[[gnu::noinline]] static int add_slowly(weft_future *source, const weft_stage *stage,
+                                        weft_future **next)
 {
     if (next)
-        *next = NULL;
+        *next = nullptr;
     int error = check(source, stage);
     if (error)
         return error;
@@ -56,7 +56,7 @@ __attribute__((noinline)) static int add_slowly(weft_future *source, const weft_
                                        : weft__take_block(WEFT__SHORT_STAGE);
     if (!self)
         return weft__refuse_memory("a stage");
-    init(self, source, *stage, next != NULL);
+    init(self, source, *stage, next != nullptr);
     if (stage->run_on)
         weft__retain(stage->run_on);
     return attach(self, source, next);
@@ -80,6 +80,6 @@ int weft_future_then(weft_future *source, const weft_stage *stage, weft_future *
     }
     weft_stage bare = {.fn = stage->fn, .arg = stage->arg, .run_on = ex, .always = stage->always};
     weft__stage *self = weft__take_block_at_hand(WEFT__SHORT_STAGE);
-    init(self, source, bare, next != NULL);
+    init(self, source, bare, next != nullptr);
     return attach(self, source, next);
 }

@@ -28,7 +28,8 @@ static weft_future *relay_at(weft__link *link)
     if (listener->fire != weft__stage_fire)
         return weft__gather_behind(listener);
     weft_future *stage = &weft__container(listener, weft__stage, listener)->rich.future;
-    return (weft__word_of(stage) & (WEFT__ALWAYS | WEFT__SETTLED)) == WEFT__ALWAYS ? NULL : stage;
+    return (weft__word_of(stage) & (WEFT__ALWAYS | WEFT__SETTLED)) == WEFT__ALWAYS ? nullptr
+                                                                                   : stage;
 }
 
 /* Adds a future's relays to the search. False: something else holds it, or that is too many. With
@@ -45,7 +46,7 @@ static bool add_relays_of(search *it, weft_future *future, uint64_t out_of_the_w
         return true;
 
     word = weft__future_lock(future);
-    weft__link *listeners = word & out_of_the_way ? NULL : weft__listeners_of(future, word);
+    weft__link *listeners = word & out_of_the_way ? nullptr : weft__listeners_of(future, word);
     for (weft__link *at = listeners; at && found < holds; at = weft__list_next(listeners, at)) {
         weft_future *relay = relay_at(at);
         if (relay) {
@@ -100,5 +101,5 @@ void weft__note_passed_failure(weft_future *future, const char *name, int outcom
                            outcome == WEFT_TIMEOUT || outcome == WEFT_REJECTED ||
                            outcome == WEFT_SHUTDOWN;
     if (!is_cancellation && weft__would_fail_unseen(future))
-        weft__print_failure(NULL, name, outcome);
+        weft__print_failure(nullptr, name, outcome);
 }

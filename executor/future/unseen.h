@@ -16,7 +16,7 @@ void weft__note_passed_failure(weft_future *future, const char *name, int outcom
 
 /* Of an `all` or an `any`: a failure on its way there has been reported, since nobody would see it.
  * Nobody can come by a new hold, so that will be true of the next one too. */
-#define WEFT__UNHEEDED WEFT__OWN_FLAG(0)
+constexpr uint64_t WEFT__UNHEEDED = WEFT__OWN_FLAG(0);
 
 /* The `all` or `any` that a listener belongs to, or NULL (gather.c). */
 weft_future *weft__gather_behind(weft__listener *listener);

@@ -42,7 +42,7 @@ static inline void prefetch_ahead_of(const weft_future *future)
         BYTES_AHEAD = 24 * WEFT__CACHE_LINE, /* enough to cover the slowest cache miss */
         LINES_AT_ONCE = 8,                   /* so that two neighbours by chance cost little */
     };
-    static WEFT__THREAD_LOCAL struct {
+    WEFT__THREAD_LOCAL static struct {
         uintptr_t last, asked_for;
     } stream;
 

@@ -127,7 +127,7 @@ static bool put_task_locked(weft__report *report, weft__runner *runner)
     const char *name = weft__load(&runner->task_name, acquire);
     if (!fn)
         return false;
-    weft__activity outermost = {0};
+    weft__activity outermost = {};
     if (weft__flags_of(runner->executor) & WEFT__OBSERVED)
         outermost = weft__activity_locked(runner);
 
@@ -174,7 +174,7 @@ static bool is_asleep(weft__runner *runner)
 static void put_dependents_locked(weft__report *report, const weft_executor *target)
 {
     const weft__settings *settings = weft__load(&target->settings, acquire);
-    weft__link *list = settings ? settings->dependents : NULL;
+    weft__link *list = settings ? settings->dependents : nullptr;
     for (weft__link *each = list; each; each = weft__list_next(list, each)) {
         weft_executor *ex = &weft__container(each, weft__dependent, link)->executor;
         weft__lock(&ex->lock);
@@ -219,7 +219,7 @@ int weft_dump(const weft_executor *ex, FILE *out)
     if (!out)
         return weft__refuse_null("out");
 
-    weft__report report = {0};
+    weft__report report = {};
     put_heading(&report, ex);
     put_limits(&report, ex);
     put_counters(&report, ex, &stats);

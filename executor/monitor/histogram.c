@@ -88,7 +88,7 @@ static weft_ns percentile(const weft__distribution *total, unsigned percent)
 weft_latency weft__summarise(const weft__distribution *total)
 {
     if (total->count == 0)
-        return (weft_latency){0};
+        return (weft_latency){};
     double mean = total->sum / (double)total->count;
     return (weft_latency){
         .count = total->count,

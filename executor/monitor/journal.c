@@ -19,7 +19,7 @@ struct weft__page {
 
 static weft__page *page_at(weft__link *link)
 {
-    return link ? weft__container(link, weft__page, link) : NULL;
+    return link ? weft__container(link, weft__page, link) : nullptr;
 }
 
 static size_t count_of(const weft__page *page)
@@ -95,7 +95,7 @@ static weft__page *turn_page(weft__journal *journal, weft__page *full)
         weft__list_append(&journal->full, &full->link);
         journal->events_in_full += count_of(full);
     }
-    weft__page *page = has_surplus_locked(journal) ? NULL : weft__allocate_lines(sizeof *page);
+    weft__page *page = has_surplus_locked(journal) ? nullptr : weft__allocate_lines(sizeof *page);
     if (!page)
         page = take_oldest_locked(journal);
     if (page)
@@ -107,7 +107,7 @@ static weft__page *turn_page(weft__journal *journal, weft__page *full)
 
 void weft__journal_add(weft__journal *journal, weft__page **page, const weft__event *event)
 {
-    if (is_latest_thread(*page, event->thread_id) && append(*page, event, NULL))
+    if (is_latest_thread(*page, event->thread_id) && append(*page, event, nullptr))
         return;
     weft__name_buffer buffer;
     const char *name = weft_thread_name() ? weft_thread_name() : weft__system_name(&buffer);
@@ -123,7 +123,7 @@ void weft__journal_set_capacity(weft__journal *journal, size_t capacity, bool af
     journal->capacity = capacity;
     if (afresh)
         journal->began = weft__clock();
-    while (afresh ? journal->full != NULL : has_surplus_locked(journal))
+    while (afresh ? journal->full != nullptr : has_surplus_locked(journal))
         weft__free(take_oldest_locked(journal));
     weft__unlock(&journal->lock);
 }

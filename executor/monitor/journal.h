@@ -12,7 +12,7 @@
 #include "executor/sync/list.h"
 #include "executor/sync/lock.h"
 
-#define WEFT__UNKNOWN_WAIT INT64_C(-1)
+constexpr int64_t WEFT__UNKNOWN_WAIT = -1;
 
 typedef struct {
     weft_ns start, end, wait;
@@ -28,7 +28,7 @@ typedef struct {
 
 static inline void weft__name_event(weft__event *event, weft_fn fn, const char *name)
 {
-    event->named = name != NULL;
+    event->named = name != nullptr;
     if (name)
         event->name = name;
     else

@@ -4,7 +4,7 @@
 #include "executor/source.h"
 
 enum {
-    MOST_EVENTS = 100000000 /* some 5 GB: beyond what any trace viewer opens */
+    MOST_EVENTS = 100'000'000 /* some 5 GB: beyond what any trace viewer opens */
 };
 
 /* Made now if need be. NULL, with the last error set. */
@@ -17,7 +17,7 @@ static weft__monitor *need_monitor(weft_executor *ex)
     weft__monitor *made = weft__allocate_lines(sizeof *made);
     if (!made) {
         weft__refuse_memory("a monitor");
-        return NULL;
+        return nullptr;
     }
     made->virtual_time = weft__is_on_virtual_time(ex);
     if (weft__compare_exchange(&settings->monitor, &monitor, made, acq_rel))

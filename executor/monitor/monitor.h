@@ -9,8 +9,6 @@
 #ifndef WEFT_MONITOR_MONITOR_H
 #define WEFT_MONITOR_MONITOR_H
 
-#include <stdalign.h>
-
 #include "executor/executor.h"
 #include "executor/monitor/histogram.h"
 #include "executor/monitor/journal.h"
@@ -59,7 +57,7 @@ typedef struct weft__monitor {
 static inline weft__monitor *weft__monitor_of(const weft_executor *ex)
 {
     const weft__settings *settings = weft__load(&ex->settings, acquire);
-    return settings ? weft__load(&settings->monitor, acquire) : NULL;
+    return settings ? weft__load(&settings->monitor, acquire) : nullptr;
 }
 
 static inline bool weft__is_measured(const weft_executor *ex)

@@ -113,7 +113,7 @@ static weft__activity timed_activity(const weft__probe *probe)
 void weft__timing_abandon(weft__runner *runner, int outcome)
 {
     weft__probe *probe = weft__load(&runner->probe, acquire);
-    weft__activity task = probe ? timed_activity(probe) : (weft__activity){0};
+    weft__activity task = probe ? timed_activity(probe) : (weft__activity){};
     if (task.start)
         weft__timing_end(&(weft__timing){probe, task.start, WEFT__UNKNOWN_WAIT, true},
                          &(weft_task){.fn = task.fn, .name = task.name}, outcome);
@@ -123,9 +123,9 @@ weft__activity weft__activity_locked(weft__runner *runner)
 {
     uint64_t completed = weft__load(&runner->completed, acquire);
     bool running = runner->serves && weft__load(&runner->started, acquire) != completed;
-    weft__probe *probe = running ? weft__borrow_probe_locked(runner) : NULL;
+    weft__probe *probe = running ? weft__borrow_probe_locked(runner) : nullptr;
     if (!probe)
-        return (weft__activity){0};
+        return (weft__activity){};
     /* A task is counted as nested before it is as completed, so this is never too high. */
     int64_t ended = (int64_t)completed - (int64_t)weft__load(&probe->nested, acquire);
     weft__activity timed = timed_activity(probe);

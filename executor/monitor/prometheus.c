@@ -56,7 +56,7 @@ static const metric latency_metrics[WEFT__LATENCIES] = {
                         SECOND_PLACES},
 };
 
-#define DECADE(unit) (unit), (unit)*5 / 2, (unit)*5
+#define DECADE(unit) (unit), (unit) * 5 / 2, (unit) * 5
 static const weft_ns bounds[] = {
     WEFT_MICROSECOND,
     10 * WEFT_MICROSECOND,
@@ -73,7 +73,7 @@ enum { BOUNDS = sizeof bounds / sizeof *bounds };
 
 /* ---- Sampling. */
 
-#define ABSENT UINT64_MAX /* a figure that this executor does not have */
+constexpr uint64_t ABSENT = UINT64_MAX; /* a figure that this executor does not have */
 
 typedef struct {
     weft_executor *ex;
@@ -85,7 +85,7 @@ typedef struct {
 
 static void read_limits(const weft_executor *ex, uint64_t *figures)
 {
-    weft_limits limits = {0};
+    weft_limits limits = {};
     if (weft__has_limits(ex))
         weft_get_limits(ex, &limits);
     bool bounded = limits.queue_capacity > 0 || (weft__flags_of(ex) & WEFT__HAND_OFF);
@@ -232,7 +232,7 @@ int weft_write_prometheus(weft_executor *const *executors, size_t count, FILE *o
     int error = weft__check_subjects(executors, count, out);
     if (error || count == 0)
         return error;
-    weft__report labels = {0}, report = {0};
+    weft__report labels = {}, report = {};
     for (size_t i = 0; i < count; i++) {
         weft__put_quoted(&labels, weft_get_name(executors[i]), WEFT__FOR_LABEL);
         weft__put_bytes(&labels, "", 1);

@@ -91,7 +91,7 @@ void weft__put_decimal(weft__report *report, uint64_t value, unsigned places)
 
 /* ---- Quoting. */
 
-#define NOT_UTF8 UINT32_MAX
+constexpr uint32_t NOT_UTF8 = UINT32_MAX;
 #define REPLACEMENT "\xEF\xBF\xBD" /* U+FFFD */
 
 /* The character that `text` begins with, and its size; or NOT_UTF8, and one. */

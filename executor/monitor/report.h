@@ -21,8 +21,7 @@ int weft__check_subjects(weft_executor *const *executors, size_t count, const FI
 void weft__put_bytes(weft__report *report, const char *bytes, size_t length);
 void weft__put(weft__report *report, const char *text);
 /* For integers and the library's own words only. */
-void weft__put_format(weft__report *report, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]] void weft__put_format(weft__report *report, const char *format, ...);
 
 /* `value` over ten to the power of `places`, exactly, with no trailing zeros. */
 void weft__put_decimal(weft__report *report, uint64_t value, unsigned places);

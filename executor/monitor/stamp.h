@@ -6,8 +6,8 @@
 #include "executor/source.h"
 
 /* The copy counts ticks of about a microsecond, and wraps after 36 minutes. 0 is none. */
-#define WEFT__TICK 1024U
-#define WEFT__STAMP_MASK 0x7FFFFFFFU
+constexpr uint32_t WEFT__TICK = 1024;
+constexpr uint32_t WEFT__STAMP_MASK = 0x7FFF'FFFF;
 
 /* For a job that is about to be offered to an observed executor. */
 static inline void weft__stamp(weft__job *job, const weft_executor *ex)

@@ -25,7 +25,7 @@ static void count_locked(weft_executor *ex, weft_stats *stats)
     stats->dropped_count = weft__load(&ex->dropped, acquire);
     stats->rejected_count = weft__load(&ex->rejected, relaxed);
 
-    weft__reading reading = {0};
+    weft__reading reading = {};
     ex->kind->read(ex, &reading);
     stats->completed_count += reading.completed;
     stats->dropped_count += reading.dropped;
@@ -57,7 +57,7 @@ static void find_longest_locked(weft_executor *ex, weft_stats *stats)
 
 void weft__read_counters(weft_executor *ex, weft_stats *stats)
 {
-    *stats = (weft_stats){0};
+    *stats = (weft_stats){};
     weft__lock(&ex->lock);
     count_locked(ex, stats);
     if (weft__has_crew(ex)) {
@@ -70,8 +70,8 @@ void weft__read_counters(weft_executor *ex, weft_stats *stats)
 }
 
 /* Out of line, so that only an executor that has been observed needs the stack for it. */
-__attribute__((noinline)) static weft_latency latency_of(const weft__monitor *monitor,
-                                                         weft__latency_kind kind)
+[[gnu::noinline]] static weft_latency latency_of(const weft__monitor *monitor,
+                                                 weft__latency_kind kind)
 {
     weft__distribution total;
     weft__gather(monitor, kind, &total);

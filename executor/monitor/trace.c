@@ -48,7 +48,7 @@ static void put_number(weft__report *report, const char *before, uint64_t value,
 static void put_run(weft__report *report, size_t process, const weft__event *run)
 {
     weft__put(report, "{\"name\":\"");
-    weft__put_task(report, run->named ? NULL : run->fn, run->named ? run->name : NULL,
+    weft__put_task(report, run->named ? nullptr : run->fn, run->named ? run->name : nullptr,
                    WEFT__FOR_JSON);
     weft__put(report, "\",\"cat\":\"task\",\"ph\":\"X\"");
     put_number(report, ",\"ts\":", (uint64_t)run->start, MICROSECOND_PLACES);
@@ -69,7 +69,7 @@ static void put_runs(weft__report *report, size_t process, weft_executor *ex, FI
     weft__monitor *monitor = weft__monitor_of(ex);
     if (!monitor)
         return;
-    weft__excerpt excerpt = {0};
+    weft__excerpt excerpt = {};
     weft__excerpt_copy(&excerpt, &monitor->journal);
     if (weft__load(&monitor->tracing, relaxed))
         add_unfinished(&excerpt, ex);
@@ -95,7 +95,7 @@ int weft_write_trace(weft_executor *const *executors, size_t count, FILE *out)
     int error = weft__check_subjects(executors, count, out);
     if (error)
         return error;
-    weft__report report = {0};
+    weft__report report = {};
     weft__put(&report, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     for (size_t i = 0; i < count && !report.error; i++) {
         weft__put(&report, i == 0 ? "\n" : ",\n");

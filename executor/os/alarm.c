@@ -55,7 +55,7 @@ void weft__alarm_close(weft__alarm *alarm)
         if (all[i] >= 0)
             weft__uncancelled(close(all[i]));
     }
-    *alarm = (weft__alarm){0};
+    *alarm = (weft__alarm){};
 }
 
 void weft__alarm_raise(const weft__alarm *alarm)
@@ -73,7 +73,7 @@ void weft__alarm_set(weft__alarm *alarm, weft_ns deadline)
     if (deadline == alarm->deadline)
         return;
     struct itimerspec when = {.it_value = weft__timespec(deadline == WEFT_FOREVER ? 0 : deadline)};
-    timerfd_settime(alarm->timer_fd, TFD_TIMER_ABSTIME, &when, NULL);
+    timerfd_settime(alarm->timer_fd, TFD_TIMER_ABSTIME, &when, nullptr);
     alarm->deadline = deadline;
 }
 

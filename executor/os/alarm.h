@@ -4,7 +4,6 @@
 #ifndef WEFT_OS_ALARM_H
 #define WEFT_OS_ALARM_H
 
-#include <stdbool.h>
 #include <weft/time.h>
 
 /* All zeros is a closed alarm. */

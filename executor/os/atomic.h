@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 /* Fields that different threads write often are kept this far apart. */
-#define WEFT__CACHE_LINE 64
+enum { WEFT__CACHE_LINE = 64 };
 
 #define weft__likely(condition) __builtin_expect(!!(condition), 1)
 #define weft__unlikely(condition) __builtin_expect(!!(condition), 0)

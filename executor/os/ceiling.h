@@ -14,8 +14,8 @@
 
 /* At 500 MHz, which is slower than any such counter, that many cycles leave 1.8 us of the margin
  * for the counter being read ahead of its turn. */
-#define WEFT__CEILING_CYCLES 4096
-#define WEFT__CEILING_MARGIN (10 * WEFT_MICROSECOND)
+constexpr uint64_t WEFT__CEILING_CYCLES = 4096;
+constexpr weft_ns WEFT__CEILING_MARGIN = 10 * WEFT_MICROSECOND;
 
 /* All zeros is one that never holds. The caller locks. */
 typedef struct {

@@ -3,7 +3,6 @@
 #include "executor/os/cgroup.h"
 
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,20 +11,20 @@ static FILE *open_in(const char *folder, const char *name)
 {
     char path[PATH_MAX];
     int length = snprintf(path, sizeof path, "%s/%s", folder, name);
-    return length < (int)sizeof path ? fopen(path, "re") : NULL;
+    return length < (int)sizeof path ? fopen(path, "re") : nullptr;
 }
 
 /* Reads up to two numbers. What is missing or not a number, such as "max", reads as 0. */
 static void read_numbers(const char *folder, const char *name, long long numbers[2])
 {
-    char text[64] = "", *rest = NULL;
+    char text[64] = "", *rest = nullptr;
     FILE *file = open_in(folder, name);
     if (file) {
         text[fread(text, 1, sizeof text - 1, file)] = '\0';
         fclose(file);
     }
     numbers[0] = strtoll(text, &rest, 10);
-    numbers[1] = strtoll(rest, NULL, 10);
+    numbers[1] = strtoll(rest, nullptr, 10);
 }
 
 static int quota_of(const char *folder, bool unified)
@@ -139,7 +138,7 @@ int weft__cgroup_cpus(const char *root)
     if (!mounts)
         return INT_MAX;
     int least = INT_MAX;
-    char *line = NULL;
+    char *line = nullptr;
     size_t size = 0;
     while (getline(&line, &size, mounts) > 0) {
         int cpus = quota_of_mount(root, line);

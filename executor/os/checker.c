@@ -9,10 +9,10 @@
 #endif
 
 /* Every sanitizer with an allocator defines it, so one is found even if only the program has it. */
-__attribute__((weak, visibility("default"))) size_t
+[[gnu::weak, gnu::visibility("default")]] size_t
 __sanitizer_get_allocated_size(const volatile void *block);
 
 bool weft__is_heap_checked(void)
 {
-    return __sanitizer_get_allocated_size != NULL || RUNNING_ON_VALGRIND;
+    return __sanitizer_get_allocated_size != nullptr || RUNNING_ON_VALGRIND;
 }

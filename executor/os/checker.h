@@ -1,8 +1,6 @@
 #ifndef WEFT_OS_CHECKER_H
 #define WEFT_OS_CHECKER_H
 
-#include <stdbool.h>
-
 /* Whether a sanitizer or Valgrind watches this process's heap. The answer never changes. */
 bool weft__is_heap_checked(void);
 

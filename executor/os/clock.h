@@ -2,7 +2,6 @@
 #ifndef WEFT_OS_CLOCK_H
 #define WEFT_OS_CLOCK_H
 
-#include <stdbool.h>
 #include <time.h>
 #include <weft/time.h>
 

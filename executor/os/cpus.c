@@ -8,7 +8,7 @@
 #include "executor/os/thread.h"
 
 /* Reading the quota costs more than making and closing a pool, and it seldom changes. */
-#define QUOTA_LIFE (100 * WEFT_MILLISECOND)
+constexpr weft_ns QUOTA_LIFE = 100 * WEFT_MILLISECOND;
 
 static int quota(void)
 {

@@ -15,7 +15,7 @@ bool weft__futex_wait(_Atomic uint32_t *word, uint32_t expected, weft_ns deadlin
     int saved = errno;
     struct timespec until = weft__timespec(deadline);
     long result = syscall(SYS_futex, word, WAIT_BITSET | PRIVATE, expected,
-                          deadline == WEFT_FOREVER ? NULL : &until, NULL, UINT32_MAX);
+                          deadline == WEFT_FOREVER ? nullptr : &until, nullptr, UINT32_MAX);
     bool timed_out = result != 0 && errno == ETIMEDOUT;
     errno = saved;
     return !timed_out;

@@ -2,7 +2,6 @@
 #ifndef WEFT_OS_FUTEX_H
 #define WEFT_OS_FUTEX_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <weft/time.h>
 

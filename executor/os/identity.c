@@ -6,7 +6,7 @@
 
 #include "executor/os/process.h"
 
-static WEFT__THREAD_LOCAL int thread_id;
+WEFT__THREAD_LOCAL static int thread_id;
 
 WEFT__AFTER_FORK(forget_thread_id)
 {
@@ -22,7 +22,7 @@ int weft__thread_id(void)
 
 const char *weft__system_name(weft__name_buffer *buffer)
 {
-    *buffer = (weft__name_buffer){0};
+    *buffer = (weft__name_buffer){};
     prctl(PR_GET_NAME, buffer->text);
     return buffer->text;
 }

@@ -25,7 +25,7 @@ static inline void *weft__allocate_lines(size_t size)
 {
     size_t whole = (size + WEFT__CACHE_LINE - 1) / WEFT__CACHE_LINE * WEFT__CACHE_LINE;
     void *block = aligned_alloc(WEFT__CACHE_LINE, whole);
-    return block ? memset(block, 0, whole) : NULL;
+    return block ? memset(block, 0, whole) : nullptr;
 }
 
 /* For a block that is about to be written from end to end. A large one asks for huge pages, which
@@ -45,7 +45,7 @@ static inline void *weft__allocate_bulk(size_t size)
 static inline void *weft__allocate_aligned(size_t alignment, size_t size)
 {
     void *block;
-    return posix_memalign(&block, alignment, size) == 0 ? block : NULL;
+    return posix_memalign(&block, alignment, size) == 0 ? block : nullptr;
 }
 
 static inline void *weft__reallocate(void *block, size_t size)
@@ -72,7 +72,7 @@ static inline char *weft__copy_text(const char *text)
 {
     size_t size = strlen(text) + 1;
     char *copy = weft__allocate(size);
-    return copy ? memcpy(copy, text, size) : NULL;
+    return copy ? memcpy(copy, text, size) : nullptr;
 }
 
 #endif

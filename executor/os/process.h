@@ -8,24 +8,24 @@
 /* The initial-exec model makes a thread-local as cheap as a global. Only glibc lets a library
  * that uses it be loaded by dlopen. */
 #ifdef __GLIBC__
-#define WEFT__THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#define WEFT__THREAD_LOCAL [[gnu::tls_model("initial-exec")]] thread_local
 #else
-#define WEFT__THREAD_LOCAL _Thread_local
+#define WEFT__THREAD_LOCAL thread_local
 #endif
 
 /* On the declaration of a shared variable, so that it is reached without an indirection. */
-#define WEFT__HIDDEN __attribute__((visibility("hidden")))
+#define WEFT__HIDDEN [[gnu::visibility("hidden")]]
 
 /* Goes up by one in the child of a fork(), while it has one thread. A handle that carries
  * another value was inherited. */
-extern WEFT__HIDDEN uint32_t weft__generation;
+WEFT__HIDDEN extern uint32_t weft__generation;
 
 /* Defines a function that runs in the child of every fork(). */
 #define WEFT__AFTER_FORK(name)                                                                     \
     static void name(void);                                                                        \
-    __attribute__((constructor)) static void name##_register(void)                                 \
+    [[gnu::constructor]] static void name##_register(void)                                         \
     {                                                                                              \
-        pthread_atfork(NULL, NULL, name);                                                          \
+        pthread_atfork(nullptr, nullptr, name);                                                    \
     }                                                                                              \
     static void name(void)
 

@@ -26,9 +26,9 @@ static int add_tls(struct dl_phdr_info *module, size_t size, void *unused)
 }
 
 /* At load, because the loader's lock may be held for good in the child of a fork(). */
-__attribute__((constructor(101))) static void measure_tls(void)
+[[gnu::constructor(101)]] static void measure_tls(void)
 {
-    dl_iterate_phdr(add_tls, NULL);
+    dl_iterate_phdr(add_tls, nullptr);
 }
 
 static size_t workable_stack(size_t wanted)
@@ -64,7 +64,7 @@ void weft__thread_traits_init(weft__thread_traits *traits, const weft_thread_fac
     traits->timer_slack = (unsigned long)prctl(PR_GET_TIMERSLACK);
 
     if (factory->keep_signals)
-        pthread_sigmask(SIG_BLOCK, NULL, &traits->blocked);
+        pthread_sigmask(SIG_BLOCK, nullptr, &traits->blocked);
     else
         asynchronous_signals(&traits->blocked);
 
@@ -77,7 +77,7 @@ void weft__thread_traits_init(weft__thread_traits *traits, const weft_thread_fac
 
 int weft__cpu_limit(void)
 {
-    cpu_set_t allowed[WEFT__CPU_SETS] = {0};
+    cpu_set_t allowed[WEFT__CPU_SETS] = {};
     sched_getaffinity(0, sizeof allowed, allowed);
     /* musl counts only the CPUs that this thread may use, which need not be the first ones. */
     size_t limit = (size_t)WEFT__CPU_SETS * CPU_SETSIZE;
@@ -103,7 +103,7 @@ int weft__thread_start(const weft__thread_traits *traits, const weft_thread_fact
         pthread_t thread;
         error = factory->create ? factory->create(&thread, &attributes, run, arg, factory->ctx)
                                 : pthread_create(&thread, &attributes, run, arg);
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
+        pthread_sigmask(SIG_SETMASK, &before, nullptr);
     }
     pthread_attr_destroy(&attributes);
     return error;
@@ -113,13 +113,13 @@ int weft__thread_start(const weft__thread_traits *traits, const weft_thread_fact
  * SystemCallFilter=~@resources does. */
 static void adopt_scheduling(const weft__thread_traits *traits)
 {
-    cpu_set_t cpus[WEFT__CPU_SETS] = {0};
+    cpu_set_t cpus[WEFT__CPU_SETS] = {};
     sched_getaffinity(0, sizeof cpus, cpus);
     if (!CPU_EQUAL_S(sizeof cpus, cpus, traits->cpus))
         sched_setaffinity(0, sizeof traits->cpus, traits->cpus);
 
     int policy = 0;
-    struct sched_param parameters = {0};
+    struct sched_param parameters = {};
     pthread_getschedparam(pthread_self(), &policy, &parameters);
     if (policy != traits->policy || parameters.sched_priority != traits->parameters.sched_priority)
         pthread_setschedparam(pthread_self(), traits->policy, &traits->parameters);
@@ -133,7 +133,7 @@ void weft__thread_adopt(const weft__thread_traits *traits, const char *name)
     prctl(PR_SET_NAME, name);
     adopt_scheduling(traits);
     prctl(PR_SET_TIMERSLACK, traits->timer_slack);
-    pthread_sigmask(SIG_SETMASK, &traits->blocked, NULL);
+    pthread_sigmask(SIG_SETMASK, &traits->blocked, nullptr);
 }
 
 pthread_t weft__thread_self(void)
@@ -143,7 +143,7 @@ pthread_t weft__thread_self(void)
 
 void weft__thread_join(pthread_t thread)
 {
-    weft__uncancelled(pthread_join(thread, NULL));
+    weft__uncancelled(pthread_join(thread, nullptr));
 }
 
 void weft__thread_detach(pthread_t thread)

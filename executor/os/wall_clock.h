@@ -2,7 +2,6 @@
 #ifndef WEFT_OS_WALL_CLOCK_H
 #define WEFT_OS_WALL_CLOCK_H
 
-#include <stdbool.h>
 #include <time.h>
 
 struct timespec weft__wall_clock(void);

@@ -50,7 +50,7 @@ weft__ranking *weft__custom_ranking_new(const weft_custom_queue *queue)
 {
     custom_ranking *custom = weft__allocate(sizeof *custom);
     if (!custom)
-        return NULL;
+        return nullptr;
     *custom =
         (custom_ranking){{.push = push, .pop = pop, .evict = pop, .destroy = destroy}, *queue};
     return &custom->ranking;

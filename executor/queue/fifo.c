@@ -186,7 +186,7 @@ static void squeeze_locked(weft__fifo *fifo)
         left--;
     }
     weft__recycle_chain_locked(fifo, to.segment->next);
-    to.segment->next = NULL;
+    to.segment->next = nullptr;
     for (weft__segment *segment = fifo->front.segment; segment; segment = segment->next)
         weft__forget_search(segment);
     weft__move_end(&fifo->back, to.segment, to.index);
@@ -199,7 +199,7 @@ static void leave_hole_locked(weft__fifo *fifo, weft__job *slot, weft__job *job)
     slot->tag = WEFT__JOB_NONE;
     weft__store(&fifo->known_pushed, weft__fifo_total(&fifo->pushed), relaxed);
     weft__disallow(&fifo->front);
-    weft__fifo_locate_locked(job, NULL);
+    weft__fifo_locate_locked(job, nullptr);
     weft__fifo_count_locked(&fifo->removed, job);
     fifo->holes++;
     uint64_t length = weft__length_locked(fifo);
@@ -223,7 +223,7 @@ static bool withdraw_locked(weft__fifo *fifo, weft_future *future, weft__job *jo
     weft__job *slot = future->place;
     if (slot)
         remove_locked(fifo, slot, job);
-    return slot != NULL;
+    return slot != nullptr;
 }
 
 bool weft__fifo_withdraw(weft__fifo *fifo, weft_future *future, weft__job *job)
@@ -246,7 +246,7 @@ bool weft__fifo_vacate(weft__berth *berth)
     if (slot)
         remove_locked(fifo, slot, &job);
     weft__fifo_unlock_both(fifo);
-    return slot != NULL;
+    return slot != nullptr;
 }
 
 bool weft__fifo_try_leave_hole_locked(weft__fifo *fifo, weft_future *future)

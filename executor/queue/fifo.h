@@ -143,7 +143,7 @@ static inline void weft__fifo_get_locked(weft__fifo *fifo, weft__job *job)
             weft__prefetch_job(slot + WEFT__FUTURES_AHEAD);
         if (index + WEFT__FUTURES_AHEAD / 2 < limit)
             weft__prefetch_further(slot + WEFT__FUTURES_AHEAD / 2);
-        weft__fifo_locate_locked(&copy, NULL);
+        weft__fifo_locate_locked(&copy, nullptr);
     }
     weft__fifo_count_locked(&fifo->removed, &copy);
     *job = copy;
@@ -166,7 +166,7 @@ static inline bool weft__fifo_pop(weft__fifo *fifo, weft__job *job)
 /* See weft__kind.fifo_offset; or NULL. */
 static inline weft__fifo *weft__fifo_of(weft_executor *ex)
 {
-    return ex->kind->fifo_offset ? (void *)((char *)ex + ex->kind->fifo_offset) : NULL;
+    return ex->kind->fifo_offset ? (void *)((char *)ex + ex->kind->fifo_offset) : nullptr;
 }
 
 /* If the oldest job is a call, removes it and counts it as dropped. */

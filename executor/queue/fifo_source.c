@@ -13,7 +13,7 @@ static weft_ns due(weft_executor *ex)
     return weft__fifo_is_empty(&weft__pool_of(ex)->fifo) ? WEFT_FOREVER : WEFT__NOW;
 }
 
-__attribute__((always_inline)) static inline bool take(weft__worker *worker, weft__job *job)
+[[gnu::always_inline]] static inline bool take(weft__worker *worker, weft__job *job)
 {
     return weft__fifo_take(&weft__pool_of(&worker->crew->executor)->fifo, worker, job);
 }

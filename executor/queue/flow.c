@@ -42,7 +42,7 @@ int weft__fifo_offer_slowly(weft__fifo *fifo, weft__crew *crew, const weft__job 
             weft__lock(&fifo->back.lock);
         int error =
             weft__admits(&crew->executor, job) ? weft__fifo_push_locked(fifo, job) : WEFT_SHUTDOWN;
-        weft__self.refused_by = error == WEFT_REJECTED ? fifo : NULL;
+        weft__self.refused_by = error == WEFT_REJECTED ? fifo : nullptr;
         if (!error)
             return weft__unlock_and_summon(crew, &fifo->back.lock, WEFT__NOW);
         weft__unlock(&fifo->back.lock);
@@ -70,7 +70,7 @@ bool weft__fifo_take_and_unlock(weft__fifo *fifo, weft__worker *worker, weft__jo
 {
     if (weft__fifo_batch(fifo) == 0) {
         bool feeds_itself = weft__self.offered_to == fifo;
-        weft__self.offered_to = NULL;
+        weft__self.offered_to = nullptr;
         uint32_t next_look = weft__load(&fifo->next_look, relaxed);
         if (!feeds_itself && next_look != 0) {
             weft__unlock(&fifo->front.lock);

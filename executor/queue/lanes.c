@@ -59,7 +59,7 @@ static node *new_node(void)
 bool weft__lanes_init(weft__lanes *lanes)
 {
     *lanes = (weft__lanes){.root = new_node()};
-    return lanes->root != NULL;
+    return lanes->root != nullptr;
 }
 
 void weft__lanes_destroy(weft__lanes *lanes)
@@ -97,7 +97,7 @@ static bool split_root(weft__lanes *lanes)
 weft__link **weft__lane_for(weft__lanes *lanes, int priority)
 {
     if (lanes->root->count == WIDTH && !split_root(lanes))
-        return NULL;
+        return nullptr;
     node *at = lanes->root;
     int index = index_for(at, priority);
     for (int height = lanes->height; height > 0; index = index_for(at, priority)) {
@@ -105,12 +105,12 @@ weft__link **weft__lane_for(weft__lanes *lanes, int priority)
             at = at->entries[index].below;
             height--;
         } else if (!split_below(at, index)) {
-            return NULL;
+            return nullptr;
         }
     }
     index += at->count > 0 && at->priorities[index] < priority;
     if (index == at->count || at->priorities[index] != priority)
-        insert(at, index, priority, (entry){.lane = NULL});
+        insert(at, index, priority, (entry){.lane = nullptr});
     return &at->entries[index].lane;
 }
 

@@ -3,8 +3,6 @@
 #ifndef WEFT_QUEUE_LANES_H
 #define WEFT_QUEUE_LANES_H
 
-#include <stdbool.h>
-
 #include "executor/sync/list.h"
 
 typedef struct {

@@ -40,7 +40,7 @@ static inline void weft__prefetch_job(const weft__job *job)
 static inline void weft__prefetch_further(const weft__job *job)
 {
     const weft_future *future = weft__future_of(job);
-    const weft__link *listeners = future ? weft__load(&future->listeners, relaxed) : NULL;
+    const weft__link *listeners = future ? weft__load(&future->listeners, relaxed) : nullptr;
     if (listeners)
         weft__prefetch_two_lines(listeners);
     else if (weft__is_chore(job) && job->chore->prefetch)

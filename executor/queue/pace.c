@@ -1,7 +1,5 @@
 #include "executor/queue/pace.h"
 
-#include <stdalign.h>
-
 #include "executor/os/clock.h"
 #include "executor/sync/watch.h"
 

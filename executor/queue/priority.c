@@ -45,7 +45,7 @@ static run *run_for(weft__lanes *lanes, int priority)
 {
     weft__link **lane = weft__lane_for(lanes, priority);
     if (!lane)
-        return NULL;
+        return nullptr;
     size_t room = SHORTEST_RUN;
     if (*lane) {
         run *last = weft__container((*lane)->previous, run, link);
@@ -59,7 +59,7 @@ static run *run_for(weft__lanes *lanes, int priority)
         *fresh = (run){.priority = priority, .room = (uint8_t)room};
         weft__list_append(lane, &fresh->link);
     } else {
-        weft__leave_lane(lanes, priority, NULL);
+        weft__leave_lane(lanes, priority, nullptr);
     }
     return fresh;
 }
@@ -79,7 +79,7 @@ static void vacate(weft__lanes *lanes, run *from, weft__job *slot, weft__job *jo
     *job = weft__read_job(slot);
     slot->tag = WEFT__JOB_NONE;
     if (weft__future_of(job)) {
-        job->future->place = NULL;
+        job->future->place = nullptr;
         job->started = false;
     }
     if (--from->count == 0)
@@ -147,7 +147,7 @@ weft__ranking *weft__priority_ranking_new(void)
     queue *self = weft__allocate(sizeof *self);
     if (!self || !weft__lanes_init(&self->lanes)) {
         weft__free(self);
-        return NULL;
+        return nullptr;
     }
     self->ranking = (weft__ranking){push, pop, evict, withdraw, destroy};
     return &self->ranking;

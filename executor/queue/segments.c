@@ -14,10 +14,10 @@ enum {
 /* A first segment comes from the stock: a serial executor needs one each time that it wakes up, and
  * gives it back on another thread. */
 enum { FIRST_SIZE = sizeof(weft__segment) + FIRST_SLOTS * sizeof(weft__job) };
-_Static_assert((int)FIRST_SIZE <= WEFT__LARGEST_BLOCK, "the stock has that size");
+static_assert((int)FIRST_SIZE <= WEFT__LARGEST_BLOCK, "the stock has that size");
 
 /* How long the memory of one burst is kept for the next. */
-#define LULL (2 * WEFT_MILLISECOND)
+constexpr weft_ns LULL = 2 * WEFT_MILLISECOND;
 
 static weft__segment *new_segment(uint32_t size, weft__segment *next)
 {
@@ -87,11 +87,11 @@ bool weft__extend_locked(weft__fifo *fifo)
     while (segment && !weft__compare_exchange(&fifo->spares, &segment, segment->next, acq_rel)) {
     }
     if (!segment)
-        segment = new_segment(next_size_locked(fifo), NULL);
+        segment = new_segment(next_size_locked(fifo), nullptr);
     if (!segment)
         return false;
     weft__prefetch_slots(segment->jobs, segment->size, true);
-    segment->next = NULL;
+    segment->next = nullptr;
     weft__forget_search(segment);
     if (last)
         last->next = segment;
@@ -105,9 +105,9 @@ void weft__fifo_trim_locked(weft__fifo *fifo)
 {
     free_chain(fifo->front.segment);
     free_chain(weft__load(&fifo->spares, relaxed));
-    weft__store(&fifo->spares, NULL, relaxed);
-    weft__move_end(&fifo->front, NULL, 0);
-    weft__move_end(&fifo->back, NULL, 0);
+    weft__store(&fifo->spares, nullptr, relaxed);
+    weft__move_end(&fifo->front, nullptr, 0);
+    weft__move_end(&fifo->back, nullptr, 0);
     fifo->holes = 0;
 }
 
@@ -144,7 +144,7 @@ int weft__fifo_resize(weft__fifo *fifo, size_t capacity, bool up_front)
                               capacity, MOST_UP_FRONT);
     /* The jobs may begin late in one segment and end early in another. */
     size_t reserve = up_front ? capacity / FULL_SLOTS + 2 : 0;
-    weft__segment *added = NULL;
+    weft__segment *added = nullptr;
     for (size_t have = fifo->reserve; have < reserve; have++) {
         weft__segment *segment = new_segment(FULL_SLOTS, added);
         if (!segment) {
@@ -159,7 +159,7 @@ int weft__fifo_resize(weft__fifo *fifo, size_t capacity, bool up_front)
     weft__store(&fifo->capacity, capacity, release);
     weft__disallow(&fifo->back);
     fifo->reserve = reserve;
-    weft__recycle_chain_locked(fifo, weft__exchange(&fifo->spares, NULL, acq_rel));
+    weft__recycle_chain_locked(fifo, weft__exchange(&fifo->spares, nullptr, acq_rel));
     weft__recycle_chain_locked(fifo, added);
     weft__fifo_unlock_both(fifo);
     return 0;

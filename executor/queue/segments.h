@@ -13,7 +13,7 @@ static inline void weft__move_end(weft__fifo_end *end, weft__segment *segment, u
 static inline void weft__forget_search(weft__segment *segment)
 {
     segment->searched = 0;
-    segment->search_from = NULL;
+    segment->search_from = nullptr;
 }
 
 /* The end has a segment. */

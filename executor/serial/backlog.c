@@ -6,7 +6,7 @@
 
 /* A turn ends after so many tasks or so long, whichever is first. */
 enum { TURN_TASKS = 128 };
-#define TURN_TIME (50 * WEFT_MICROSECOND)
+constexpr weft_ns TURN_TIME = 50 * WEFT_MICROSECOND;
 
 /* One thread's spell of running it. */
 typedef struct {
@@ -111,9 +111,8 @@ static void run_until_stood_down(void *a_stint)
     while (!stand_down(it));
 }
 
-static bool always(void *unused)
+static bool always(void *)
 {
-    (void)unused;
     return true;
 }
 

@@ -48,7 +48,7 @@ static void run_turn(void *serial)
 {
     prefetch_all(serial);
     if (receive_turn(serial, true))
-        weft__run_backlog(serial, NULL, NULL);
+        weft__run_backlog(serial, nullptr, nullptr);
 }
 
 /* The backlog is dropped when the target goes on to stop its dependents. */
@@ -132,7 +132,7 @@ static int try_offer_and_unlock(weft_executor *ex, const weft__job *job)
     return error;
 }
 
-__attribute__((noinline)) static int offer_and_unlock(weft_executor *ex, const weft__job *job)
+[[gnu::noinline]] static int offer_and_unlock(weft_executor *ex, const weft__job *job)
 {
     weft__fifo *fifo = &serial_of(ex)->fifo;
     for (;; weft__lock(&fifo->back.lock)) {
@@ -278,16 +278,16 @@ static const weft__kind serial_kind = {
 weft_executor *weft_serial_new(weft_executor *target)
 {
     if (weft__check_executor(target, "target"))
-        return NULL;
+        return nullptr;
     weft__serial *serial = weft__allocate_zeroed(1, sizeof *serial);
     if (!serial) {
         weft__refuse_memory("an executor");
-        return NULL;
+        return nullptr;
     }
     weft__executor_init_plain(weft__serial_executor(serial), &serial_kind, WEFT__ORDERED);
     if (weft__depend(&serial->dependent, target)) {
         weft__free(serial);
-        return NULL;
+        return nullptr;
     }
     return weft__serial_executor(serial);
 }

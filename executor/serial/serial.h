@@ -23,15 +23,15 @@ typedef union {
     };
 } weft__serial;
 
-_Static_assert(offsetof(weft__serial, running) < offsetof(weft__fifo, capacity), "it fits");
-_Static_assert(sizeof(weft__serial) <= 224, "256 bytes each, with the allocator's share");
+static_assert(offsetof(weft__serial, running) < offsetof(weft__fifo, capacity), "it fits");
+static_assert(sizeof(weft__serial) <= 224, "256 bytes each, with the allocator's share");
 
 static inline weft_executor *weft__serial_executor(weft__serial *serial)
 {
     return &serial->dependent.executor;
 }
 
-extern WEFT__HIDDEN const weft__chore weft__turn_chore;
+WEFT__HIDDEN extern const weft__chore weft__turn_chore;
 
 /* Runs tasks until none is left or a turn has been posted for the rest. The caller has set
  * `running`, and hands over a reference. A thread that is only lent stops once `done`; any other

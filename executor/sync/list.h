@@ -10,7 +10,7 @@ typedef struct weft__link {
 
 /* The struct of that type whose `member` is at `pointer`. */
 #define weft__container(pointer, type, member)                                                     \
-    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+    ((type *)(void *)((char *)(pointer) - offsetof(type, member)))
 
 /* Moves all of `more` to the end of the list. */
 static inline void weft__list_splice(weft__link **list, weft__link *more)
@@ -44,7 +44,7 @@ static inline void weft__list_remove(weft__link **list, weft__link *link)
     link->previous->next = link->next;
     link->next->previous = link->previous;
     if (*list == link)
-        *list = link->next == link ? NULL : link->next;
+        *list = link->next == link ? nullptr : link->next;
 }
 
 /* Removes and returns the first link, or NULL. */
@@ -59,7 +59,7 @@ static inline weft__link *weft__list_shift(weft__link **list)
 /* The link after this one, or NULL at the end. */
 static inline weft__link *weft__list_next(const weft__link *list, const weft__link *link)
 {
-    return link->next == list ? NULL : link->next;
+    return link->next == list ? nullptr : link->next;
 }
 
 #endif

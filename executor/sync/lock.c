@@ -6,8 +6,8 @@
 enum { FIRST_BACKOFF = 4, LAST_BACKOFF = 256 };
 
 /* How long a sleeper trusts that it will be woken. It doubles, so a crowd of them costs little. */
-#define FIRST_NAP (200 * WEFT_MICROSECOND)
-#define LAST_NAP (50 * WEFT_MILLISECOND)
+constexpr weft_ns FIRST_NAP = 200 * WEFT_MICROSECOND;
+constexpr weft_ns LAST_NAP = 50 * WEFT_MILLISECOND;
 
 void weft__lock_contended(weft__mutex *mutex)
 {

@@ -10,7 +10,6 @@
 #ifndef WEFT_SYNC_LOCK_H
 #define WEFT_SYNC_LOCK_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "executor/os/atomic.h"

@@ -16,8 +16,8 @@ enum {
 };
 
 /* A little more than a wake-up, or two threads that both sleep could never both get to spin. */
-#define LONG_SPIN (60 * WEFT_MICROSECOND)
-#define LOST_SLICE (700 * WEFT_MICROSECOND)
+constexpr weft_ns LONG_SPIN = 60 * WEFT_MICROSECOND;
+constexpr weft_ns LOST_SLICE = 700 * WEFT_MICROSECOND;
 
 static bool poll_briefly(bool (*ready)(void *context), void *context)
 {

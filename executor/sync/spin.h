@@ -2,7 +2,6 @@
 #ifndef WEFT_SYNC_SPIN_H
 #define WEFT_SYNC_SPIN_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <weft/time.h>
 

@@ -12,7 +12,6 @@
 #ifndef WEFT_SYNC_WATCH_H
 #define WEFT_SYNC_WATCH_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <weft/time.h>
 
@@ -57,7 +56,7 @@ typedef struct {
 } weft__bucket;
 
 enum { WEFT__BUCKET_BITS = 9 };
-extern WEFT__HIDDEN weft__bucket weft__buckets[1 << WEFT__BUCKET_BITS];
+WEFT__HIDDEN extern weft__bucket weft__buckets[1 << WEFT__BUCKET_BITS];
 
 static inline size_t weft__hash(const void *address, int bits)
 {

@@ -43,7 +43,7 @@ static inline bool weft__is_after(const weft__order *order, const void *a, const
 static inline int weft__sort_both(const weft__order *order, weft_fn fn, void *a, void *b)
 {
     if (!order->alone)
-        return weft__split(NULL, fn, a, b);
+        return weft__split(nullptr, fn, a, b);
     fn(a);
     return fn(b);
 }
@@ -57,14 +57,14 @@ static inline size_t weft__log2(size_t count)
 /* ---- For inner loops. */
 
 /* Inlined into callers whose order has a constant `size` and `indirect`. */
-#define SPECIALISED static inline __attribute__((always_inline))
+#define SPECIALISED [[gnu::always_inline]] static inline
 
 /* A compiled step. Its loop runs as fast as the processor can fetch it, which takes a tenth longer
  * if the loop straddles one cache line more than it must. So the linker is not left to place it. */
 #if __has_attribute(optimize)
-#define STEP static __attribute__((noinline, aligned(64), optimize("align-loops=64")))
+#define STEP [[gnu::noinline, gnu::aligned(64), gnu::optimize("align-loops=64")]] static
 #else
-#define STEP static __attribute__((noinline, aligned(64)))
+#define STEP [[gnu::noinline, gnu::aligned(64)]] static
 #endif
 
 /* Gives `define` the name, size and indirectness of each kind. The size may refer to `order`. */

@@ -118,10 +118,10 @@ bool weft__seems_repetitive(const weft__order *order, weft__span span, char *scr
 static const char *choose_pivot(const piece *self)
 {
     if (self->span.count < FEWEST_PARTITIONED || self->partitions_left == 0)
-        return NULL;
+        return nullptr;
     weft__span sample = take_sample(self->order, self->span, free_place(self));
     if (self->span.count <= LARGEST_MERGED && count_repeats(self->order, sample) == 0)
-        return NULL;
+        return nullptr;
     return sample.items + sample.count / 2 * self->order->size;
 }
 

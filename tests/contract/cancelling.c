@@ -6,8 +6,8 @@
 CONTRACT(cancelled_task_settles_at_once_and_never_runs, kind->queues)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
-    probe tasks[2] = {0}, kept = {0};
+    gate hold = {};
+    probe tasks[2] = {}, kept = {};
     occupy(ex, kind->width, &hold);
     for (int interrupt = 0; interrupt < 2; interrupt++) {
         weft_future *future = submit_probe(ex, &tasks[interrupt]);
@@ -31,12 +31,12 @@ CONTRACT(cancelled_task_settles_at_once_and_never_runs, kind->queues)
 CONTRACT(cancelled_running_task_settles_only_when_it_returns, true)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
+    gate hold = {};
     probe task = {.gate = &hold, .outcome = TASK_ERROR};
     weft_future *future = start_on_kind(&task);
     assert_true(weft_future_cancel(future, false));
     assert_false(weft_future_cancel(future, false));
-    assert_equal(weft_future_wait(future, MOMENT, NULL), WEFT_TIMEOUT);
+    assert_equal(weft_future_wait(future, MOMENT, nullptr), WEFT_TIMEOUT);
     assert_equal(weft_future_poll(future), WEFT_FUTURE_RUNNING);
     gate_open(&hold);
     assert_equal(weft_future_join(future), WEFT_CANCELLED);
@@ -52,9 +52,9 @@ CONTRACT(cancelled_running_task_settles_only_when_it_returns, true)
 CONTRACT(interrupt_ends_a_sleep_and_stays_with_its_task, true)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
+    gate hold = {};
     occupy(ex, kind->width - 1, &hold);
-    probe sleeper = {.sleeps = true}, next = {0};
+    probe sleeper = {.sleeps = true}, next = {};
     weft_future *future = start_on_kind(&sleeper);
     assert_true(weft_future_cancel(future, true));
     assert_equal(finish(future), WEFT_CANCELLED);
@@ -68,7 +68,7 @@ CONTRACT(interrupt_ends_a_sleep_and_stays_with_its_task, true)
 CONTRACT(interrupt_reaches_no_task_on_another_worker, kind->width > 1)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
+    gate hold = {};
     probe bystander = {.gate = &hold}, sleeper = {.sleeps = true};
     weft_future *other = start_probe(ex, &bystander);
     weft_future *future = start_probe(ex, &sleeper);
@@ -105,7 +105,7 @@ static int poll_around_interrupt(void *a_polling)
 CONTRACT(interrupt_descriptor_is_readable_for_one_task_only, true)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
+    gate hold = {};
     occupy(ex, kind->width - 1, &hold);
     for (int i = 0; i < 4; i++) {
         polling task = {.interrupts_itself = i % 2 == 0};
@@ -139,9 +139,9 @@ static int interrupt_self_then_join_child(void *a_parent)
 CONTRACT(task_run_inside_a_join_has_a_flag_of_its_own, !kind->ordered)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
+    gate hold = {};
     occupy(ex, kind->width - 1, &hold);
-    parent task = {0};
+    parent task = {};
     assert_ok(weft_submit(ex, interrupt_self_then_join_child, &task, &task.future));
     assert_equal(finish(task.future), WEFT_CANCELLED);
     assert_ran(&task.child);

@@ -30,16 +30,15 @@ static int add_timer(weft_executor *ex, weft_future **last)
     return weft_schedule(ex, join_the_one_before, *last, 0, last);
 }
 
-static int joining_stage(weft_future *source, void *before)
+static int joining_stage(weft_future *, void *before)
 {
-    (void)source;
     return join_the_one_before(before);
 }
 
 static int add_stage(weft_executor *ex, weft_future **last)
 {
-    weft_future *ready = NULL;
-    weft_promise_settle(weft_promise_new(NULL, NULL, &ready), 0);
+    weft_future *ready = nullptr;
+    weft_promise_settle(weft_promise_new(nullptr, nullptr, &ready), 0);
     weft_stage stage = {.fn = joining_stage, .arg = *last, .run_on = ex};
     int error = weft_future_then(ready, &stage, last);
     weft_future_release(ready);
@@ -79,11 +78,11 @@ static void assert_line_ends(const executor_kind *kind,
                              int (*extend)(weft_executor *ex, weft_future **last))
 {
     weft_executor *ex = open_with_small_stacks(kind);
-    gate hold = {0};
+    gate hold = {};
     occupy(ex, kind->width - 1, &hold);
-    assert_ok(finish(submit(ex, build_and_join, &(line){ex, extend, NULL})));
+    assert_ok(finish(submit(ex, build_and_join, &(line){ex, extend, nullptr})));
     gate_open(&hold);
-    assert_ok(finish(submit(ex, build_and_join, &(line){ex, extend, NULL})));
+    assert_ok(finish(submit(ex, build_and_join, &(line){ex, extend, nullptr})));
     close_kind();
 }
 
@@ -124,9 +123,9 @@ static int join_once_built(void *a_line)
 CONTRACT(line_from_another_thread_does_not_overflow_the_stack, RUNS_OUT_OF_TURN)
 {
     weft_executor *ex = open_with_small_stacks(kind);
-    gate hold = {0};
+    gate hold = {};
     occupy(ex, kind->width - 1, &hold);
-    outside_line it = {.queued = {ex, add_task, NULL}};
+    outside_line it = {.queued = {ex, add_task, nullptr}};
     weft_future *joiner = submit(ex, join_once_built, &it);
     assert_true(gate_await(&it.built, 1));
     assert_ok(build(&it.queued));

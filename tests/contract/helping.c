@@ -4,15 +4,14 @@
 
 enum { LINKS = 20 };
 
-static int count_stage(weft_future *source, void *a_latch)
+static int count_stage(weft_future *, void *a_latch)
 {
-    (void)source;
     return count_task(a_latch);
 }
 
 static weft_future *queue_task(weft_executor *ex, latch *runs)
 {
-    weft_future *future = NULL;
+    weft_future *future = nullptr;
     (void)weft_submit(ex, count_task, runs, &future);
     return future;
 }
@@ -21,7 +20,7 @@ static weft_future *queue_task(weft_executor *ex, latch *runs)
 static weft_future *add_stage(weft_future *source, weft_executor *run_on, latch *runs)
 {
     weft_stage stage = {.fn = count_stage, .arg = runs, .run_on = run_on};
-    weft_future *next = NULL;
+    weft_future *next = nullptr;
     (void)weft_future_then(source, &stage, &next);
     weft_future_release(source);
     return next;
@@ -37,8 +36,8 @@ static int join_and_release(weft_future *future)
 static void assert_not_starved(const executor_kind *kind, weft_fn waiter, int runs_in_all)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
-    latch runs = {0};
+    gate hold = {};
+    latch runs = {};
     occupy(ex, kind->width - 1, &hold);
     assert_equal(finish(submit(ex, waiter, &runs)), kind->ordered ? WEFT_DEADLOCK : 0);
     gate_open(&hold);
@@ -51,7 +50,7 @@ static int join_chain(void *runs)
 {
     weft_future *tail = queue_task(weft_current(), runs);
     for (int i = 0; i < LINKS; i++)
-        tail = add_stage(tail, i % 3 ? weft_current() : NULL, runs);
+        tail = add_stage(tail, i % 3 ? weft_current() : nullptr, runs);
     return join_and_release(tail);
 }
 
@@ -62,8 +61,8 @@ CONTRACT(waiting_for_a_chain_of_stages, true)
 
 static int join_stage(void *runs)
 {
-    weft_future *settled = NULL;
-    (void)weft_future_all(NULL, 0, &settled);
+    weft_future *settled = nullptr;
+    (void)weft_future_all(nullptr, 0, &settled);
     return join_and_release(add_stage(settled, weft_current(), runs));
 }
 
@@ -75,7 +74,7 @@ CONTRACT(waiting_for_a_stage_that_is_ready, true)
 static int join_combined(int (*combine)(weft_future *const *, size_t, weft_future **),
                          weft_future *first, weft_future *second)
 {
-    weft_future *combined = NULL;
+    weft_future *combined = nullptr;
     (void)combine((weft_future *[]){first, second}, 2, &combined);
     weft_future_release(first);
     weft_future_release(second);
@@ -96,8 +95,8 @@ CONTRACT(waiting_for_all, true)
 
 static int join_any(void *runs)
 {
-    weft_future *never = NULL;
-    weft_promise *promise = weft_promise_new(NULL, NULL, &never);
+    weft_future *never = nullptr;
+    weft_promise *promise = weft_promise_new(nullptr, nullptr, &never);
     int outcome = join_combined(weft_future_any, never, queue_task(weft_current(), runs));
     weft_promise_settle(promise, 0);
     return outcome;
@@ -111,8 +110,8 @@ CONTRACT(waiting_for_any, !kind->ordered)
 /* There are two ways into each level, so a look that tried them all would never end. */
 static int join_nested_anys(void *runs)
 {
-    weft_future *never = NULL, *inner = queue_task(weft_current(), runs);
-    weft_promise *promise = weft_promise_new(NULL, NULL, &never);
+    weft_future *never = nullptr, *inner = queue_task(weft_current(), runs);
+    weft_promise *promise = weft_promise_new(nullptr, nullptr, &never);
     weft_future *barren = weft_future_retain(never);
     for (int level = 0; level < 100; level++) {
         weft_future *old[] = {inner, never, barren, barren};
@@ -134,7 +133,7 @@ CONTRACT(waiting_for_anys_inside_each_other, !kind->ordered)
 
 static int join_any_of_a_task_that_does_the_same(void *runs)
 {
-    weft_future *child = NULL;
+    weft_future *child = nullptr;
     if (latch_signal(runs) == LINKS - 1)
         return 0;
     (void)weft_submit(weft_current(), join_any_of_a_task_that_does_the_same, runs, &child);
@@ -156,7 +155,7 @@ static int take_completions(void *runs)
         weft_future_release(future);
     }
     for (int i = 0; i < LINKS && status == 0; i++) {
-        weft_future *taken = NULL;
+        weft_future *taken = nullptr;
         status = weft_completions_take(set, WEFT_FOREVER, &taken);
         weft_future_release(taken);
     }

@@ -5,9 +5,9 @@
 
 CONTRACT(hooks_surround_each_task, kind->hooks)
 {
-    hook_log log = {0};
+    hook_log log = {};
     weft_executor *ex = open_kind_with(kind, .hooks = hooks_of(&log));
-    gate hold = {0};
+    gate hold = {};
     probe task = {.gate = &hold, .outcome = TASK_ERROR};
     weft_future *future = start_probe(ex, &task);
     assert_equal(latch_count(&log.before), 1);
@@ -16,7 +16,7 @@ CONTRACT(hooks_surround_each_task, kind->hooks)
     assert_equal(finish(future), TASK_ERROR);
     assert_equal(latch_count(&log.after), 1);
     assert_equal(log.last_outcome, TASK_ERROR);
-    assert_ok(weft_execute(ex, idle_task, NULL));
+    assert_ok(weft_execute(ex, idle_task, nullptr));
     close_kind();
     assert_equal(latch_count(&log.before), 2);
     assert_equal(latch_count(&log.after), 2);
@@ -39,10 +39,9 @@ static int note_before(const weft_task *task, void *a_witness)
     return 0;
 }
 
-static void note_after(const weft_task *task, int outcome, void *a_witness)
+static void note_after(const weft_task *task, int, void *a_witness)
 {
     witness *self = a_witness;
-    (void)outcome;
     self->after = *task;
     self->after_thread = pthread_self();
     self->state_after = weft_future_poll(self->future);
@@ -50,9 +49,9 @@ static void note_after(const weft_task *task, int outcome, void *a_witness)
 
 CONTRACT(hooks_see_the_task_on_its_worker_before_it_settles, kind->hooks)
 {
-    witness seen = {0};
+    witness seen = {};
     weft_hooks hooks = {.before_execute = note_before, .after_execute = note_after, .ctx = &seen};
-    probe task = {0};
+    probe task = {};
     weft_task submitted = task_of(&task);
     assert_ok(weft_submit_task(open_kind_with(kind, .hooks = hooks), &submitted, &seen.future));
     assert_ok(finish(seen.future));
@@ -69,7 +68,7 @@ CONTRACT(veto_fails_the_task_unrun, kind->hooks)
 {
     hook_log log = {.veto = OTHER_ERROR};
     weft_executor *ex = open_kind_with(kind, .hooks = hooks_of(&log));
-    probe awaited = {0}, plain = {0};
+    probe awaited = {}, plain = {};
     assert_equal(finish(submit_probe(ex, &awaited)), OTHER_ERROR);
     execute_probe(ex, &plain);
     drain(ex);
@@ -84,17 +83,17 @@ CONTRACT(veto_fails_the_task_unrun, kind->hooks)
 
 CONTRACT(only_an_unseen_failure_is_reported, kind->hooks)
 {
-    hook_log log = {0};
+    hook_log log = {};
     weft_executor *ex = open_kind_with(kind, .hooks = hooks_of(&log));
-    assert_equal(finish(submit(ex, failing_task, NULL)), TASK_ERROR);
-    assert_equal(weft_invoke(ex, failing_task, NULL), TASK_ERROR);
-    assert_ok(weft_execute(ex, failing_task, NULL));
+    assert_equal(finish(submit(ex, failing_task, nullptr)), TASK_ERROR);
+    assert_equal(weft_invoke(ex, failing_task, nullptr), TASK_ERROR);
+    assert_ok(weft_execute(ex, failing_task, nullptr));
     drain(ex);
     assert_equal(latch_count(&log.failures), 1);
     assert_equal(log.last_failure, TASK_ERROR);
 
     for (int cancel = 0; cancel < 2; cancel++) {
-        gate hold = {0};
+        gate hold = {};
         probe abandoned = {.gate = &hold, .outcome = OTHER_ERROR};
         weft_future *future = start_probe(ex, &abandoned);
         if (cancel)
@@ -114,7 +113,8 @@ CONTRACT(failure_goes_to_stderr_by_default, true)
     weft_executor *ex = open_kind(kind);
     capture errors;
     capture_begin(&errors);
-    int status = weft_submit_task(ex, &(weft_task){.fn = failing_task, .name = "job %s\n"}, NULL);
+    int status =
+        weft_submit_task(ex, &(weft_task){.fn = failing_task, .name = "job %s\n"}, nullptr);
     int idle = weft_await_idle(ex, PATIENCE);
     const char *text = capture_end(&errors);
     assert_ok(status);
@@ -127,14 +127,14 @@ CONTRACT(failure_goes_to_stderr_by_default, true)
 
 CONTRACT(life_cycle_hooks_run_once, kind->hooks)
 {
-    hook_log log = {0};
+    hook_log log = {};
     weft_executor *ex = open_kind_with(kind, .hooks = hooks_of(&log));
-    gate hold = {0};
+    gate hold = {};
     occupy(ex, 1, &hold);
     weft_shutdown(ex);
     assert_equal(latch_count(&log.shutdowns), 1);
     weft_shutdown(ex);
-    weft_shutdown_now(ex, NULL, NULL);
+    weft_shutdown_now(ex, nullptr, nullptr);
     assert_equal(latch_count(&log.terminations), 0);
     gate_open(&hold);
     assert_ok(weft_await_termination(ex, PATIENCE));
@@ -157,9 +157,9 @@ static int shut_down(void *ex)
 
 CONTRACT(executor_is_tidying_until_its_last_hook_returns, kind->hooks)
 {
-    gate hold = {0};
+    gate hold = {};
     weft_executor *ex = open_kind_with(kind, .hooks = {.terminated = pass_gate, .ctx = &hold});
-    assert_ok(weft_invoke(ex, idle_task, NULL));
+    assert_ok(weft_invoke(ex, idle_task, nullptr));
     helper closer;
     helper_start(&closer, shut_down, ex);
     assert_true(gate_await(&hold, 1));
@@ -174,14 +174,14 @@ CONTRACT(executor_is_tidying_until_its_last_hook_returns, kind->hooks)
 
 CONTRACT(termination_waits_for_the_shutdown_hook, kind->hooks)
 {
-    gate hold = {0};
+    gate hold = {};
     weft_executor *ex = open_kind_with(kind, .hooks = {.on_shutdown = pass_gate, .ctx = &hold});
-    assert_ok(weft_invoke(ex, idle_task, NULL));
+    assert_ok(weft_invoke(ex, idle_task, nullptr));
     helper closer;
     helper_start(&closer, shut_down, ex);
     assert_true(gate_await(&hold, 1));
-    assert_equal(weft_execute(ex, idle_task, NULL), WEFT_SHUTDOWN);
-    weft_shutdown_now(ex, NULL, NULL);
+    assert_equal(weft_execute(ex, idle_task, nullptr), WEFT_SHUTDOWN);
+    weft_shutdown_now(ex, nullptr, nullptr);
     assert_equal(weft_await_termination(ex, MOMENT), WEFT_TIMEOUT);
     assert_equal(weft_get_state(ex), WEFT_STATE_STOP);
     gate_open(&hold);
@@ -216,11 +216,11 @@ static int check_thread_name(void *prefix)
 
 CONTRACT(workers_come_from_the_thread_factory, kind->threads)
 {
-    comings_and_goings record = {0};
+    comings_and_goings record = {};
     weft_thread_factory threads = {
         .name = "mine-%d", .on_start = count_start, .on_exit = count_exit, .ctx = &record};
     weft_executor *ex = open_kind_with(kind, .threads = threads);
-    gate hold = {0};
+    gate hold = {};
     occupy(ex, kind->width, &hold);
     assert_equal(latch_count(&record.starts), kind->width);
     assert_equal(stats_of(ex).pool_size, kind->width);

@@ -85,9 +85,8 @@ static weft_executor *open_serial(const kind_options *options)
     return serial;
 }
 
-static weft_executor *open_direct(const kind_options *options)
+static weft_executor *open_direct(const kind_options *)
 {
-    (void)options;
     return weft_direct_new();
 }
 
@@ -171,7 +170,7 @@ const executor_kind kinds[] = {
 #endif
     {"fork-join", open_forkjoin, .width = 2, FULL_POOL},
     {"work-stealing", open_work_stealing, .width = 2, .queues = true, .threads = true},
-    {.name = NULL},
+    {.name = nullptr},
 };
 
 weft_executor *open_kind_as(const executor_kind *kind, kind_options options)

@@ -60,7 +60,7 @@ weft_future *start_on_kind(probe *task);
     {                                                                                              \
         test(*state);                                                                              \
     }                                                                                              \
-    __attribute__((constructor)) static void register_##test(void)                                 \
+    [[gnu::constructor]] static void register_##test(void)                                         \
     {                                                                                              \
         for (const executor_kind *kind = kinds; kind->name; kind++) {                              \
             if (condition)                                                                         \

@@ -8,7 +8,7 @@ CONTRACT(unused_executor_terminates, true)
     assert_equal(weft_get_state(ex), WEFT_STATE_RUNNING);
     terminate(ex);
     weft_shutdown(ex);
-    assert_equal(weft_shutdown_now(ex, NULL, NULL), 0);
+    assert_equal(weft_shutdown_now(ex, nullptr, nullptr), 0);
     assert_equal(weft_get_state(ex), WEFT_STATE_TERMINATED);
     assert_ok(weft_await_termination(ex, INT64_MIN));
     assert_ok(weft_await_idle(ex, 0));
@@ -18,8 +18,8 @@ CONTRACT(unused_executor_terminates, true)
 CONTRACT(shutdown_refuses_new_tasks_and_counts_them_nowhere, true)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
-    probe running = {.gate = &hold}, late = {0};
+    gate hold = {};
+    probe running = {.gate = &hold}, late = {};
     weft_future *future = start_on_kind(&running);
     weft_shutdown(ex);
     assert_equal(weft_get_state(ex), WEFT_STATE_SHUTDOWN);
@@ -42,8 +42,8 @@ CONTRACT(shutdown_refuses_new_tasks_and_counts_them_nowhere, true)
 CONTRACT(shutdown_finishes_the_queue, kind->queues)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
-    probe queued[20] = {0};
+    gate hold = {};
+    probe queued[20] = {};
     occupy(ex, kind->width, &hold);
     for (size_t i = 0; i < COUNT_OF(queued); i++)
         execute_probe(ex, &queued[i]);
@@ -67,21 +67,21 @@ static int shut_down_then_submit(void *unused)
 CONTRACT(own_task_may_shut_down_and_is_then_refused_too, true)
 {
     weft_executor *ex = open_kind(kind);
-    assert_equal(finish(submit(ex, shut_down_then_submit, NULL)), WEFT_SHUTDOWN);
+    assert_equal(finish(submit(ex, shut_down_then_submit, nullptr)), WEFT_SHUTDOWN);
     assert_ok(weft_await_termination(ex, PATIENCE));
     close_kind();
 }
 
 static int stop_own_executor(void *unused)
 {
-    weft_shutdown_now(weft_current(), NULL, unused);
+    weft_shutdown_now(weft_current(), nullptr, unused);
     return weft_sleep(WEFT_FOREVER);
 }
 
 CONTRACT(own_task_may_stop_its_executor_and_is_interrupted, true)
 {
     weft_executor *ex = open_kind(kind);
-    assert_equal(finish(submit(ex, stop_own_executor, NULL)), WEFT_INTERRUPTED);
+    assert_equal(finish(submit(ex, stop_own_executor, nullptr)), WEFT_INTERRUPTED);
     assert_ok(weft_await_termination(ex, PATIENCE));
     close_kind();
 }
@@ -89,11 +89,11 @@ CONTRACT(own_task_may_stop_its_executor_and_is_interrupted, true)
 CONTRACT(shutdown_now_interrupts_but_kills_nothing, true)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
+    gate hold = {};
     probe deaf = {.gate = &hold, .sleeps = true, .outcome = TASK_ERROR};
     weft_future *future = start_on_kind(&deaf);
     weft_shutdown(ex);
-    assert_equal(weft_shutdown_now(ex, NULL, NULL), 0);
+    assert_equal(weft_shutdown_now(ex, nullptr, nullptr), 0);
     weft_shutdown(ex);
     assert_equal(weft_await_termination(ex, MOMENT), WEFT_TIMEOUT);
     assert_equal(weft_get_state(ex), WEFT_STATE_STOP);
@@ -113,15 +113,16 @@ typedef struct {
 static bool take_one(const weft_task *task, void *a_hand_back)
 {
     hand_back *self = a_hand_back;
-    self->shown[self->count++ % COUNT_OF(self->shown)] = task->fn == probe_task ? task->arg : NULL;
+    self->shown[self->count++ % COUNT_OF(self->shown)] =
+        task->fn == probe_task ? task->arg : nullptr;
     return task->arg == self->keep;
 }
 
 CONTRACT(shutdown_now_hands_back_what_nobody_waits_for, kind->queues)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
-    probe declined = {0}, held = {0}, cancelled = {0}, taken = {0}, let_go = {0}, stage = {0};
+    gate hold = {};
+    probe declined = {}, held = {}, cancelled = {}, taken = {}, let_go = {}, stage = {};
     occupy(ex, kind->width, &hold);
     execute_probe(ex, &declined);
     weft_future *held_future = submit_probe(ex, &held);
@@ -131,7 +132,7 @@ CONTRACT(shutdown_now_hands_back_what_nobody_waits_for, kind->queues)
     weft_future_cancel(cancelled_future, false);
     weft_stage follow_on = stage_of(&stage, ex);
     follow_on.always = true;
-    assert_ok(weft_future_then(cancelled_future, &follow_on, NULL));
+    assert_ok(weft_future_then(cancelled_future, &follow_on, nullptr));
     weft_future_release(cancelled_future);
 
     hand_back seen = {.keep = &taken};
@@ -157,18 +158,18 @@ CONTRACT(shutdown_now_hands_back_what_nobody_waits_for, kind->queues)
 
 static int invoke_idle_task(void *ex)
 {
-    return weft_invoke(ex, idle_task, NULL);
+    return weft_invoke(ex, idle_task, nullptr);
 }
 
 CONTRACT(shutdown_now_frees_a_caller_whose_task_it_drops, kind->queues)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
+    gate hold = {};
     occupy(ex, kind->width, &hold);
     helper caller;
     helper_start(&caller, invoke_idle_task, ex);
     assert_eventually(stats_of(ex).queued == 1);
-    hand_back seen = {0};
+    hand_back seen = {};
     assert_equal(weft_shutdown_now(ex, take_one, &seen), 1);
     assert_equal(seen.count, 0);
     assert_equal(helper_join(&caller), WEFT_CANCELLED);
@@ -189,7 +190,7 @@ static int await_idle(void *ex)
 CONTRACT(every_waiter_is_woken, true)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
+    gate hold = {};
     probe task = {.gate = &hold};
     weft_future_release(start_on_kind(&task));
     helper for_idle[2], for_end[2];
@@ -217,7 +218,7 @@ static int nap_then_count(void *a_latch)
 CONTRACT(close_waits_for_every_task, true)
 {
     weft_executor *ex = open_kind(kind);
-    latch runs = {0};
+    latch runs = {};
     for (int i = 0; i < 8; i++)
         assert_ok(weft_execute(ex, nap_then_count, &runs));
     close_kind();
@@ -228,8 +229,8 @@ CONTRACT(detach_returns_at_once_and_the_tasks_go_on, !kind->in_caller && !kind->
 {
     int threads = thread_count();
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
-    probe running = {.gate = &hold}, next = {0};
+    gate hold = {};
+    probe running = {.gate = &hold}, next = {};
     weft_future *future = start_probe(ex, &running);
     execute_probe(ex, &next);
     detach_kind();
@@ -242,9 +243,8 @@ CONTRACT(detach_returns_at_once_and_the_tasks_go_on, !kind->in_caller && !kind->
     assert_eventually(thread_count() <= threads);
 }
 
-static int ask_for_descriptor(void *unused)
+static int ask_for_descriptor(void *)
 {
-    (void)unused;
     return weft_interrupt_fd() >= 0 ? 0 : TASK_ERROR;
 }
 
@@ -254,7 +254,7 @@ CONTRACT(close_leaves_no_thread_or_descriptor, true)
     for (int i = 0; i < RACE_ROUNDS; i++) {
         weft_executor *ex = open_kind(kind);
         for (int task = 0; task < i % 4; task++)
-            assert_ok(weft_execute(ex, ask_for_descriptor, NULL));
+            assert_ok(weft_execute(ex, ask_for_descriptor, nullptr));
         close_kind();
     }
     assert_between(descriptor_count(), 0, descriptors);

@@ -38,7 +38,7 @@ CONTRACT(submit_against_shutdown_now, true)
         weft_executor *ex = open_kind(kind);
         crowd *submitters = crowd_start(ex, (crowd_plan){.tasks_each = burst_for(kind)});
         crowd_await(submitters, round * burst_for(kind) / RACE_ROUNDS);
-        size_t dropped = weft_shutdown_now(ex, take_from_crowd, NULL);
+        size_t dropped = weft_shutdown_now(ex, take_from_crowd, nullptr);
         assert_equal(settle_accounts(ex, submitters).dropped, dropped);
         close_kind();
     }
@@ -60,7 +60,7 @@ CONTRACT(cancel_against_shutdown_now, kind->queues)
         weft_executor *ex = open_kind(kind);
         crowd *submitters = crowd_start(ex, (crowd_plan){.tasks_each = 100, .cancels = true});
         crowd_await(submitters, round * 100 / RACE_ROUNDS);
-        size_t dropped = weft_shutdown_now(ex, take_from_crowd, NULL);
+        size_t dropped = weft_shutdown_now(ex, take_from_crowd, nullptr);
         tally sum = settle_accounts(ex, submitters);
         assert_between(dropped, sum.taken, sum.dropped);
         close_kind();
@@ -100,7 +100,7 @@ CONTRACT(blocked_submit_against_cancel_and_shutdown, kind->bounded)
         crowd *submitters = crowd_start(ex, (crowd_plan){.tasks_each = 40, .cancels = round % 2});
         crowd_await(submitters, round * 80 / RACE_ROUNDS);
         if (round % 4 < 2)
-            weft_shutdown_now(ex, NULL, NULL);
+            weft_shutdown_now(ex, nullptr, nullptr);
         else
             weft_shutdown(ex);
         settle_accounts(ex, submitters);
@@ -112,11 +112,11 @@ CONTRACT(blocked_submit_against_cancel_and_shutdown, kind->bounded)
 CONTRACT(submit_against_a_worker_falling_asleep, !kind->in_caller)
 {
     weft_executor *ex = open_kind(kind);
-    latch runs = {0};
+    latch runs = {};
     for (int i = 0; i < 8 * RACE_ROUNDS; i++) {
         assert_ok(weft_execute(ex, count_task, &runs));
         assert_true(latch_await(&runs, i + 1));
-        for (weft_ns end = weft_now(NULL) + i % 64 * WEFT_MICROSECOND; weft_now(NULL) < end;)
+        for (weft_ns end = weft_now(nullptr) + i % 64 * WEFT_MICROSECOND; weft_now(nullptr) < end;)
             continue;
     }
     close_kind();

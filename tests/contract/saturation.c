@@ -57,7 +57,7 @@ CONTRACT(caller_runs_outside_the_hooks_and_counters, kind->bounded && !kind->ord
     assert_equal(finish(submit_probe(f.ex, &f.extra)), TASK_ERROR);
     assert_true(ran_here(&f.extra));
     assert_ran(&f.extra);
-    assert_ok(weft_execute(f.ex, failing_task, NULL));
+    assert_ok(weft_execute(f.ex, failing_task, nullptr));
     assert_equal(latch_count(&f.log.failures), 1);
     assert_equal(latch_count(&f.log.before), f.width);
     assert_equal(latch_count(&f.log.after), 0);
@@ -69,7 +69,7 @@ CONTRACT(discarded_task_settles_its_future, kind->bounded)
 {
     full f;
     fill(&f, kind, policy(WEFT_REJECT_DISCARD));
-    probe plain = {0};
+    probe plain = {};
     execute_probe(f.ex, &plain);
     weft_future *future = submit_probe(f.ex, &f.extra);
     assert_equal(weft_future_poll(future), WEFT_FUTURE_CANCELLED);
@@ -154,9 +154,9 @@ CONTRACT(block_gives_up_at_its_timeout, kind->bounded)
 {
     full f;
     fill(&f, kind, (weft_rejection){.policy = WEFT_REJECT_BLOCK, .block_timeout = MOMENT});
-    weft_ns start = weft_now(NULL);
+    weft_ns start = weft_now(nullptr);
     assert_equal(offer_probe(f.ex, &f.extra), WEFT_TIMEOUT);
-    assert_true(weft_now(NULL) - start >= MOMENT);
+    assert_true(weft_now(nullptr) - start >= MOMENT);
     empty(&f);
     assert_untouched(&f.extra);
 }
@@ -172,8 +172,8 @@ static int overfill_own_queue(void *a_latch)
 CONTRACT(block_never_stops_the_executors_own_worker, kind->bounded)
 {
     weft_executor *ex = open_kind_with(kind, .capacity = 2, .rejection = policy(WEFT_REJECT_BLOCK));
-    gate hold = {0};
-    latch runs = {0};
+    gate hold = {};
+    latch runs = {};
     occupy(ex, kind->width - 1, &hold);
     assert_equal(finish(submit(ex, overfill_own_queue, &runs)), kind->ordered ? WEFT_DEADLOCK : 0);
     gate_open(&hold);
@@ -192,7 +192,7 @@ CONTRACT(forward_hands_the_task_to_the_fallback, kind->bounded && !kind->ordered
     drain(fallback);
     assert_counts(fallback, .completed = 1);
     weft_close(fallback);
-    probe late = {0};
+    probe late = {};
     assert_equal(offer_probe(f.ex, &late), WEFT_SHUTDOWN);
     empty(&f);
     assert_untouched(&late);
@@ -238,7 +238,7 @@ CONTRACT(cancelled_task_holds_no_place, kind->bounded && !kind->keeps_dead)
     for (int i = 0; i < 2000; i++) {
         assert_true(weft_future_cancel(f.futures[1], false));
         weft_future_release(f.futures[1]);
-        f.futures[1] = submit(f.ex, idle_task, NULL);
+        f.futures[1] = submit(f.ex, idle_task, nullptr);
     }
     assert_equal(offer_probe(f.ex, &f.extra), WEFT_REJECTED);
     assert_counts(f.ex, .queued = 2, .active = f.width, .dropped = 2000, .rejected = 1);
@@ -250,15 +250,15 @@ CONTRACT(follow_on_work_passes_the_capacity_and_is_never_evicted, kind->bounded)
 {
     full f;
     fill(&f, kind, policy(WEFT_REJECT_DISCARD_OLDEST));
-    weft_future *settled = NULL;
-    assert_ok(weft_future_all(NULL, 0, &settled));
-    probe stage = {0}, turn = {0};
+    weft_future *settled = nullptr;
+    assert_ok(weft_future_all(nullptr, 0, &settled));
+    probe stage = {}, turn = {};
     weft_future *next = then(settled, stage_of(&stage, f.ex));
     weft_executor *serial = weft_serial_new(f.ex);
     execute_probe(serial, &turn);
     assert_equal(stats_of(f.ex).rejected_count, 0);
     for (int i = 0; i < 8; i++)
-        assert_ok(weft_execute(f.ex, idle_task, NULL));
+        assert_ok(weft_execute(f.ex, idle_task, nullptr));
     assert_untouched(&stage);
     weft_future_release(settled);
     empty(&f);

@@ -16,7 +16,7 @@ CONTRACT(new_executor_is_running_and_empty, true)
 CONTRACT(task_runs_once_and_knows_its_executor, true)
 {
     weft_executor *ex = open_kind(kind);
-    probe plain = {0}, awaited = {0};
+    probe plain = {}, awaited = {};
     execute_probe(ex, &plain);
     assert_ok(finish(submit_probe(ex, &awaited)));
     assert_ran(&plain);
@@ -56,7 +56,7 @@ CONTRACT(future_is_written_before_the_task_starts, true)
 {
     weft_executor *ex = open_kind(kind);
     for (int i = 0; i < 50; i++) {
-        weft_future *future = NULL;
+        weft_future *future = nullptr;
         assert_ok(weft_submit(ex, poll_own_future, &future, &future));
         assert_ok(finish(future));
     }
@@ -84,10 +84,10 @@ CONTRACT(plain_writes_travel_to_the_task_and_back, true)
 CONTRACT(one_task_struct_runs_once_for_each_submission, true)
 {
     weft_executor *ex = open_kind(kind);
-    latch runs = {0};
+    latch runs = {};
     weft_task task = {.fn = count_task, .arg = &runs};
     for (int i = 0; i < 100; i++)
-        assert_ok(weft_submit_task(ex, &task, NULL));
+        assert_ok(weft_submit_task(ex, &task, nullptr));
     task.fn = failing_task;
     drain(ex);
     assert_equal(latch_count(&runs), 100);
@@ -98,7 +98,7 @@ CONTRACT(one_task_struct_runs_once_for_each_submission, true)
 CONTRACT(release_waits_for_the_last_holder, true)
 {
     weft_executor *ex = open_kind(kind);
-    probe task = {0};
+    probe task = {};
     weft_future *future = submit_probe(ex, &task);
     assert_ok(finish(weft_future_retain(future)));
     close_kind();
@@ -112,7 +112,7 @@ CONTRACT(release_waits_for_the_last_holder, true)
 CONTRACT(release_waits_for_the_end_of_the_task, true)
 {
     open_kind(kind);
-    gate hold = {0};
+    gate hold = {};
     probe task = {.gate = &hold};
     weft_future_release(start_on_kind(&task));
     assert_equal(latch_count(&task.releases), 0);
@@ -126,7 +126,7 @@ CONTRACT(every_worker_can_be_busy_at_once, !kind->in_caller)
 {
     weft_executor *ex = open_kind(kind);
     for (int round = 0; round < RACE_ROUNDS; round++) {
-        gate meeting = {0};
+        gate meeting = {};
         for (int i = 0; i < kind->width; i++)
             assert_ok(weft_execute(ex, gate_task, &meeting));
         assert_true(gate_await(&meeting, kind->width));
@@ -139,8 +139,8 @@ CONTRACT(every_worker_can_be_busy_at_once, !kind->in_caller)
 CONTRACT(stuck_task_holds_up_no_other, kind->width > 1)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
-    latch runs = {0};
+    gate hold = {};
+    latch runs = {};
     for (int i = 0; i < 100; i++)
         assert_ok(i == 50 ? weft_execute(ex, gate_task, &hold)
                           : weft_execute(ex, count_task, &runs));
@@ -152,11 +152,11 @@ CONTRACT(stuck_task_holds_up_no_other, kind->width > 1)
 CONTRACT(counters_follow_a_backlog, kind->queues)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
+    gate hold = {};
     occupy(ex, kind->width, &hold);
     for (int i = 0; i < 5000; i++)
-        assert_ok(weft_execute(ex, idle_task, NULL));
-    weft_future *last = submit(ex, failing_task, NULL);
+        assert_ok(weft_execute(ex, idle_task, nullptr));
+    weft_future *last = submit(ex, failing_task, nullptr);
     assert_equal(weft_future_poll(last), WEFT_FUTURE_PENDING);
     assert_counts(ex, .queued = 5001, .active = kind->width);
     assert_equal(weft_await_idle(ex, MOMENT), WEFT_TIMEOUT);
@@ -176,7 +176,7 @@ static int extend_chain(void *a_latch)
 CONTRACT(idle_includes_tasks_that_tasks_submit, true)
 {
     weft_executor *ex = open_kind(kind);
-    latch links = {0};
+    latch links = {};
     assert_ok(weft_execute(ex, extend_chain, &links));
     drain(ex);
     assert_equal(latch_count(&links), 100);
@@ -204,7 +204,7 @@ CONTRACT(ordered_tasks_run_one_at_a_time_in_order, kind->ordered)
 {
     static step steps[5000];
     weft_executor *ex = open_kind(kind);
-    sequence order = {0};
+    sequence order = {};
     for (int i = 0; i < (int)COUNT_OF(steps); i++) {
         steps[i] = (step){&order, i};
         if (i % 3)
@@ -220,15 +220,15 @@ CONTRACT(ordered_tasks_run_one_at_a_time_in_order, kind->ordered)
 CONTRACT(bad_submission_is_refused_and_takes_nothing, true)
 {
     weft_executor *ex = open_kind(kind);
-    probe unused = {0};
+    probe unused = {};
     weft_task task = task_of(&unused);
-    task.fn = NULL;
+    task.fn = nullptr;
     weft_future *future = (weft_future *)&unused;
     assert_invalid(weft_submit_task(ex, &task, &future), "fn", "NULL");
     assert_null(future);
-    assert_invalid(weft_submit_task(ex, NULL, NULL), "task", "NULL");
-    assert_invalid(weft_submit(ex, NULL, NULL, &future), "fn", "NULL");
-    assert_invalid(weft_execute(ex, NULL, NULL), "fn", "NULL");
+    assert_invalid(weft_submit_task(ex, nullptr, nullptr), "task", "NULL");
+    assert_invalid(weft_submit(ex, nullptr, nullptr, &future), "fn", "NULL");
+    assert_invalid(weft_execute(ex, nullptr, nullptr), "fn", "NULL");
     assert_counts(ex, .queued = 0);
     close_kind();
     assert_untouched(&unused);
@@ -237,16 +237,16 @@ CONTRACT(bad_submission_is_refused_and_takes_nothing, true)
 CONTRACT(clock_is_monotonic_time, true)
 {
     weft_executor *ex = open_kind(kind);
-    weft_ns before = weft_now(NULL);
+    weft_ns before = weft_now(nullptr);
     weft_ns now = weft_now(ex);
-    assert_between(now, before, weft_now(NULL));
+    assert_between(now, before, weft_now(nullptr));
     close_kind();
 }
 
 CONTRACT(idle_executor_wakes_no_thread, !SANITIZED)
 {
     weft_executor *ex = open_kind(kind);
-    assert_ok(finish(submit(ex, idle_task, NULL)));
+    assert_ok(finish(submit(ex, idle_task, nullptr)));
     long before = 0;
     assert_eventually(
         (before = context_switches(), nap(10 * MOMENT), context_switches() == before));

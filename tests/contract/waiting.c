@@ -7,7 +7,7 @@ static int join_nested(void *a_count)
     int *left = a_count;
     if (--*left == 0)
         return 0;
-    weft_future *child = NULL;
+    weft_future *child = nullptr;
     int status = weft_submit(weft_current(), join_nested, left, &child);
     if (status == 0)
         status = weft_future_join(child);
@@ -18,7 +18,7 @@ static int join_nested(void *a_count)
 CONTRACT(worker_waiting_on_its_own_pool_does_not_starve, !kind->ordered)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
+    gate hold = {};
     occupy(ex, kind->width - 1, &hold);
     int left = 20;
     assert_ok(finish(submit(ex, join_nested, &left)));
@@ -41,7 +41,7 @@ static int wait_for_child(void *a_wait)
     submission call = {.ex = weft_current(), .task = task_of(&self->child)};
     int status = submitting_task(&call);
     if (status == 0)
-        status = weft_future_wait(call.future, self->timeout, NULL);
+        status = weft_future_wait(call.future, self->timeout, nullptr);
     self->child_had_run = latch_count(&self->child.runs) > 0;
     weft_future_release(call.future);
     return status;
@@ -60,7 +60,7 @@ CONTRACT(ordered_worker_waiting_for_a_later_task_gets_deadlock, kind->ordered)
 CONTRACT(timed_wait_neither_runs_the_task_nor_gives_deadlock, kind->queues)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
+    gate hold = {};
     occupy(ex, kind->width - 1, &hold);
     nested_wait wait = {.timeout = MOMENT};
     assert_equal(finish(submit(ex, wait_for_child, &wait)), WEFT_TIMEOUT);
@@ -73,8 +73,8 @@ CONTRACT(timed_wait_neither_runs_the_task_nor_gives_deadlock, kind->queues)
 CONTRACT(outside_waiter_does_not_run_the_task, kind->queues)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
-    probe queued = {0};
+    gate hold = {};
+    probe queued = {};
     occupy(ex, kind->width, &hold);
     weft_future *future = submit_probe(ex, &queued);
     helper waiter;
@@ -95,21 +95,19 @@ static int wait_for_self(void *a_future)
 
 CONTRACT(task_waiting_for_its_own_future_gets_deadlock, true)
 {
-    weft_future *future = NULL;
+    weft_future *future = nullptr;
     assert_ok(weft_submit(open_kind(kind), wait_for_self, &future, &future));
     assert_equal(finish(future), WEFT_DEADLOCK);
     close_kind();
 }
 
-static int await_own_idleness(void *unused)
+static int await_own_idleness(void *)
 {
-    (void)unused;
     return weft_await_idle(weft_current(), WEFT_FOREVER);
 }
 
-static int await_own_termination(void *unused)
+static int await_own_termination(void *)
 {
-    (void)unused;
     weft_shutdown(weft_current());
     return weft_await_termination(weft_current(), WEFT_FOREVER);
 }
@@ -117,8 +115,8 @@ static int await_own_termination(void *unused)
 CONTRACT(task_awaiting_its_own_executor_gets_deadlock, true)
 {
     weft_executor *ex = open_kind(kind);
-    assert_equal(finish(submit(ex, await_own_idleness, NULL)), WEFT_DEADLOCK);
-    assert_equal(finish(submit(ex, await_own_termination, NULL)), WEFT_DEADLOCK);
+    assert_equal(finish(submit(ex, await_own_idleness, nullptr)), WEFT_DEADLOCK);
+    assert_equal(finish(submit(ex, await_own_termination, nullptr)), WEFT_DEADLOCK);
     assert_ok(weft_await_termination(ex, PATIENCE));
     close_kind();
 }
@@ -130,7 +128,7 @@ CONTRACT(invoke_all_runs_every_task_and_reports_in_input_order, true)
     weft_task tasks[] = {task_of(&probes[0]), task_of(&probes[1]), task_of(&probes[2])};
     int outcomes[] = {-1, -1, -1};
     assert_equal(weft_invoke_all(ex, tasks, 3, WEFT_FOREVER, outcomes), OTHER_ERROR);
-    assert_equal(weft_invoke(ex, failing_task, NULL), TASK_ERROR);
+    assert_equal(weft_invoke(ex, failing_task, nullptr), TASK_ERROR);
     close_kind();
     for (size_t i = 0; i < COUNT_OF(probes); i++) {
         assert_equal(outcomes[i], probes[i].outcome);
@@ -156,7 +154,7 @@ static int invoke_in_every_way(void *a_latch)
     weft_task all[] = {task, task}, any[] = {{.fn = failing_task}, task};
     size_t winner = 0;
     int first = weft_invoke(weft_current(), count_task, a_latch);
-    int second = weft_invoke_all(weft_current(), all, 2, WEFT_FOREVER, NULL);
+    int second = weft_invoke_all(weft_current(), all, 2, WEFT_FOREVER, nullptr);
     int third = weft_invoke_any(weft_current(), any, 2, WEFT_FOREVER, &winner);
     return first == second && second == third ? first : OTHER_ERROR;
 }
@@ -164,8 +162,8 @@ static int invoke_in_every_way(void *a_latch)
 CONTRACT(invoking_from_the_last_free_worker_does_not_hang, true)
 {
     weft_executor *ex = open_kind(kind);
-    gate hold = {0};
-    latch runs = {0};
+    gate hold = {};
+    latch runs = {};
     occupy(ex, kind->width - 1, &hold);
     assert_equal(finish(submit(ex, invoke_in_every_way, &runs)), kind->ordered ? WEFT_DEADLOCK : 0);
     gate_open(&hold);
@@ -176,9 +174,9 @@ CONTRACT(invoking_from_the_last_free_worker_does_not_hang, true)
 CONTRACT(stage_runs_on_the_executor_that_it_names, true)
 {
     weft_executor *ex = open_kind(kind);
-    weft_future *source = NULL;
-    weft_promise *promise = weft_promise_new(NULL, NULL, &source);
-    probe early = {.outcome = TASK_ERROR}, late = {0};
+    weft_future *source = nullptr;
+    weft_promise *promise = weft_promise_new(nullptr, nullptr, &source);
+    probe early = {.outcome = TASK_ERROR}, late = {};
     weft_future *next = then(source, stage_of(&early, ex));
     weft_promise_settle(promise, 0);
     assert_equal(finish(next), TASK_ERROR);
@@ -193,9 +191,9 @@ CONTRACT(stage_runs_on_the_executor_that_it_names, true)
 
 CONTRACT(stage_for_a_closed_executor_is_dropped, true)
 {
-    weft_future *source = NULL;
-    weft_promise *promise = weft_promise_new(NULL, NULL, &source);
-    probe stage = {0};
+    weft_future *source = nullptr;
+    weft_promise *promise = weft_promise_new(nullptr, nullptr, &source);
+    probe stage = {};
     weft_future *next = then(source, stage_of(&stage, open_kind(kind)));
     weft_future_release(source);
     close_kind();
@@ -209,7 +207,7 @@ CONTRACT(serial_executor_works_on_any_target_and_outlives_it, true)
 {
     weft_executor *serial = weft_serial_new(open_kind(kind));
     assert_non_null(serial);
-    probe tasks[100] = {0}, late = {0};
+    probe tasks[100] = {}, late = {};
     for (size_t i = 0; i < COUNT_OF(tasks); i++)
         execute_probe(serial, &tasks[i]);
     close_kind();

@@ -7,7 +7,7 @@
 
 TEST(default_pool_has_a_worker_for_each_cpu_and_starts_none)
 {
-    weft_executor *pools[] = {weft_pool_new(NULL), pool_with(.name = NULL)};
+    weft_executor *pools[] = {weft_pool_new(nullptr), pool_with(.name = nullptr)};
     for (size_t i = 0; i < COUNT_OF(pools); i++) {
         weft_limits limits = limits_of(pools[i]);
         assert_equal(limits.core_size, weft_cpu_count());
@@ -50,8 +50,8 @@ TEST(task_goes_to_core_then_queue_then_extra_worker_then_policy)
     for (size_t i = 0; i < COUNT_OF(queues); i++) {
         weft_executor *pool =
             pool_with(.core_size = 2, .max_size = 3, .queue = queues[i], .queue_capacity = 1);
-        gate hold = {0};
-        probe queued = {0}, overtaking = {.gate = &hold}, refused = {0};
+        gate hold = {};
+        probe queued = {}, overtaking = {.gate = &hold}, refused = {};
         occupy(pool, 2, &hold);
         execute_probe(pool, &queued);
         assert_equal(stats_of(pool).pool_size, 2);
@@ -70,7 +70,7 @@ TEST(below_core_each_task_starts_a_worker_though_others_are_idle)
 {
     weft_executor *pool = pool_with(.core_size = 4);
     for (int i = 1; i <= 6; i++) {
-        assert_ok(weft_invoke(pool, idle_task, NULL));
+        assert_ok(weft_invoke(pool, idle_task, nullptr));
         drain(pool);
         assert_equal(stats_of(pool).pool_size, i < 4 ? i : 4);
     }
@@ -81,7 +81,7 @@ TEST(unbounded_queue_keeps_the_pool_at_core_or_one)
 {
     for (int core = 0; core <= 2; core++) {
         weft_executor *pool = pool_with(.core_size = core, .max_size = 8);
-        gate hold = {0};
+        gate hold = {};
         int workers = core ? core : 1;
         for (int i = 0; i < 20; i++)
             assert_ok(weft_execute(pool, gate_task, &hold));
@@ -98,7 +98,7 @@ TEST(grow_first_reaches_max_before_it_queues)
 {
     weft_executor *pool = pool_with(.core_size = 1, .max_size = 4, .grow_first = true);
     for (int round = 1; round <= 2; round++) {
-        gate hold = {0};
+        gate hold = {};
         for (int i = 0; i < 6; i++)
             assert_ok(weft_execute(pool, gate_task, &hold));
         assert_true(gate_await(&hold, 4));
@@ -114,8 +114,8 @@ TEST(grow_first_does_not_promise_one_idle_worker_to_two_tasks)
 {
     for (int round = 0; round < RACE_ROUNDS; round++) {
         weft_executor *pool = pool_with(.core_size = 1, .max_size = 4, .grow_first = true);
-        gate meeting = {0};
-        assert_ok(weft_invoke(pool, idle_task, NULL));
+        gate meeting = {};
+        assert_ok(weft_invoke(pool, idle_task, nullptr));
         nap(round * 10 * WEFT_MICROSECOND);
         for (int i = 0; i < 4; i++)
             assert_ok(weft_execute(pool, gate_task, &meeting));
@@ -131,7 +131,7 @@ TEST(growing_pool_prefers_an_idle_worker_to_a_new_one)
                               pool_with(.max_size = 100, .queue = WEFT_QUEUE_SYNCHRONOUS)};
     for (size_t i = 0; i < COUNT_OF(pools); i++) {
         for (int task = 0; task < 50; task++) {
-            assert_ok(weft_invoke(pools[i], idle_task, NULL));
+            assert_ok(weft_invoke(pools[i], idle_task, nullptr));
             drain(pools[i]);
         }
         assert_equal(stats_of(pools[i]).largest_pool_size, 1);
@@ -188,7 +188,7 @@ TEST(with_no_thread_a_task_is_refused_and_the_pool_recovers)
         weft_pool_config config = shapes[i];
         config.threads = rationed(&ration);
         weft_executor *pool = new_pool(config);
-        probe task = {0};
+        probe task = {};
         assert_equal(offer_probe(pool, &task), WEFT_NO_RESOURCES);
         assert_contains(weft_last_error(), "thread");
         assert_equal(weft_execute(pool, probe_task, &task), WEFT_NO_RESOURCES);
@@ -207,11 +207,11 @@ TEST(workers_that_exist_run_everything)
     atomic_int ration = 1;
     weft_executor *pool = pool_with(.core_size = 4, .max_size = 8, .queue_capacity = 10,
                                     .threads = rationed(&ration));
-    gate hold = {0};
-    probe refused = {0};
+    gate hold = {};
+    probe refused = {};
     occupy(pool, 1, &hold);
     for (int i = 0; i < 10; i++)
-        assert_ok(weft_execute(pool, idle_task, NULL));
+        assert_ok(weft_execute(pool, idle_task, nullptr));
     assert_equal(offer_probe(pool, &refused), WEFT_REJECTED);
     assert_equal(stats_of(pool).pool_size, 1);
     gate_open(&hold);
@@ -236,9 +236,9 @@ TEST(follow_on_work_that_gets_no_thread_is_not_stranded)
     atomic_int ration = 0;
     weft_executor *pool = pool_with(.core_size = 1, .threads = rationed(&ration));
     weft_executor *serial = weft_serial_new(pool);
-    weft_future *settled = NULL;
-    probe stage = {0}, task = {0};
-    assert_ok(weft_future_all(NULL, 0, &settled));
+    weft_future *settled = nullptr;
+    probe stage = {}, task = {};
+    assert_ok(weft_future_all(nullptr, 0, &settled));
     assert_equal(finish(then(settled, stage_of(&stage, pool))), WEFT_NO_RESOURCES);
     assert_dropped(&stage);
     assert_equal(offer_probe(serial, &task), WEFT_NO_RESOURCES);
@@ -261,7 +261,7 @@ static int create_now_and_then(pthread_t *thread, const pthread_attr_t *attr, vo
 TEST(submit_against_a_failing_thread_start)
 {
     for (int round = 0; round < RACE_ROUNDS; round++) {
-        latch attempts = {0};
+        latch attempts = {};
         weft_executor *pool =
             pool_with(.core_size = round % 3, .max_size = round % 3 + 1, .keep_alive = WEFT_NO_WAIT,
                       .threads = {.create = create_now_and_then, .ctx = &attempts});
@@ -278,7 +278,7 @@ TEST(submit_against_a_failing_thread_start)
 TEST(int_max_stands_for_no_limit_on_threads)
 {
     weft_executor *pool = pool_with(.max_size = INT_MAX, .queue = WEFT_QUEUE_SYNCHRONOUS);
-    gate hold = {0};
+    gate hold = {};
     occupy(pool, 3, &hold);
     assert_equal(limits_of(pool).max_size, INT_MAX);
     resize(pool, 1, INT_MAX);

@@ -23,9 +23,8 @@ TEST(version_is_three_numbers)
     assert_true(strchr(version, '.') < strrchr(version, '.'));
 }
 
-static int refuse_on_a_new_thread(void *unused)
+static int refuse_on_a_new_thread(void *)
 {
-    (void)unused;
     bool clean = weft_last_error() && weft_last_error_code() == 0;
     return clean ? weft_set_error(OTHER_ERROR, "elsewhere") : 0;
 }
@@ -34,7 +33,7 @@ TEST(last_error_belongs_to_the_thread_and_outlives_successes)
 {
     assert_equal(weft_set_error(TASK_ERROR, "%s is %d", "depth", 12), TASK_ERROR);
     helper other;
-    helper_start(&other, refuse_on_a_new_thread, NULL);
+    helper_start(&other, refuse_on_a_new_thread, nullptr);
     assert_equal(helper_join(&other), OTHER_ERROR);
     weft_close(pool_with(.core_size = 1));
     assert_string_equal(weft_last_error(), "depth is 12");
@@ -91,7 +90,7 @@ TEST(custom_queue_needs_both_callbacks)
 {
     static job_ring ring;
     weft_pool_config config = {.queue = WEFT_QUEUE_CUSTOM, .custom_queue = queue_of(&ring)};
-    config.custom_queue.pop = NULL;
+    config.custom_queue.pop = nullptr;
     assert_not_made(weft_pool_new(&config), "pop", "NULL");
 }
 
@@ -105,9 +104,9 @@ TEST(largest_limits_cost_nothing_until_used)
 {
     size_t before = heap_in_use();
     weft_executor *pool = pool_with(.core_size = 32767, .queue_capacity = SIZE_MAX);
-    assert_ok(weft_invoke(pool, idle_task, NULL));
+    assert_ok(weft_invoke(pool, idle_task, nullptr));
     resize(pool, 1, 1);
-    assert_ok(weft_invoke(pool, idle_task, NULL));
+    assert_ok(weft_invoke(pool, idle_task, nullptr));
     assert_true(heap_in_use() <= before + (1 << 20));
     weft_close(pool);
 }
@@ -118,43 +117,43 @@ TEST(null_executor_is_refused_or_ignored)
     weft_future *future = (weft_future *)&task;
     weft_limits limits = {.max_size = 1};
     int started = -1;
-    assert_invalid(weft_execute(NULL, idle_task, NULL), "ex", "NULL");
-    assert_invalid(weft_submit(NULL, idle_task, NULL, &future), "ex", "NULL");
+    assert_invalid(weft_execute(nullptr, idle_task, nullptr), "ex", "NULL");
+    assert_invalid(weft_submit(nullptr, idle_task, nullptr, &future), "ex", "NULL");
     assert_null(future);
-    assert_invalid(weft_submit_task(NULL, &task, NULL), "ex", "NULL");
-    assert_invalid(weft_invoke(NULL, idle_task, NULL), "ex", "NULL");
-    assert_invalid(weft_invoke_all(NULL, &task, 1, WEFT_FOREVER, NULL), "ex", "NULL");
-    assert_invalid(weft_invoke_any(NULL, &task, 1, WEFT_FOREVER, &(size_t){0}), "ex", "NULL");
-    assert_invalid(weft_await_idle(NULL, 0), "ex", "NULL");
-    assert_invalid(weft_await_termination(NULL, 0), "ex", "NULL");
-    assert_invalid(weft_set_rejection(NULL, &(weft_rejection){0}), "ex", "NULL");
-    assert_invalid(weft_prestart(NULL, 1, &started), "ex", "NULL");
+    assert_invalid(weft_submit_task(nullptr, &task, nullptr), "ex", "NULL");
+    assert_invalid(weft_invoke(nullptr, idle_task, nullptr), "ex", "NULL");
+    assert_invalid(weft_invoke_all(nullptr, &task, 1, WEFT_FOREVER, nullptr), "ex", "NULL");
+    assert_invalid(weft_invoke_any(nullptr, &task, 1, WEFT_FOREVER, &(size_t){}), "ex", "NULL");
+    assert_invalid(weft_await_idle(nullptr, 0), "ex", "NULL");
+    assert_invalid(weft_await_termination(nullptr, 0), "ex", "NULL");
+    assert_invalid(weft_set_rejection(nullptr, &(weft_rejection){}), "ex", "NULL");
+    assert_invalid(weft_prestart(nullptr, 1, &started), "ex", "NULL");
     assert_equal(started, 0);
-    assert_invalid(weft_get_limits(NULL, &limits), "ex", "NULL");
-    assert_invalid(weft_set_limits(NULL, &limits), "ex", "NULL");
-    assert_invalid(weft_get_stats(NULL, &(weft_stats){0}), "ex", "NULL");
-    assert_not_made(weft_serial_new(NULL), "target", "NULL");
-    assert_equal(weft_shutdown_now(NULL, NULL, NULL), 0);
-    assert_equal(weft_get_state(NULL), WEFT_STATE_TERMINATED);
-    weft_shutdown(NULL);
-    weft_detach(NULL);
-    weft_close(NULL);
+    assert_invalid(weft_get_limits(nullptr, &limits), "ex", "NULL");
+    assert_invalid(weft_set_limits(nullptr, &limits), "ex", "NULL");
+    assert_invalid(weft_get_stats(nullptr, &(weft_stats){}), "ex", "NULL");
+    assert_not_made(weft_serial_new(nullptr), "target", "NULL");
+    assert_equal(weft_shutdown_now(nullptr, nullptr, nullptr), 0);
+    assert_equal(weft_get_state(nullptr), WEFT_STATE_TERMINATED);
+    weft_shutdown(nullptr);
+    weft_detach(nullptr);
+    weft_close(nullptr);
 }
 
 TEST(bad_argument_to_a_pool_is_refused)
 {
     weft_executor *pool = pool_with(.core_size = 1);
     int started = -1;
-    assert_invalid(weft_invoke(pool, NULL, NULL), "fn", "NULL");
-    assert_invalid(weft_invoke_all(pool, NULL, 1, WEFT_FOREVER, NULL), "tasks", "NULL");
-    assert_invalid(weft_invoke_any(pool, NULL, 1, WEFT_FOREVER, &(size_t){0}), "tasks", "NULL");
-    assert_invalid(weft_invoke_all(pool, &(weft_task){0}, SIZE_MAX, WEFT_FOREVER, NULL), "count",
+    assert_invalid(weft_invoke(pool, nullptr, nullptr), "fn", "NULL");
+    assert_invalid(weft_invoke_all(pool, nullptr, 1, WEFT_FOREVER, nullptr), "tasks", "NULL");
+    assert_invalid(weft_invoke_any(pool, nullptr, 1, WEFT_FOREVER, &(size_t){}), "tasks", "NULL");
+    assert_invalid(weft_invoke_all(pool, &(weft_task){}, SIZE_MAX, WEFT_FOREVER, nullptr), "count",
                    "18446744073709551615");
     assert_invalid(weft_prestart(pool, -3, &started), "count", "-3");
     assert_equal(started, 0);
-    assert_invalid(weft_get_limits(pool, NULL), "limits", "NULL");
-    assert_invalid(weft_set_limits(pool, NULL), "limits", "NULL");
-    assert_invalid(weft_get_stats(pool, NULL), "stats", "NULL");
+    assert_invalid(weft_get_limits(pool, nullptr), "limits", "NULL");
+    assert_invalid(weft_set_limits(pool, nullptr), "limits", "NULL");
+    assert_invalid(weft_get_stats(pool, nullptr), "stats", "NULL");
     assert_invalid(weft_set_rejection(pool, &(weft_rejection){.policy = (weft_reject_policy)77}),
                    "policy", "77");
     assert_counts(pool, .queued = 0);
@@ -163,41 +162,41 @@ TEST(bad_argument_to_a_pool_is_refused)
 
 TEST(null_future_is_refused_or_ignored)
 {
-    assert_invalid(weft_future_wait(NULL, 0, NULL), "future", "NULL");
-    assert_invalid(weft_future_join(NULL), "future", "NULL");
-    assert_equal(weft_future_poll(NULL), WEFT_FUTURE_FAILED);
-    assert_false(weft_future_cancel(NULL, true));
-    assert_null(weft_future_arg(NULL));
-    assert_null(weft_future_retain(NULL));
-    weft_future_release(NULL);
-    weft_promise_on_cancel(NULL, NULL, NULL);
-    weft_promise_settle(NULL, 0);
-    weft_completions_free(NULL);
+    assert_invalid(weft_future_wait(nullptr, 0, nullptr), "future", "NULL");
+    assert_invalid(weft_future_join(nullptr), "future", "NULL");
+    assert_equal(weft_future_poll(nullptr), WEFT_FUTURE_FAILED);
+    assert_false(weft_future_cancel(nullptr, true));
+    assert_null(weft_future_arg(nullptr));
+    assert_null(weft_future_retain(nullptr));
+    weft_future_release(nullptr);
+    weft_promise_on_cancel(nullptr, nullptr, nullptr);
+    weft_promise_settle(nullptr, 0);
+    weft_completions_free(nullptr);
 }
 
 TEST(bad_composition_is_refused_and_takes_nothing)
 {
-    probe unused = {0};
-    weft_stage stage = stage_of(&unused, NULL);
-    weft_future *inputs[2] = {NULL, NULL}, *out = (weft_future *)&unused;
+    probe unused = {};
+    weft_stage stage = stage_of(&unused, nullptr);
+    weft_future *inputs[2] = {nullptr, nullptr}, *out = (weft_future *)&unused;
     weft_completions *set = weft_completions_new();
-    assert_ok(weft_future_all(NULL, 0, &inputs[0]));
+    assert_ok(weft_future_all(nullptr, 0, &inputs[0]));
 
-    assert_invalid(weft_future_then(NULL, &stage, &out), "source", "NULL");
+    assert_invalid(weft_future_then(nullptr, &stage, &out), "source", "NULL");
     assert_null(out);
-    assert_invalid(weft_future_then(inputs[0], NULL, &out), "stage", "NULL");
-    stage.fn = NULL;
+    assert_invalid(weft_future_then(inputs[0], nullptr, &out), "stage", "NULL");
+    stage.fn = nullptr;
     assert_invalid(weft_future_then(inputs[0], &stage, &out), "fn", "NULL");
-    assert_invalid(weft_future_all(NULL, 1, &out), "futures", "NULL");
+    assert_invalid(weft_future_all(nullptr, 1, &out), "futures", "NULL");
     assert_invalid(weft_future_all(inputs, 2, &out), "futures[1]", "NULL");
     assert_invalid(weft_future_any(inputs, 2, &out), "futures[1]", "NULL");
     assert_invalid(weft_future_all(inputs, SIZE_MAX, &out), "count", "18446744073709551615");
-    assert_invalid(weft_future_all(inputs, 1, NULL), "all", "NULL");
-    assert_invalid(weft_future_any(inputs, 1, NULL), "any", "NULL");
-    assert_invalid(weft_completions_add(NULL, inputs[0]), "set", "NULL");
-    assert_invalid(weft_completions_add(set, NULL), "future", "NULL");
-    assert_invalid(weft_completions_take(NULL, 0, &out), "set", "NULL");
-    assert_invalid(weft_completions_take(set, 0, NULL), "future", "NULL");
+    assert_invalid(weft_future_all(inputs, 1, nullptr), "all", "NULL");
+    assert_invalid(weft_future_any(inputs, 1, nullptr), "any", "NULL");
+    assert_invalid(weft_completions_add(nullptr, inputs[0]), "set", "NULL");
+    assert_invalid(weft_completions_add(set, nullptr), "future", "NULL");
+    assert_invalid(weft_completions_take(nullptr, 0, &out), "set", "NULL");
+    assert_invalid(weft_completions_take(set, 0, nullptr), "future", "NULL");
 
     weft_completions_free(set);
     weft_future_release(inputs[0]);
@@ -212,7 +211,7 @@ TEST(serial_executors_nest_up_to_their_limit)
         assert_non_null(chain[i] = weft_serial_new(chain[i - 1]));
     assert_not_made(weft_serial_new(chain[LIMIT]), "target", "1000");
 
-    assert_equal(weft_invoke(chain[LIMIT], failing_task, NULL), TASK_ERROR);
+    assert_equal(weft_invoke(chain[LIMIT], failing_task, nullptr), TASK_ERROR);
     for (int i = 0; i <= LIMIT; i++)
         weft_close(chain[i]);
 }

@@ -141,14 +141,13 @@ static size_t size_at(size_t stall)
 }
 
 /* Swaps its own blocks for those of other threads: in order, scattered, and at last for none. */
-static int trade(void *unused)
+static int trade(void *)
 {
-    (void)unused;
     int spoilt = 0;
     for (int round = 4; round >= 0; round--) {
         for (size_t i = 0; i < BLOCKS; i++) {
             size_t stall = round % 2 ? scattered(i) : i, size = size_at(stall);
-            void *theirs = weft__exchange(&market[stall], round ? take(size) : NULL, acq_rel);
+            void *theirs = weft__exchange(&market[stall], round ? take(size) : nullptr, acq_rel);
             spoilt += theirs ? give(theirs, size) : 0;
         }
     }
@@ -159,7 +158,7 @@ TEST(threads_that_trade_blocks_leave_no_page_behind)
 {
     helper threads[THREADS];
     for (int i = 0; i < THREADS; i++)
-        helper_start(&threads[i], trade, NULL);
+        helper_start(&threads[i], trade, nullptr);
     for (int i = 0; i < THREADS; i++)
         assert_ok(helper_join(&threads[i]));
     assert_equal(pages, 0);
@@ -167,9 +166,8 @@ TEST(threads_that_trade_blocks_leave_no_page_behind)
 
 static pthread_key_t late_key;
 
-static void use_a_block(void *unused)
+static void use_a_block(void *)
 {
-    (void)unused;
     give(take(WEFT__LEAST_BLOCK), WEFT__LEAST_BLOCK);
 }
 

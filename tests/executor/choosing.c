@@ -19,9 +19,9 @@ static int queue_work(const choice *self, weft_future **future)
 {
     weft_executor *ex = weft_current();
     if (self->way != STAGE)
-        return weft_submit(self->way == SERIAL ? self->serial : ex, idle_task, NULL, future);
-    weft_future *source = NULL;
-    int error = weft_submit(ex, idle_task, NULL, &source);
+        return weft_submit(self->way == SERIAL ? self->serial : ex, idle_task, nullptr, future);
+    weft_future *source = nullptr;
+    int error = weft_submit(ex, idle_task, nullptr, &source);
     if (!error)
         error = weft_future_then(source, &(weft_stage){.fn = pass, .run_on = ex}, future);
     weft_future_release(source);
@@ -30,7 +30,7 @@ static int queue_work(const choice *self, weft_future **future)
 
 static int await_either(const choice *self, weft_future *const futures[2])
 {
-    weft_future *first = NULL;
+    weft_future *first = nullptr;
     weft_completions *set = weft_completions_new();
     int error = self->completions
                     ? weft_completions_add(set, futures[0]) | weft_completions_add(set, futures[1])
@@ -46,7 +46,7 @@ static int await_either(const choice *self, weft_future *const futures[2])
 
 static int choose(void *a_choice)
 {
-    weft_future *futures[2] = {0};
+    weft_future *futures[2] = {};
     int error = queue_work(a_choice, &futures[0]);
     if (!error)
         error = queue_work(a_choice, &futures[1]);
@@ -77,36 +77,35 @@ TEST(choosing_between_tasks_queued_behind_oneself_is_a_deadlock)
     check_every_choice(true, WEFT_DEADLOCK);
 }
 
-static int choose_own(void *unused)
+static int choose_own(void *)
 {
-    (void)unused;
     return choose(&(choice){.way = PLAIN});
 }
 
 TEST(idle_colleague_does_not_hide_a_serial_tasks_deadlock)
 {
     weft_executor *pool = pool_with(.core_size = 2), *serial = weft_serial_new(pool);
-    gate both = {0};
+    gate both = {};
     occupy(pool, 2, &both);
     gate_open(&both);
     drain(pool);
-    assert_equal(finish(submit(serial, choose_own, NULL)), WEFT_DEADLOCK);
+    assert_equal(finish(submit(serial, choose_own, nullptr)), WEFT_DEADLOCK);
     weft_close(serial);
     weft_close(pool);
 }
 
 static int await_pair(void *futures)
 {
-    return await_either(&(choice){0}, futures);
+    return await_either(&(choice){}, futures);
 }
 
 TEST(stuck_serial_executor_does_not_hold_up_a_choice)
 {
     weft_executor *pool = pool_with(.core_size = 2), *serial = weft_serial_new(pool);
-    gate hold = {0};
+    gate hold = {};
     occupy(serial, 1, &hold);
-    weft_future *futures[2] = {submit(serial, idle_task, NULL)};
-    weft_promise *promise = weft_promise_new(NULL, NULL, &futures[1]);
+    weft_future *futures[2] = {submit(serial, idle_task, nullptr)};
+    weft_promise *promise = weft_promise_new(nullptr, nullptr, &futures[1]);
     weft_future *chooser = submit(pool, await_pair, futures);
     nap(10 * MOMENT);
     weft_promise_settle(promise, TASK_ERROR);
@@ -118,12 +117,11 @@ TEST(stuck_serial_executor_does_not_hold_up_a_choice)
     weft_future_release(futures[1]);
 }
 
-static int choose_a_chain(void *unused)
+static int choose_a_chain(void *)
 {
-    (void)unused;
-    weft_future *tail = NULL;
-    int error = weft_submit(weft_current(), idle_task, NULL, &tail);
-    for (int i = 0; !error && i < (SANITIZED ? 5000 : 200000); i++) {
+    weft_future *tail = nullptr;
+    int error = weft_submit(weft_current(), idle_task, nullptr, &tail);
+    for (int i = 0; !error && i < (SANITIZED ? 5000 : 200'000); i++) {
         weft_future *source = tail;
         error =
             weft_future_then(source, &(weft_stage){.fn = pass, .run_on = weft_current()}, &tail);
@@ -139,6 +137,6 @@ static int choose_a_chain(void *unused)
 TEST(only_worker_runs_a_long_chain_that_it_is_choosing)
 {
     weft_executor *pool = pool_with(.core_size = 1);
-    assert_ok(finish(submit(pool, choose_a_chain, NULL)));
+    assert_ok(finish(submit(pool, choose_a_chain, nullptr)));
     weft_close(pool);
 }

@@ -3,7 +3,7 @@
 
 static void assert_takes(weft_completions *set, weft_future *expected)
 {
-    weft_future *taken = NULL;
+    weft_future *taken = nullptr;
     assert_ok(weft_completions_take(set, 0, &taken));
     assert_ptr_equal(taken, expected);
     weft_future_release(taken);
@@ -12,7 +12,7 @@ static void assert_takes(weft_completions *set, weft_future *expected)
 TEST(completions_come_once_each_in_the_order_of_settling)
 {
     weft_completions *set = weft_completions_new();
-    weft_future *taken = NULL;
+    weft_future *taken = nullptr;
     pending p[3];
     promise_each(p, 3);
     weft_promise_settle(p[1].promise, 0);
@@ -33,9 +33,9 @@ TEST(cancelled_task_completes_without_waiting_for_a_worker)
 {
     weft_executor *pool = pool_with(.core_size = 1);
     weft_completions *set = weft_completions_new();
-    gate hold = {0};
+    gate hold = {};
     occupy(pool, 1, &hold);
-    weft_future *future = submit(pool, idle_task, NULL);
+    weft_future *future = submit(pool, idle_task, nullptr);
     assert_ok(weft_completions_add(set, future));
     weft_future_cancel(future, false);
     assert_takes(set, future);
@@ -65,7 +65,7 @@ static int take_a_share(void *set)
 {
     int status = 0;
     for (int i = 0; i < TAKES_EACH && status == 0; i++) {
-        weft_future *taken = NULL;
+        weft_future *taken = nullptr;
         status = weft_completions_take(set, WEFT_FOREVER, &taken);
         weft_future_release(taken);
     }
@@ -81,7 +81,7 @@ static void add_tasks(weft_completions *set, weft_executor *pool, int count, lat
 {
     for (int i = 0; i < count; i++) {
         submission call = {
-            pool, {.fn = idle_task, .arg = releases, .release = count_release}, NULL};
+            pool, {.fn = idle_task, .arg = releases, .release = count_release}, nullptr};
         assert_ok(submitting_task(&call));
         assert_ok(weft_completions_add(set, call.future));
         weft_future_release(call.future);
@@ -92,7 +92,7 @@ TEST(settling_against_taking_and_freeing)
 {
     weft_executor *pool = pool_with(.core_size = 2);
     weft_completions *set = weft_completions_new();
-    latch releases = {0};
+    latch releases = {};
     helper takers[3];
     for (size_t i = 0; i < COUNT_OF(takers); i++)
         helper_start(&takers[i], take_a_share, set);
@@ -111,7 +111,7 @@ TEST(settling_against_taking_and_freeing)
 
 static int take_at_once(weft_future *source, void *a_set)
 {
-    weft_future *taken = NULL;
+    weft_future *taken = nullptr;
     int error = weft_completions_take(a_set, 0, &taken);
     weft_future_release(taken);
     return error ? error : taken != source;
@@ -122,9 +122,9 @@ TEST(set_has_a_future_as_soon_as_anyone_can_see_it_settled)
     for (int cancels = 0; cancels < 2; cancels++) {
         weft_completions *set = weft_completions_new();
         pending p;
-        probe middle = {0};
+        probe middle = {};
         promise_each(&p, 1);
-        weft_future *watched = then(p.future, stage_of(&middle, NULL));
+        weft_future *watched = then(p.future, stage_of(&middle, nullptr));
         weft_future *earlier =
             then(watched, (weft_stage){.fn = take_at_once, .arg = set, .always = true});
         assert_ok(weft_completions_add(set, watched));
@@ -141,20 +141,19 @@ TEST(set_has_a_future_as_soon_as_anyone_can_see_it_settled)
 enum { LINGERING = 50000 };
 
 /* It would take minutes if each take looked at every promise first. */
-static int take_tasks_from_among_promises(void *unused)
+static int take_tasks_from_among_promises(void *)
 {
-    (void)unused;
     static weft_promise *promises[LINGERING];
     weft_completions *set = weft_completions_new();
-    weft_future *future = NULL;
+    weft_future *future = nullptr;
     int status = 0;
     for (int i = 0; i < LINGERING; i++) {
-        promises[i] = weft_promise_new(NULL, NULL, &future);
+        promises[i] = weft_promise_new(nullptr, nullptr, &future);
         status |= weft_completions_add(set, future);
         weft_future_release(future);
     }
     for (int i = 0; i < LINGERING; i++) {
-        status |= weft_submit(weft_current(), idle_task, NULL, &future);
+        status |= weft_submit(weft_current(), idle_task, nullptr, &future);
         status |= weft_completions_add(set, future);
         weft_future_release(future);
         status |= weft_completions_take(set, WEFT_FOREVER, &future);
@@ -169,6 +168,6 @@ static int take_tasks_from_among_promises(void *unused)
 TEST(futures_that_linger_in_a_set_do_not_slow_a_workers_takes)
 {
     weft_executor *pool = pool_with(.core_size = 1);
-    assert_ok(finish(submit(pool, take_tasks_from_among_promises, NULL)));
+    assert_ok(finish(submit(pool, take_tasks_from_among_promises, nullptr)));
     weft_close(pool);
 }

@@ -62,7 +62,7 @@ static int quota_among(const fixture *files)
     return cpus;
 }
 
-#define quota_with(...) quota_among((const fixture[]){__VA_ARGS__, {0}})
+#define quota_with(...) quota_among((const fixture[]){__VA_ARGS__, {}})
 
 static int v2_quota(const char *text)
 {
@@ -120,9 +120,8 @@ TEST(container_sees_only_its_own_subtree)
     assert_equal(quota_with({MOUNTS, mounts}, {GROUPS, "0::/pod/boxes\n"}, limit), NO_QUOTA);
 }
 
-static int count_on_one_cpu(void *unused)
+static int count_on_one_cpu(void *)
 {
-    (void)unused;
     cpu_set_t one;
     CPU_ZERO(&one);
     CPU_SET((size_t)sched_getcpu(), &one);
@@ -136,7 +135,7 @@ TEST(cpu_count_is_the_smaller_of_affinity_and_quota)
     int affinity = CPU_COUNT(&allowed), quota = weft__cgroup_cpus("");
     assert_equal(weft_cpu_count(), quota < affinity ? quota : affinity);
     helper pinned;
-    helper_start(&pinned, count_on_one_cpu, NULL);
+    helper_start(&pinned, count_on_one_cpu, nullptr);
     assert_equal(helper_join(&pinned), 1);
 }
 

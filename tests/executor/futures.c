@@ -4,13 +4,13 @@
 TEST(every_waiter_gets_the_outcome_as_often_as_it_asks)
 {
     weft_executor *pool = pool_with(.core_size = 1);
-    gate hold = {0};
+    gate hold = {};
     probe task = {.gate = &hold, .outcome = TASK_ERROR};
     weft_future *future = start_probe(pool, &task);
     helper waiters[6];
     for (size_t i = 0; i < COUNT_OF(waiters); i++)
         helper_start(&waiters[i], waiting_task, future);
-    assert_equal(weft_future_wait(future, MOMENT, NULL), WEFT_TIMEOUT);
+    assert_equal(weft_future_wait(future, MOMENT, nullptr), WEFT_TIMEOUT);
     gate_open(&hold);
     for (size_t i = 0; i < COUNT_OF(waiters); i++)
         assert_equal(helper_join(&waiters[i]), TASK_ERROR);
@@ -24,13 +24,13 @@ TEST(every_waiter_gets_the_outcome_as_often_as_it_asks)
 TEST(timeout_of_zero_or_less_polls_and_a_longer_one_is_never_early)
 {
     static const weft_ns timeouts[] = {0, -1, INT64_MIN, 1, 50 * WEFT_MICROSECOND, MOMENT};
-    weft_future *future = NULL;
-    weft_promise *promise = weft_promise_new(NULL, NULL, &future);
+    weft_future *future = nullptr;
+    weft_promise *promise = weft_promise_new(nullptr, nullptr, &future);
     int outcome = OTHER_ERROR;
     for (size_t i = 0; i < COUNT_OF(timeouts); i++) {
-        weft_ns start = weft_now(NULL);
+        weft_ns start = weft_now(nullptr);
         assert_equal(weft_future_wait(future, timeouts[i], &outcome), WEFT_TIMEOUT);
-        assert_true(weft_now(NULL) - start >= timeouts[i]);
+        assert_true(weft_now(nullptr) - start >= timeouts[i]);
     }
     assert_equal(outcome, OTHER_ERROR);
     weft_promise_settle(promise, 0);
@@ -40,20 +40,20 @@ TEST(timeout_of_zero_or_less_polls_and_a_longer_one_is_never_early)
     weft_future_release(future);
 }
 
-static int sleep_a_moment(void *unused)
+static int sleep_a_moment(void *)
 {
-    (void)unused;
     return weft_sleep(MOMENT);
 }
 
 TEST(huge_timeout_does_not_wrap_around)
 {
     weft_executor *pool = pool_with(.core_size = 1);
-    weft_future *future = submit(pool, sleep_a_moment, NULL);
-    assert_ok(weft_future_wait(future, WEFT_FOREVER - 1, NULL));
+    weft_future *future = submit(pool, sleep_a_moment, nullptr);
+    assert_ok(weft_future_wait(future, WEFT_FOREVER - 1, nullptr));
     weft_future_release(future);
-    assert_ok(weft_invoke_all(pool, &(weft_task){.fn = sleep_a_moment}, 1, WEFT_FOREVER - 1, NULL));
-    assert_ok(weft_execute(pool, sleep_a_moment, NULL));
+    assert_ok(
+        weft_invoke_all(pool, &(weft_task){.fn = sleep_a_moment}, 1, WEFT_FOREVER - 1, nullptr));
+    assert_ok(weft_execute(pool, sleep_a_moment, nullptr));
     weft_shutdown(pool);
     assert_ok(weft_await_termination(pool, WEFT_FOREVER - 1));
     weft_close(pool);
@@ -73,9 +73,9 @@ TEST(state_tells_a_cancellation_from_a_task_that_returns_that_code)
 TEST(cancel_wakes_those_who_wait_for_a_queued_task)
 {
     weft_executor *pool = pool_with(.core_size = 1);
-    gate hold = {0};
+    gate hold = {};
     occupy(pool, 1, &hold);
-    weft_future *future = submit(pool, idle_task, NULL);
+    weft_future *future = submit(pool, idle_task, nullptr);
     helper waiter;
     helper_start(&waiter, waiting_task, future);
     nap(MOMENT);
@@ -89,8 +89,8 @@ TEST(cancel_wakes_those_who_wait_for_a_queued_task)
 TEST(cancelled_task_is_released_without_waiting_for_a_worker)
 {
     weft_executor *pool = pool_with(.core_size = 1);
-    gate hold = {0};
-    probe task = {0};
+    gate hold = {};
+    probe task = {};
     occupy(pool, 1, &hold);
     weft_future *future = submit_probe(pool, &task);
     assert_true(weft_future_cancel(future, false));
@@ -103,12 +103,12 @@ TEST(cancelled_task_is_released_without_waiting_for_a_worker)
 TEST(worker_of_another_pool_waits_and_does_not_run_the_task)
 {
     weft_executor *busy = pool_with(.core_size = 1), *other = pool_with(.ordered = true);
-    gate hold = {0};
-    probe task = {0};
+    gate hold = {};
+    probe task = {};
     occupy(busy, 1, &hold);
     weft_future *queued = submit_probe(busy, &task);
     weft_future *waiter = submit(other, waiting_task, queued);
-    assert_equal(weft_future_wait(waiter, MOMENT, NULL), WEFT_TIMEOUT);
+    assert_equal(weft_future_wait(waiter, MOMENT, nullptr), WEFT_TIMEOUT);
     gate_open(&hold);
     assert_ok(finish(waiter));
     assert_ptr_equal(task.current, busy);
@@ -119,7 +119,7 @@ TEST(worker_of_another_pool_waits_and_does_not_run_the_task)
 
 static int fan_out_and_join(void *a_latch)
 {
-    weft_future *children[8] = {NULL};
+    weft_future *children[8] = {nullptr};
     int status = 0;
     for (size_t i = 0; i < COUNT_OF(children) && status == 0; i++)
         status = weft_submit(weft_current(), count_task, a_latch, &children[i]);
@@ -132,8 +132,8 @@ static int fan_out_and_join(void *a_latch)
 
 TEST(task_that_its_waiter_ran_leaves_the_queue_and_meets_the_hooks)
 {
-    hook_log log = {0};
-    latch runs = {0};
+    hook_log log = {};
+    latch runs = {};
     weft_executor *pool = pool_with(.core_size = 1, .queue_capacity = 8, .hooks = hooks_of(&log));
     for (int i = 0; i < 3; i++)
         assert_ok(weft_invoke(pool, fan_out_and_join, &runs));
@@ -145,7 +145,7 @@ TEST(task_that_its_waiter_ran_leaves_the_queue_and_meets_the_hooks)
 
 TEST(waiter_against_worker_for_the_same_task)
 {
-    latch runs = {0};
+    latch runs = {};
     weft_executor *pool = pool_with(.core_size = 3);
     for (int i = 0; i < 500; i++) {
         assert_ok(weft_execute(pool, fan_out_and_join, &runs));
@@ -167,7 +167,7 @@ TEST(cancel_against_the_close_of_its_pool)
 {
     for (int round = 0; round < 4 * RACE_ROUNDS; round++) {
         weft_executor *pool = pool_with(.core_size = 1);
-        probe task = {0};
+        probe task = {};
         weft_future *future = submit_probe(pool, &task);
         helper canceller;
         helper_start(&canceller, cancel_future, future);
@@ -189,7 +189,7 @@ static int descend(void *a_depth)
 TEST(deep_recursion_does_not_run_a_bystander_on_top_of_itself)
 {
     weft_executor *pool = pool_with(.core_size = 1, .threads.stack_size = 512 << 10);
-    gate hold = {0};
+    gate hold = {};
     occupy(pool, 1, &hold);
     weft_future *root = submit(pool, descend, &(int){17});
     weft_future *bystander = submit(pool, waiting_task, root);

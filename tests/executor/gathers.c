@@ -5,7 +5,7 @@ TEST(all_waits_for_every_input_and_reports_in_input_order)
 {
     pending p[3];
     promise_each(p, 3);
-    weft_future *all = NULL;
+    weft_future *all = nullptr;
     weft_promise_settle(p[2].promise, OTHER_ERROR);
     weft_future *inputs[] = {p[0].future, p[1].future, p[2].future, p[0].future};
     assert_ok(weft_future_all(inputs, 4, &all));
@@ -18,8 +18,8 @@ TEST(all_waits_for_every_input_and_reports_in_input_order)
 
 TEST(all_of_nothing_succeeds_and_any_of_nothing_is_invalid)
 {
-    weft_future *all = NULL, *any = NULL;
-    assert_ok(weft_future_all(NULL, 0, &all));
+    weft_future *all = nullptr, *any = nullptr;
+    assert_ok(weft_future_all(nullptr, 0, &all));
     assert_equal(weft_future_poll(all), WEFT_FUTURE_SUCCEEDED);
     assert_invalid(weft_future_any(&all, 0, &any), "count", "0");
     weft_future_release(all);
@@ -29,7 +29,8 @@ TEST(any_copies_the_first_to_settle_and_lets_go_of_the_rest)
 {
     pending p[3];
     promise_each(p, 3);
-    weft_future *any = NULL, *again = NULL, *inputs[] = {p[0].future, p[1].future, p[2].future};
+    weft_future *any = nullptr, *again = nullptr,
+                *inputs[] = {p[0].future, p[1].future, p[2].future};
     assert_ok(weft_future_any(inputs, 3, &any));
     weft_promise_settle(p[1].promise, TASK_ERROR);
     assert_ok(weft_future_any(inputs, 3, &again));
@@ -51,11 +52,11 @@ TEST(worker_that_waits_for_any_is_woken_by_whichever_settles)
     weft_executor *pool = pool_with(.core_size = 1);
     for (size_t first = 0; first < 2; first++) {
         pending p[2];
-        weft_future *any = NULL;
+        weft_future *any = nullptr;
         promise_each(p, 2);
         assert_ok(weft_future_any((weft_future *[]){p[0].future, p[1].future}, 2, &any));
         weft_future *waiter = submit(pool, waiting_task, any);
-        assert_equal(weft_future_wait(waiter, MOMENT, NULL), WEFT_TIMEOUT);
+        assert_equal(weft_future_wait(waiter, MOMENT, nullptr), WEFT_TIMEOUT);
         weft_promise_settle(p[first].promise, TASK_ERROR);
         assert_equal(finish(waiter), TASK_ERROR);
         weft_promise_settle(p[1 - first].promise, 0);
@@ -68,7 +69,7 @@ TEST(worker_that_waits_for_any_is_woken_by_whichever_settles)
 TEST(any_is_cancelled_if_the_first_to_settle_was)
 {
     pending p;
-    weft_future *any = NULL;
+    weft_future *any = nullptr;
     promise_each(&p, 1);
     assert_ok(weft_future_any(&p.future, 1, &any));
     weft_future_cancel(p.future, false);
@@ -100,13 +101,13 @@ TEST(combining_against_settling_and_cancelling)
 {
     weft_executor *pool = pool_with(.core_size = 2);
     for (int i = 0; i < 40 * RACE_ROUNDS; i++) {
-        probe tasks[3] = {0}, stage = {0};
+        probe tasks[3] = {}, stage = {};
         weft_future *inputs[3], *derived[3];
         for (size_t n = 0; n < 3; n++)
             inputs[n] = submit_probe(pool, &tasks[n]);
         assert_ok(weft_future_all(inputs, 3, &derived[0]));
         assert_ok(weft_future_any(inputs, 3, &derived[1]));
-        derived[2] = then(inputs[2], stage_of(&stage, i % 2 ? pool : NULL));
+        derived[2] = then(inputs[2], stage_of(&stage, i % 2 ? pool : nullptr));
         for (int n = 0; n < 3; n++) {
             weft_future_release(inputs[n]);
             bool cancelled = i % 4 == n && weft_future_cancel(derived[n], true);

@@ -22,14 +22,14 @@ static int wait_for_descriptor(void)
 
 static int wait_once(endless *self)
 {
-    weft_future *taken = NULL;
+    weft_future *taken = nullptr;
     switch (self->which) {
     case 0:
         return weft_sleep(WEFT_DAY);
     case 1:
-        return weft_future_wait(self->pending, WEFT_FOREVER, NULL);
+        return weft_future_wait(self->pending, WEFT_FOREVER, nullptr);
     case 2:
-        return weft_future_wait(self->pending, WEFT_DAY, NULL);
+        return weft_future_wait(self->pending, WEFT_DAY, nullptr);
     case 3:
         return weft_await_idle(self->busy, WEFT_FOREVER);
     case 4:
@@ -37,10 +37,9 @@ static int wait_once(endless *self)
     case 5:
         return weft_completions_take(self->empty, WEFT_FOREVER, &taken);
     case 6:
-        return weft_invoke(self->busy, idle_task, NULL);
+        return weft_invoke(self->busy, idle_task, nullptr);
     case 7:
-        return weft_invoke_any(self->busy, &(weft_task){.fn = idle_task}, 1, WEFT_DAY,
-                               &(size_t){0});
+        return weft_invoke_any(self->busy, &(weft_task){.fn = idle_task}, 1, WEFT_DAY, &(size_t){});
     default:
         return wait_for_descriptor();
     }
@@ -56,10 +55,10 @@ static int wait_twice(void *an_endless)
 
 TEST(interrupt_ends_each_wait_and_no_wait_clears_it)
 {
-    gate hold = {0};
+    gate hold = {};
     endless waits = {.busy = pool_with(.core_size = 1), .empty = weft_completions_new()};
     occupy(waits.busy, 1, &hold);
-    waits.pending = submit(waits.busy, idle_task, NULL);
+    waits.pending = submit(waits.busy, idle_task, nullptr);
     for (int round = 0; round < 4 * ENDLESS_WAITS; round++) {
         weft_executor *pool = pool_with(.core_size = 1);
         waits.which = round % ENDLESS_WAITS;
@@ -67,7 +66,7 @@ TEST(interrupt_ends_each_wait_and_no_wait_clears_it)
         assert_true(latch_await(&waits.started, round + 1));
         if (round < ENDLESS_WAITS)
             nap(MOMENT);
-        weft_shutdown_now(pool, NULL, NULL);
+        weft_shutdown_now(pool, nullptr, nullptr);
         assert_equal(finish(waiter), WEFT_INTERRUPTED);
         weft_close(pool);
     }
@@ -87,12 +86,12 @@ static int join_then_wait(void *a_future)
 TEST(join_and_a_settled_future_are_deaf_to_interruption)
 {
     weft_executor *pool = pool_with(.core_size = 1);
-    weft_future *future = NULL;
-    weft_promise *promise = weft_promise_new(NULL, NULL, &future);
+    weft_future *future = nullptr;
+    weft_promise *promise = weft_promise_new(nullptr, nullptr, &future);
     weft_future *joiner = submit(pool, join_then_wait, future);
     assert_eventually(weft_future_poll(joiner) == WEFT_FUTURE_RUNNING);
-    weft_shutdown_now(pool, NULL, NULL);
-    assert_equal(weft_future_wait(joiner, MOMENT, NULL), WEFT_TIMEOUT);
+    weft_shutdown_now(pool, nullptr, nullptr);
+    assert_equal(weft_future_wait(joiner, MOMENT, nullptr), WEFT_TIMEOUT);
     weft_promise_settle(promise, TASK_ERROR);
     assert_equal(finish(joiner), TASK_ERROR);
     weft_future_release(future);
@@ -108,14 +107,14 @@ static int close_executor(void *ex)
 TEST(interrupted_close_drops_the_queue_but_waits_for_the_running_task)
 {
     weft_executor *closed = pool_with(.core_size = 1), *closers = pool_with(.core_size = 1);
-    gate hold = {0};
+    gate hold = {};
     occupy(closed, 1, &hold);
-    weft_future *queued = submit(closed, idle_task, NULL);
+    weft_future *queued = submit(closed, idle_task, nullptr);
     weft_future *closer = submit(closers, close_executor, closed);
     assert_eventually(weft_future_poll(closer) == WEFT_FUTURE_RUNNING);
-    weft_shutdown_now(closers, NULL, NULL);
+    weft_shutdown_now(closers, nullptr, nullptr);
     assert_equal(finish(queued), WEFT_CANCELLED);
-    assert_equal(weft_future_wait(closer, MOMENT, NULL), WEFT_TIMEOUT);
+    assert_equal(weft_future_wait(closer, MOMENT, nullptr), WEFT_TIMEOUT);
     gate_open(&hold);
     assert_equal(finish(closer), WEFT_INTERRUPTED);
     weft_close(closers);
@@ -144,12 +143,12 @@ TEST(task_that_starts_during_shutdown_now_is_interrupted)
 {
     for (int round = 0; round < 8 * RACE_ROUNDS; round++) {
         weft_executor *pool = pool_with(.core_size = 2);
-        latch started = {0};
+        latch started = {};
         if (round % 2)
-            assert_ok(weft_prestart(pool, 2, NULL));
+            assert_ok(weft_prestart(pool, 2, nullptr));
         for (int i = 0; i < 3; i++)
             assert_ok(weft_execute(pool, sleep_for_ever, &started));
-        size_t dropped = weft_shutdown_now(pool, NULL, NULL);
+        size_t dropped = weft_shutdown_now(pool, nullptr, nullptr);
         assert_ok(weft_await_termination(pool, PATIENCE));
         assert_equal(latch_count(&started) + (int)dropped, 3);
         weft_close(pool);
@@ -160,9 +159,9 @@ TEST(cancel_against_the_start_of_a_sleep)
 {
     weft_executor *pool = pool_with(.core_size = 1);
     for (int i = 0; i < 40 * RACE_ROUNDS; i++) {
-        latch started = {0};
+        latch started = {};
         weft_future *future = submit(pool, sleep_for_ever, &started);
-        (void)weft_future_wait(future, i % 32 * 100, NULL);
+        (void)weft_future_wait(future, i % 32 * 100, nullptr);
         assert_true(weft_future_cancel(future, true));
         assert_equal(finish(future), WEFT_CANCELLED);
     }

@@ -43,9 +43,9 @@ enum { STAGE, ALL, ANY, SET, LISTENER_KINDS };
 /* Gives the listener's future, or NULL for the set. */
 static weft_future *listen_to(weft_future *source, int kind, probe *stage, weft_completions *set)
 {
-    weft_future *listener = NULL;
+    weft_future *listener = nullptr;
     if (kind == STAGE)
-        listener = then(source, stage_of(stage, NULL));
+        listener = then(source, stage_of(stage, nullptr));
     else if (kind == SET)
         assert_ok(weft_completions_add(set, source));
     else
@@ -56,7 +56,7 @@ static weft_future *listen_to(weft_future *source, int kind, probe *stage, weft_
 static void fail_link(weft_executor *run_on, bool is_long, int kind, bool listener_leaves)
 {
     chain links;
-    probe stage = {0};
+    probe stage = {};
     weft_completions *set = weft_completions_new();
     lay_chain(&links, run_on, is_long, TASK_ERROR);
     weft_future *listener = listen_to(links.tail, kind, &stage, set);
@@ -97,7 +97,7 @@ TEST(failure_of_a_link_is_reported_only_if_its_listener_has_left)
     weft_executor *pool = pool_with(.core_size = 1);
     for (int kind = 0; kind < LISTENER_KINDS; kind++)
         for (int variant = 0; variant < 8; variant++)
-            fail_link(variant & 1 ? pool : NULL, variant & 2, kind, variant & 4);
+            fail_link(variant & 1 ? pool : nullptr, variant & 2, kind, variant & 4);
     weft_close(pool);
 }
 
@@ -106,7 +106,7 @@ TEST(cancelled_all_lets_go_of_its_inputs_while_a_link_runs)
     chain links;
     pending early;
     weft_future *all;
-    lay_chain(&links, NULL, false, 0);
+    lay_chain(&links, nullptr, false, 0);
     promise_each(&early, 1);
     assert_ok(weft_future_all((weft_future *[]){early.future, links.tail}, 2, &all));
     weft_promise_settle(early.promise, 0);
@@ -123,11 +123,11 @@ TEST(cancelled_all_lets_go_of_its_inputs_while_a_link_runs)
 TEST(link_is_released_without_the_busy_pool_of_a_cancelled_stage)
 {
     weft_executor *pool = pool_with(.core_size = 1);
-    gate busy = {0};
+    gate busy = {};
     occupy(pool, 1, &busy);
     chain links;
-    probe stage = {0};
-    lay_chain(&links, NULL, false, 0);
+    probe stage = {};
+    lay_chain(&links, nullptr, false, 0);
     weft_future *next = then(links.tail, stage_of(&stage, pool));
     run_to_gate(&links);
 
@@ -156,11 +156,11 @@ TEST(failure_passes_down_links_to_one_that_always_runs)
         probe stages[LENGTH] = {[FAILING].outcome = TASK_ERROR};
         int seen = 0;
         weft_future *end;
-        weft_promise *head = weft_promise_new(NULL, NULL, &end);
+        weft_promise *head = weft_promise_new(nullptr, nullptr, &end);
         for (int i = 0; i < LENGTH; i++) {
-            weft_stage stage = stage_of(&stages[i], pooled ? pool : NULL);
+            weft_stage stage = stage_of(&stages[i], pooled ? pool : nullptr);
             if (i == RECOVERING)
-                stage = (weft_stage){outcome_of_source, &seen, NULL, stage.run_on, true};
+                stage = (weft_stage){outcome_of_source, &seen, nullptr, stage.run_on, true};
             weft_future *source = end;
             end = then(source, stage);
             weft_future_release(source);

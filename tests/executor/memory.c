@@ -3,8 +3,8 @@
 #include "support/support.h"
 
 enum {
-    BURST = SANITIZED ? 5000 : 100000,
-    CHAIN = SANITIZED ? 20000 : 1000000,
+    BURST = SANITIZED ? 5000 : 100'000,
+    CHAIN = SANITIZED ? 20000 : 1'000'000,
     SMALL_STACK = 64 << 10,
     KEPT = 256 << 10 /* what an executor may keep at hand for the next burst */
 };
@@ -22,11 +22,11 @@ TEST(queued_task_is_small_and_its_memory_goes_back)
     weft_executor *executors[] = {pool, pool_with(.core_size = 1, .queue = WEFT_QUEUE_PRIORITY),
                                   weft_serial_new(pool)};
     for (size_t i = 0; i < COUNT_OF(executors); i++) {
-        gate hold = {0};
+        gate hold = {};
         occupy(executors[i], 1, &hold);
         size_t before = heap_in_use();
         for (int task = 0; task < BURST; task++)
-            assert_ok(weft_execute(executors[i], idle_task, NULL));
+            assert_ok(weft_execute(executors[i], idle_task, nullptr));
         if (executors[i] == pool)
             assert_grew_at_most(before, 32 * BURST);
         gate_open(&hold);
@@ -40,15 +40,15 @@ TEST(queued_task_is_small_and_its_memory_goes_back)
 /* The newest segment would keep glibc from handing any of the burst's memory to the kernel. */
 static void assert_keeps_nothing_of_a_burst(weft_executor *pool)
 {
-    gate hold = {0};
+    gate hold = {};
     occupy(pool, 1, &hold);
     size_t before = heap_in_use();
     for (int task = 0; task < BURST; task++)
-        assert_ok(weft_execute(pool, idle_task, NULL));
+        assert_ok(weft_execute(pool, idle_task, nullptr));
     gate_open(&hold);
     drain(pool);
     assert_eventually(growth_since(before) <= 16 << 10);
-    assert_ok(finish(submit(pool, idle_task, NULL)));
+    assert_ok(finish(submit(pool, idle_task, nullptr)));
     weft_close(pool);
 }
 
@@ -68,7 +68,7 @@ TEST(future_is_small_and_its_memory_goes_back)
     weft_executor *pool = pool_with(.core_size = 1);
     size_t before = heap_in_use();
     for (int i = 0; i < BURST; i++)
-        futures[i] = submit(pool, idle_task, NULL);
+        futures[i] = submit(pool, idle_task, nullptr);
     drain(pool);
     assert_grew_at_most(before, 96 * BURST + KEPT);
     for (int i = 0; i < BURST; i++)
@@ -86,13 +86,13 @@ TEST(cancelled_tasks_do_not_pile_up_behind_a_stuck_worker)
         pool_with(.core_size = 1, .queue_capacity = 8, .queue = WEFT_QUEUE_PRIORITY),
         weft_serial_new(pool)};
     for (size_t i = 0; i < COUNT_OF(executors); i++) {
-        gate hold = {0};
+        gate hold = {};
         set_capacity(executors[i], 8);
         occupy(executors[i], 1, &hold);
-        assert_ok(weft_execute(executors[i], idle_task, NULL));
+        assert_ok(weft_execute(executors[i], idle_task, nullptr));
         size_t before = heap_in_use();
         for (int task = 0; task < BURST; task++) {
-            weft_future *future = submit(executors[i], idle_task, NULL);
+            weft_future *future = submit(executors[i], idle_task, nullptr);
             weft_future_cancel(future, false);
             weft_future_release(future);
         }
@@ -103,16 +103,15 @@ TEST(cancelled_tasks_do_not_pile_up_behind_a_stuck_worker)
     weft_close(pool);
 }
 
-static int do_nothing(weft_future *source, void *unused)
+static int do_nothing(weft_future *, void *unused)
 {
-    (void)source;
     return idle_task(unused);
 }
 
 static weft_future *queue_stage(weft_executor *run_on)
 {
-    weft_future *source = NULL, *stage = NULL;
-    weft_promise_settle(weft_promise_new(NULL, NULL, &source), 0);
+    weft_future *source = nullptr, *stage = nullptr;
+    weft_promise_settle(weft_promise_new(nullptr, nullptr, &source), 0);
     (void)weft_future_then(source, &(weft_stage){.fn = do_nothing, .run_on = run_on}, &stage);
     weft_future_release(source);
     return stage;
@@ -123,9 +122,9 @@ TEST(cancelled_stages_do_not_pile_up_behind_a_stuck_worker)
     weft_executor *pool = pool_with(.core_size = 1);
     weft_executor *executors[] = {pool_with(.core_size = 1),
                                   pool_with(.core_size = 1, .queue = WEFT_QUEUE_PRIORITY),
-                                  weft_executors_scheduled(1, NULL), weft_serial_new(pool)};
+                                  weft_executors_scheduled(1, nullptr), weft_serial_new(pool)};
     for (size_t i = 0; i < COUNT_OF(executors); i++) {
-        gate hold = {0};
+        gate hold = {};
         occupy(executors[i], 1, &hold);
         weft_future *kept = queue_stage(executors[i]);
         size_t before = heap_in_use();
@@ -157,7 +156,7 @@ static int join_stages(void *a_heap_size)
 TEST(stages_that_their_waiter_runs_do_not_pile_up)
 {
     weft_executor *pool = pool_with(.core_size = 1);
-    assert_ok(weft_invoke(pool, idle_task, NULL));
+    assert_ok(weft_invoke(pool, idle_task, nullptr));
     size_t before = heap_in_use(), after = 0;
     assert_ok(weft_invoke(pool, join_stages, &after));
     assert_true(after <= before + KEPT);
@@ -171,7 +170,7 @@ TEST(idle_serial_executor_is_small)
     size_t before = heap_in_use();
     for (int i = 0; i < BURST; i++) {
         serials[i] = weft_serial_new(pool);
-        assert_ok(weft_execute(serials[i], idle_task, NULL));
+        assert_ok(weft_execute(serials[i], idle_task, nullptr));
     }
     drain(pool);
     assert_grew_at_most(before, 256 * BURST + KEPT);
@@ -181,21 +180,20 @@ TEST(idle_serial_executor_is_small)
     weft_close(pool);
 }
 
-static int count_stage(weft_future *source, void *a_latch)
+static int count_stage(weft_future *, void *a_latch)
 {
-    (void)source;
     return count_task(a_latch);
 }
 
 TEST(long_lived_future_keeps_nothing_of_those_that_came_and_went)
 {
     weft_future *inputs[2];
-    weft_promise *lasting = weft_promise_new(NULL, NULL, &inputs[0]);
-    latch runs = {0};
+    weft_promise *lasting = weft_promise_new(nullptr, nullptr, &inputs[0]);
+    latch runs = {};
     size_t before = heap_in_use();
     for (int i = 0; i < BURST; i++) {
-        weft_future *any = NULL, *all = NULL;
-        weft_promise *brief = weft_promise_new(NULL, NULL, &inputs[1]);
+        weft_future *any = nullptr, *all = nullptr;
+        weft_promise *brief = weft_promise_new(nullptr, nullptr, &inputs[1]);
         weft_future *stage = then(inputs[0], (weft_stage){.fn = count_stage, .arg = &runs});
         weft_completions *set = weft_completions_new();
         assert_ok(weft_completions_add(set, inputs[0]));
@@ -237,10 +235,10 @@ static int add_link(chain *self, weft_future *tail, weft_future **next)
 static int build_and_settle(void *a_chain)
 {
     chain *self = a_chain;
-    weft_future *tail = NULL;
-    weft_promise *head = weft_promise_new(NULL, NULL, &tail);
+    weft_future *tail = nullptr;
+    weft_promise *head = weft_promise_new(nullptr, nullptr, &tail);
     for (int i = 0; i < self->length; i++) {
-        weft_future *next = NULL;
+        weft_future *next = nullptr;
         if (add_link(self, tail, &next) != 0)
             return OTHER_ERROR;
         weft_future_release(tail);
@@ -295,9 +293,8 @@ TEST(no_kind_of_chain_recurses)
 }
 
 /* The user's own callbacks can make a chain too: each settles or releases the next future. */
-static int settle_next(weft_future *source, void *a_promise)
+static int settle_next(weft_future *, void *a_promise)
 {
-    (void)source;
     weft_promise_settle(a_promise, 0);
     return 0;
 }
@@ -307,15 +304,14 @@ static void release_next(void *a_future)
     weft_future_release(a_future);
 }
 
-static int chain_by_callbacks(void *unused)
+static int chain_by_callbacks(void *)
 {
-    (void)unused;
-    weft_future *last = NULL, *held = NULL;
-    weft_promise *first = weft_promise_new(NULL, NULL, &last);
+    weft_future *last = nullptr, *held = nullptr;
+    weft_promise *first = weft_promise_new(nullptr, nullptr, &last);
     for (int i = 0; i < BURST; i++) {
-        weft_future *source = NULL;
-        weft_promise *earlier = weft_promise_new(NULL, NULL, &source);
-        (void)weft_future_then(source, &(weft_stage){.fn = settle_next, .arg = first}, NULL);
+        weft_future *source = nullptr;
+        weft_promise *earlier = weft_promise_new(nullptr, nullptr, &source);
+        (void)weft_future_then(source, &(weft_stage){.fn = settle_next, .arg = first}, nullptr);
         weft_future_release(source);
         first = earlier;
         weft_future *former = held;
@@ -323,14 +319,14 @@ static int chain_by_callbacks(void *unused)
     }
     weft_future_release(held);
     weft_promise_settle(first, 0);
-    int status = weft_future_wait(last, 0, NULL);
+    int status = weft_future_wait(last, 0, nullptr);
     weft_future_release(last);
     return status;
 }
 
 TEST(chain_of_callbacks_does_not_recurse)
 {
-    assert_ok(on_small_stack(chain_by_callbacks, NULL));
+    assert_ok(on_small_stack(chain_by_callbacks, nullptr));
 }
 
 TEST(workers_that_come_and_go_leave_nothing_behind)
@@ -338,7 +334,7 @@ TEST(workers_that_come_and_go_leave_nothing_behind)
     weft_executor *pool = pool_with(.max_size = 1, .keep_alive = WEFT_NO_WAIT);
     size_t before = 0;
     for (int i = 0; i < 8 * RACE_ROUNDS; i++) {
-        assert_ok(finish(submit(pool, idle_task, NULL)));
+        assert_ok(finish(submit(pool, idle_task, nullptr)));
         assert_eventually(stats_of(pool).pool_size == 0);
         if (i == RACE_ROUNDS)
             before = heap_in_use();

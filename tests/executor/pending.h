@@ -14,7 +14,7 @@ typedef struct {
 static inline void promise_each(pending *all, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        all[i] = (pending){0};
+        all[i] = (pending){};
         all[i].promise = weft_promise_new(&all[i].arg, probe_release, &all[i].future);
         assert_non_null(all[i].promise);
     }

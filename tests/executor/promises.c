@@ -35,7 +35,7 @@ TEST(cancel_fixes_a_promises_outcome_and_tells_its_owner_once)
 {
     for (int told_late = 0; told_late < 2; told_late++) {
         pending p;
-        latch told = {0};
+        latch told = {};
         promise_each(&p, 1);
         if (!told_late)
             weft_promise_on_cancel(p.promise, count_call, &told);
@@ -43,7 +43,7 @@ TEST(cancel_fixes_a_promises_outcome_and_tells_its_owner_once)
         assert_false(weft_future_cancel(p.future, true));
         if (told_late)
             weft_promise_on_cancel(p.promise, count_call, &told);
-        assert_equal(weft_future_wait(p.future, 0, NULL), WEFT_TIMEOUT);
+        assert_equal(weft_future_wait(p.future, 0, nullptr), WEFT_TIMEOUT);
         weft_promise_settle(p.promise, TASK_ERROR);
         assert_equal(weft_future_poll(p.future), WEFT_FUTURE_CANCELLED);
         assert_equal(weft_future_join(p.future), WEFT_CANCELLED);
@@ -72,13 +72,13 @@ TEST(settle_against_cancel_and_attach)
     weft_executor *pool = pool_with(.core_size = 1);
     for (int i = 0; i < 100 * RACE_ROUNDS; i++) {
         pending p;
-        latch told = {0};
-        probe stage = {0};
+        latch told = {};
+        probe stage = {};
         promise_each(&p, 1);
         weft_promise_on_cancel(p.promise, count_call, &told);
         assert_ok(weft_execute(pool, settle_promise, p.promise));
-        (void)weft_future_wait(p.future, i % 16 * 50, NULL);
-        weft_future *next = then(p.future, stage_of(&stage, NULL));
+        (void)weft_future_wait(p.future, i % 16 * 50, nullptr);
+        weft_future *next = then(p.future, stage_of(&stage, nullptr));
         bool cancelled = weft_future_cancel(p.future, false);
         assert_equal(finish(next), cancelled ? WEFT_CANCELLED : 0);
         assert_between(latch_count(&told), 0, cancelled);

@@ -55,16 +55,15 @@ static size_t next_victim(void)
     return index;
 }
 
-static int wait_in_stage(weft_future *source, void *number)
+static int wait_in_stage(weft_future *, void *number)
 {
-    (void)source;
     return wait_for_leave(number);
 }
 
 static void add_stage(int number)
 {
     weft_future *source;
-    weft_promise_settle(weft_promise_new(NULL, NULL, &source), 0);
+    weft_promise_settle(weft_promise_new(nullptr, nullptr, &source), 0);
     weft_stage stage = {.fn = wait_in_stage, .arg = (void *)(intptr_t)number, .run_on = model.pool};
     model.queued[model.count++] = (entry){number, 0, then(source, stage), true};
     model.stages++;
@@ -73,7 +72,7 @@ static void add_stage(int number)
 
 static void add_task(int number)
 {
-    entry added = {number, (int)pick((size_t)model.priorities) - 1, NULL, false};
+    entry added = {number, (int)pick((size_t)model.priorities) - 1, nullptr, false};
     weft_task task = {
         .fn = wait_for_leave, .arg = (void *)(intptr_t)number, .priority = added.priority};
     if (added.priority == 0 && pick(2))
@@ -115,7 +114,7 @@ static void compare_with_model(weft_queue_kind queue, int priorities)
     model.capacity = MOST_QUEUED;
     model.pool = pool_with(.core_size = 1, .queue = queue, .queue_capacity = model.capacity,
                            .rejection.policy = WEFT_REJECT_DISCARD_OLDEST);
-    assert_ok(weft_execute(model.pool, wait_for_leave, NULL));
+    assert_ok(weft_execute(model.pool, wait_for_leave, nullptr));
     assert_true(latch_await(&model.started, 1));
 
     for (int step = 1; step <= STEPS; step++) {
@@ -150,5 +149,5 @@ TEST(priority_queue_agrees_with_a_model)
 {
     compare_with_model(WEFT_QUEUE_PRIORITY, 2);
     compare_with_model(WEFT_QUEUE_PRIORITY, 9);
-    compare_with_model(WEFT_QUEUE_PRIORITY, 100000);
+    compare_with_model(WEFT_QUEUE_PRIORITY, 100'000);
 }

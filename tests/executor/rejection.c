@@ -5,7 +5,7 @@ static weft_executor *full_pool(weft_rejection rejection, gate *hold)
 {
     weft_executor *pool = pool_with(.core_size = 1, .queue_capacity = 1, .rejection = rejection);
     occupy(pool, 1, hold);
-    assert_ok(weft_execute(pool, idle_task, NULL));
+    assert_ok(weft_execute(pool, idle_task, nullptr));
     return pool;
 }
 
@@ -27,20 +27,20 @@ static int offer_as(weft_executor *pool, probe *task, int policy)
 {
     weft_task marked = task_of(task);
     marked.priority = policy;
-    return weft_submit_task(pool, &marked, NULL);
+    return weft_submit_task(pool, &marked, nullptr);
 }
 
 TEST(choose_picks_the_policy_for_each_task)
 {
-    gate hold = {0};
-    latch asked = {0};
+    gate hold = {};
+    latch asked = {};
     weft_executor *fallback = weft_direct_new();
     weft_executor *pool = full_pool((weft_rejection){.choose = choose_by_priority,
                                                      .ctx = &asked,
                                                      .block_timeout = WEFT_NO_WAIT,
                                                      .fallback = fallback},
                                     &hold);
-    probe refused = {0}, by_caller = {0}, discarded = {0}, evicting = {0}, forwarded = {0};
+    probe refused = {}, by_caller = {}, discarded = {}, evicting = {}, forwarded = {};
     assert_equal(latch_count(&asked), 0);
     assert_equal(offer_as(pool, &refused, WEFT_REJECT_ABORT), WEFT_REJECTED);
     assert_equal(offer_as(pool, &refused, WEFT_REJECT_BLOCK), WEFT_TIMEOUT);
@@ -63,13 +63,13 @@ TEST(choose_picks_the_policy_for_each_task)
 
 TEST(choice_that_cannot_be_applied_refuses_the_task)
 {
-    gate hold = {0};
-    latch asked = {0};
-    probe task = {0};
+    gate hold = {};
+    latch asked = {};
+    probe task = {};
     weft_executor *pool = pool_with(.ordered = true, .queue_capacity = 1,
                                     .rejection = {.choose = choose_by_priority, .ctx = &asked});
     occupy(pool, 1, &hold);
-    assert_ok(weft_execute(pool, idle_task, NULL));
+    assert_ok(weft_execute(pool, idle_task, nullptr));
     assert_invalid(offer_as(pool, &task, 99), "99");
     assert_true(offer_as(pool, &task, WEFT_REJECT_CALLER_RUNS) != 0);
     assert_true(offer_as(pool, &task, WEFT_REJECT_FORWARD) != 0);
@@ -83,23 +83,23 @@ TEST(choice_that_cannot_be_applied_refuses_the_task)
 
 TEST(policy_can_be_swapped_while_running)
 {
-    gate hold = {0};
-    probe task = {0};
+    gate hold = {};
+    probe task = {};
     weft_executor *pool = full_pool((weft_rejection){.policy = WEFT_REJECT_ABORT}, &hold);
     assert_ok(weft_set_rejection(pool, &(weft_rejection){.policy = WEFT_REJECT_CALLER_RUNS}));
     assert_invalid(weft_set_rejection(pool, &(weft_rejection){.policy = WEFT_REJECT_FORWARD}),
                    "fallback");
     assert_ok(offer_probe(pool, &task));
     assert_true(ran_here(&task));
-    assert_ok(weft_set_rejection(pool, NULL));
+    assert_ok(weft_set_rejection(pool, nullptr));
     assert_equal(offer_probe(pool, &task), WEFT_REJECTED);
     empty(pool, &hold);
 }
 
 TEST(forwarding_makes_one_hop_and_applies_the_fallbacks_policy)
 {
-    gate hold = {0};
-    probe task = {0};
+    gate hold = {};
+    probe task = {};
     weft_executor *second = full_pool((weft_rejection){.policy = WEFT_REJECT_ABORT}, &hold);
     weft_executor *first =
         full_pool((weft_rejection){.policy = WEFT_REJECT_FORWARD, .fallback = second}, &hold);
@@ -121,8 +121,8 @@ TEST(forwarding_makes_one_hop_and_applies_the_fallbacks_policy)
 
 TEST(forwarded_task_is_cancelled_where_it_waits)
 {
-    gate hold = {0};
-    probe task = {0};
+    gate hold = {};
+    probe task = {};
     weft_executor *fallback = pool_with(.core_size = 1);
     occupy(fallback, 1, &hold);
     weft_executor *pool =
@@ -139,14 +139,14 @@ TEST(forwarded_task_is_cancelled_where_it_waits)
 
 TEST(interrupt_frees_a_blocked_submitter)
 {
-    gate hold = {0};
-    probe task = {0};
+    gate hold = {};
+    probe task = {};
     weft_executor *pool = full_pool((weft_rejection){.policy = WEFT_REJECT_BLOCK}, &hold);
     weft_executor *producers = pool_with(.core_size = 1);
     submission call = {.ex = pool, .task = task_of(&task)};
     weft_future *producer = submit(producers, submitting_task, &call);
     assert_eventually(stats_of(pool).rejected_count == 1);
-    weft_shutdown_now(producers, NULL, NULL);
+    weft_shutdown_now(producers, nullptr, nullptr);
     assert_equal(finish(producer), WEFT_INTERRUPTED);
     weft_close(producers);
     empty(pool, &hold);
@@ -156,7 +156,7 @@ TEST(interrupt_frees_a_blocked_submitter)
 TEST(raising_a_limit_lets_every_blocked_submitter_in)
 {
     for (int by_size = 0; by_size < 2; by_size++) {
-        gate hold = {0};
+        gate hold = {};
         weft_executor *pool = full_pool(
             (weft_rejection){.policy = WEFT_REJECT_BLOCK, .block_timeout = WEFT_FOREVER}, &hold);
         helper submitters[3];
@@ -182,12 +182,12 @@ TEST(refused_thread_gets_in_once_the_capacity_is_raised)
 {
     static const size_t capacities[] = {2, 0, SIZE_MAX};
     for (size_t i = 0; i < COUNT_OF(capacities); i++) {
-        gate hold = {0};
-        weft_executor *pool = full_pool((weft_rejection){0}, &hold);
-        assert_equal(weft_execute(pool, idle_task, NULL), WEFT_REJECTED);
-        assert_equal(weft_execute(pool, idle_task, NULL), WEFT_REJECTED);
+        gate hold = {};
+        weft_executor *pool = full_pool((weft_rejection){}, &hold);
+        assert_equal(weft_execute(pool, idle_task, nullptr), WEFT_REJECTED);
+        assert_equal(weft_execute(pool, idle_task, nullptr), WEFT_REJECTED);
         set_capacity(pool, capacities[i]);
-        assert_ok(weft_execute(pool, idle_task, NULL));
+        assert_ok(weft_execute(pool, idle_task, nullptr));
         assert_counts(pool, .queued = 2, .active = 1, .rejected = 2);
         empty(pool, &hold);
     }
@@ -195,7 +195,7 @@ TEST(refused_thread_gets_in_once_the_capacity_is_raised)
 
 TEST(detach_frees_a_blocked_submitter)
 {
-    gate hold = {0};
+    gate hold = {};
     weft_executor *pool = full_pool((weft_rejection){.policy = WEFT_REJECT_BLOCK}, &hold);
     submission call = {.ex = pool, .task.fn = idle_task};
     helper submitter;
@@ -208,7 +208,7 @@ TEST(detach_frees_a_blocked_submitter)
 
 TEST(task_run_by_its_caller_can_be_interrupted)
 {
-    gate hold = {0};
+    gate hold = {};
     probe sleeper = {.sleeps = true};
     weft_executor *pool = full_pool((weft_rejection){.policy = WEFT_REJECT_CALLER_RUNS}, &hold);
     submission call = {.ex = pool, .task = task_of(&sleeper)};
@@ -237,10 +237,8 @@ TEST(submit_against_swapping_and_closing_the_fallback)
     weft_close(pool);
 }
 
-static weft_reject_policy shut_down_and_choose(weft_executor *ex, const weft_task *task,
-                                               void *a_gate)
+static weft_reject_policy shut_down_and_choose(weft_executor *ex, const weft_task *, void *a_gate)
 {
-    (void)task;
     weft_shutdown(ex);
     gate_open(a_gate);
     assert_eventually(stats_of(ex).pool_size == 0);
@@ -251,11 +249,11 @@ static weft_reject_policy shut_down_and_choose(weft_executor *ex, const weft_tas
 
 TEST(neither_a_choice_nor_a_callers_run_outlasts_the_executor)
 {
-    gate busy = {0};
+    gate busy = {};
     weft_executor *pool = pool_with(.core_size = 1, .queue = WEFT_QUEUE_SYNCHRONOUS,
                                     .rejection = {.choose = shut_down_and_choose, .ctx = &busy});
     occupy(pool, 1, &busy);
-    probe late = {0};
+    probe late = {};
     assert_equal(offer_probe(pool, &late), WEFT_SHUTDOWN);
     weft_close(pool);
     assert_untouched(&late);

@@ -11,7 +11,7 @@
 /* Makes the pool have that many workers at once, then leaves them idle. */
 static void swell(weft_executor *pool, int workers)
 {
-    gate hold = {0};
+    gate hold = {};
     occupy(pool, workers, &hold);
     gate_open(&hold);
     drain(pool);
@@ -49,10 +49,10 @@ TEST(workers_that_time_out_together_stop_exactly_at_core)
 TEST(worker_does_not_time_out_early)
 {
     weft_executor *pool = pool_with(.max_size = 1, .keep_alive = 10 * MOMENT);
-    weft_ns start = weft_now(NULL);
-    assert_ok(weft_invoke(pool, idle_task, NULL));
+    weft_ns start = weft_now(nullptr);
+    assert_ok(weft_invoke(pool, idle_task, nullptr));
     assert_eventually(stats_of(pool).pool_size == 0);
-    assert_true(weft_now(NULL) - start >= 10 * MOMENT);
+    assert_true(weft_now(nullptr) - start >= 10 * MOMENT);
     weft_close(pool);
 }
 
@@ -101,25 +101,24 @@ TEST(trickle_of_work_does_not_keep_every_worker_alive)
     weft_executor *pool =
         pool_with(.core_size = 1, .max_size = 16, .grow_first = true, .keep_alive = 20 * MOMENT);
     swell(pool, 16);
-    poller patience = {0};
+    poller patience = {};
     while (stats_of(pool).pool_size > 4) {
         for (int i = 0; i < 16; i++)
-            assert_ok(weft_invoke(pool, idle_task, NULL));
+            assert_ok(weft_invoke(pool, idle_task, nullptr));
         assert_true(poller_pause(&patience));
     }
     weft_close(pool);
 }
 
-static void count_start(int number, void *starts)
+static void count_start(int, void *starts)
 {
-    (void)number;
     latch_signal(starts);
 }
 
 TEST(last_worker_stays_while_work_is_queued)
 {
-    latch starts = {0};
-    gate hold = {0};
+    latch starts = {};
+    gate hold = {};
     weft_executor *pool = pool_with(.max_size = 1, .keep_alive = WEFT_NO_WAIT,
                                     .threads = {.on_start = count_start, .ctx = &starts});
     queue_at(pool, 1000, &hold);
@@ -132,7 +131,7 @@ TEST(last_worker_stays_while_work_is_queued)
 
 TEST(raising_core_starts_workers_for_the_backlog_only)
 {
-    gate hold = {0};
+    gate hold = {};
     weft_executor *pool = pool_with(.core_size = 1, .max_size = 10);
     occupy(pool, 1, &hold);
     queue_at(pool, 4, &hold);
@@ -149,7 +148,7 @@ TEST(raising_core_starts_workers_for_the_backlog_only)
 
 TEST(raising_max_matters_at_the_next_task_that_the_queue_refuses)
 {
-    gate hold = {0};
+    gate hold = {};
     weft_executor *pool = pool_with(.core_size = 1, .queue_capacity = 2);
     occupy(pool, 1, &hold);
     queue_at(pool, 2, &hold);
@@ -176,7 +175,7 @@ TEST(lowering_either_size_retires_idle_workers_without_a_keep_alive)
 TEST(lowering_either_size_retires_busy_workers_despite_a_backlog)
 {
     for (int max_size = 1; max_size <= 4; max_size += 3) {
-        gate first = {0}, second = {0};
+        gate first = {}, second = {};
         probe running = {.gate = &first};
         weft_executor *pool = pool_with(.core_size = 4, .keep_alive = WEFT_HOUR);
         weft_future *future = start_probe(pool, &running);
@@ -197,7 +196,7 @@ TEST(lowering_either_size_retires_busy_workers_despite_a_backlog)
 
 TEST(core_of_zero_leaves_one_worker_for_the_backlog)
 {
-    gate hold = {0};
+    gate hold = {};
     weft_executor *pool = pool_with(.core_size = 2);
     queue_at(pool, 50, &hold);
     resize(pool, 0, 2);
@@ -209,9 +208,8 @@ TEST(core_of_zero_leaves_one_worker_for_the_backlog)
     weft_close(pool);
 }
 
-static int shrink_own_pool(void *unused)
+static int shrink_own_pool(void *)
 {
-    (void)unused;
     int status = weft_set_limits(weft_current(), &(weft_limits){.max_size = 1});
     return status == 0 && weft_interrupted() ? TASK_ERROR : status;
 }
@@ -220,7 +218,7 @@ TEST(task_may_resize_its_own_pool)
 {
     weft_executor *pool = pool_with(.core_size = 3);
     swell(pool, 3);
-    assert_ok(weft_invoke(pool, shrink_own_pool, NULL));
+    assert_ok(weft_invoke(pool, shrink_own_pool, nullptr));
     assert_settles_at(pool, 0);
     weft_close(pool);
 }
@@ -230,20 +228,20 @@ TEST(capacity_can_be_lowered_raised_and_lifted_without_losing_a_task)
     static const weft_queue_kind queues[] = {WEFT_QUEUE_LINKED, WEFT_QUEUE_PRIORITY,
                                              WEFT_QUEUE_ARRAY};
     for (size_t i = 0; i < COUNT_OF(queues); i++) {
-        gate hold = {0};
+        gate hold = {};
         weft_executor *pool = pool_with(.core_size = 1, .queue = queues[i], .queue_capacity = 4);
         occupy(pool, 1, &hold);
         queue_at(pool, 3, &hold);
         set_capacity(pool, 1);
-        assert_equal(weft_execute(pool, idle_task, NULL), WEFT_REJECTED);
+        assert_equal(weft_execute(pool, idle_task, nullptr), WEFT_REJECTED);
         set_capacity(pool, 2000);
         queue_at(pool, 1997, &hold);
-        assert_equal(weft_execute(pool, idle_task, NULL), WEFT_REJECTED);
+        assert_equal(weft_execute(pool, idle_task, nullptr), WEFT_REJECTED);
         weft_limits unbounded = limits_of(pool);
         unbounded.queue_capacity = 0;
         bool array = queues[i] == WEFT_QUEUE_ARRAY;
         assert_equal(weft_set_limits(pool, &unbounded), array ? WEFT_INVALID : 0);
-        assert_equal(weft_execute(pool, idle_task, NULL), array ? WEFT_REJECTED : 0);
+        assert_equal(weft_execute(pool, idle_task, nullptr), array ? WEFT_REJECTED : 0);
         gate_open(&hold);
         terminate(pool);
         assert_counts(pool, .completed = 2002 - array, .rejected = 2 + array);
@@ -320,7 +318,7 @@ TEST(submit_against_time_out)
 {
     for (size_t shape = 0; shape < COUNT_OF(shapes); shape++) {
         weft_executor *pool = restless_pool(shape);
-        latch runs = {0};
+        latch runs = {};
         for (int i = 0; i < 4 * RACE_ROUNDS; i++) {
             assert_ok(weft_execute(pool, count_task, &runs));
             assert_true(latch_await(&runs, i + 1));
@@ -356,7 +354,7 @@ TEST(shutdown_against_time_out)
 {
     for (int round = 0; round < 4 * RACE_ROUNDS; round++) {
         weft_executor *pool = restless_pool((size_t)round % COUNT_OF(shapes));
-        latch runs = {0};
+        latch runs = {};
         assert_ok(weft_invoke(pool, count_task, &runs));
         nap(round * WEFT_MICROSECOND);
         assert_ok(weft_execute(pool, count_task, &runs));

@@ -11,9 +11,9 @@ static weft_executor *new_serial(weft_executor *target)
 TEST(backlog_outlasts_the_targets_shutdown)
 {
     weft_executor *pool = pool_with(.core_size = 1), *serial = new_serial(pool);
-    gate hold = {0};
-    latch runs = {0};
-    probe late = {0};
+    gate hold = {};
+    latch runs = {};
+    probe late = {};
     occupy(pool, 1, &hold);
     for (int i = 0; i < 1000; i++)
         assert_ok(weft_execute(serial, count_task, &runs));
@@ -28,9 +28,8 @@ TEST(backlog_outlasts_the_targets_shutdown)
     assert_untouched(&late);
 }
 
-static bool take_anything(const weft_task *task, void *shown)
+static bool take_anything(const weft_task *, void *shown)
 {
-    (void)task;
     latch_signal(shown);
     return true;
 }
@@ -39,8 +38,8 @@ TEST(targets_shutdown_now_drops_the_backlog_and_interrupts)
 {
     weft_executor *pool = pool_with(.core_size = 1);
     weft_executor *active = new_serial(pool), *waiting = new_serial(pool);
-    probe sleeper = {.sleeps = true}, behind = {0}, beside = {0};
-    latch shown = {0};
+    probe sleeper = {.sleeps = true}, behind = {}, beside = {};
+    latch shown = {};
     weft_future *running = start_probe(active, &sleeper);
     weft_future *queued = submit_probe(active, &behind);
     execute_probe(waiting, &beside);
@@ -62,16 +61,16 @@ TEST(targets_shutdown_now_drops_the_backlog_and_interrupts)
 TEST(stopping_a_serial_executor_leaves_its_target_alone)
 {
     weft_executor *pool = pool_with(.core_size = 1), *serial = new_serial(pool);
-    gate hold = {0};
-    probe bystander = {.gate = &hold}, dropped = {0};
+    gate hold = {};
+    probe bystander = {.gate = &hold}, dropped = {};
     weft_future *future = start_probe(pool, &bystander);
     execute_probe(serial, &dropped);
-    assert_equal(weft_shutdown_now(serial, NULL, NULL), 1);
+    assert_equal(weft_shutdown_now(serial, nullptr, nullptr), 1);
     gate_open(&hold);
     weft_close(serial);
     assert_ok(finish(future));
     assert_false(bystander.ended_interrupted);
-    assert_ok(weft_invoke(pool, idle_task, NULL));
+    assert_ok(weft_invoke(pool, idle_task, nullptr));
     weft_close(pool);
 }
 
@@ -88,13 +87,13 @@ TEST(busy_serial_executor_starves_neither_its_peers_nor_the_pool)
     for (size_t i = 0; i < COUNT_OF(queues); i++) {
         weft_executor *pool = pool_with(.core_size = 1, .queue = queues[i]);
         weft_executor *hog = new_serial(pool), *peer = new_serial(pool);
-        latch stop = {0};
+        latch stop = {};
         assert_ok(weft_execute(hog, resubmit_until_told, &stop));
-        assert_ok(finish(submit(peer, idle_task, NULL)));
-        assert_ok(finish(submit(pool, idle_task, NULL)));
+        assert_ok(finish(submit(peer, idle_task, nullptr)));
+        assert_ok(finish(submit(pool, idle_task, nullptr)));
         latch_signal(&stop);
-        assert_ok(weft_execute(pool, resubmit_until_told, &(latch){0}));
-        assert_ok(finish(submit(peer, idle_task, NULL)));
+        assert_ok(weft_execute(pool, resubmit_until_told, &(latch){}));
+        assert_ok(finish(submit(peer, idle_task, nullptr)));
         weft_close(hog);
         weft_close(peer);
         weft_close(pool);
@@ -111,7 +110,7 @@ static int increment(void *a_number)
 TEST(many_serial_executors_share_a_pool_even_if_detached)
 {
     weft_executor *pool = pool_with(.core_size = 3, .queue_capacity = 1), *serials[100];
-    int totals[COUNT_OF(serials)] = {0};
+    int totals[COUNT_OF(serials)] = {};
     for (size_t i = 0; i < COUNT_OF(serials); i++)
         serials[i] = new_serial(pool);
     for (size_t i = 0; i < 100 * COUNT_OF(serials); i++)
@@ -132,7 +131,7 @@ static int check_task_seen(const weft_task *task, void *strangers)
 
 TEST(targets_hooks_see_no_task_of_the_librarys_own)
 {
-    latch strangers = {0}, runs = {0};
+    latch strangers = {}, runs = {};
     weft_executor *pool =
         pool_with(.hooks = {.before_execute = check_task_seen, .ctx = &strangers});
     weft_executor *serial = new_serial(pool);
@@ -159,7 +158,7 @@ TEST(serial_task_cannot_wait_for_its_target_but_may_close_it)
     weft_executor *pool = pool_with(.core_size = 2), *serial = new_serial(pool);
     assert_equal(finish(submit(serial, await_target, pool)), WEFT_DEADLOCK);
     assert_ok(finish(submit(serial, close_target, pool)));
-    assert_equal(weft_execute(serial, idle_task, NULL), WEFT_SHUTDOWN);
+    assert_equal(weft_execute(serial, idle_task, nullptr), WEFT_SHUTDOWN);
     weft_close(serial);
 }
 
@@ -182,7 +181,7 @@ TEST(targets_only_worker_may_close_a_serial_executor_with_a_backlog)
 
 static int invoke_on(void *ex)
 {
-    return weft_invoke(ex, idle_task, NULL);
+    return weft_invoke(ex, idle_task, nullptr);
 }
 
 TEST(targets_only_worker_does_not_hang_on_a_serial_task)
@@ -237,7 +236,7 @@ TEST(serial_executor_on_a_target_that_has_shut_down_takes_nothing)
     weft_executor *pool = pool_with(.core_size = 1);
     terminate(pool);
     weft_executor *serial = new_serial(pool);
-    assert_equal(weft_execute(serial, idle_task, NULL), WEFT_SHUTDOWN);
+    assert_equal(weft_execute(serial, idle_task, nullptr), WEFT_SHUTDOWN);
     weft_close(serial);
     weft_close(pool);
 }
@@ -246,7 +245,7 @@ static int overfill(void *serial)
 {
     int status = 0;
     for (int i = 0; i < 5 && status == 0; i++)
-        status = weft_execute(serial, idle_task, NULL);
+        status = weft_execute(serial, idle_task, nullptr);
     return status;
 }
 
@@ -298,7 +297,7 @@ TEST(serial_submit_against_the_targets_shutdown)
             crowd_start(serial, (crowd_plan){.tasks_each = 100, .pause = round % 3 == 0});
         crowd_await(submitters, round);
         if (round % 2)
-            weft_shutdown_now(pool, NULL, NULL);
+            weft_shutdown_now(pool, nullptr, nullptr);
         weft_close(pool);
         uint64_t completed = stats_of(serial).completed_count;
         crowd_join(submitters);
@@ -318,8 +317,8 @@ TEST(borrowed_threads_cannot_be_sized)
     limits.core_size = limits.max_size = 2;
     assert_invalid(weft_set_limits(serial, &limits), "2");
     assert_equal(weft_set_limits(direct, &limits), WEFT_UNSUPPORTED);
-    assert_equal(weft_prestart(direct, 1, NULL), WEFT_UNSUPPORTED);
-    assert_equal(weft_prestart(serial, 1, NULL), WEFT_UNSUPPORTED);
+    assert_equal(weft_prestart(direct, 1, nullptr), WEFT_UNSUPPORTED);
+    assert_equal(weft_prestart(serial, 1, nullptr), WEFT_UNSUPPORTED);
     weft_close(serial);
     weft_close(direct);
 }
@@ -338,7 +337,7 @@ static int run_nested(void *a_submission)
 TEST(direct_task_has_run_when_the_call_returns_even_inside_another)
 {
     weft_executor *pool = pool_with(.core_size = 1), *direct = weft_direct_new();
-    probe inner = {0};
+    probe inner = {};
     submission call = {.ex = direct, .task = task_of(&inner)};
     assert_ok(weft_invoke(pool, run_nested, &call));
     assert_ran(&inner);
@@ -355,11 +354,11 @@ static void close_executor(void *ex)
 TEST(release_of_a_dropped_serial_task_may_close_the_target)
 {
     weft_executor *pool = pool_with(.core_size = 1), *serial = weft_serial_new(pool);
-    gate hold = {0};
+    gate hold = {};
     occupy(serial, 1, &hold);
     weft_task task = {.fn = idle_task, .arg = pool, .release = close_executor};
-    assert_ok(weft_submit_task(serial, &task, NULL));
-    assert_equal(weft_shutdown_now(serial, NULL, NULL), 1);
+    assert_ok(weft_submit_task(serial, &task, nullptr));
+    assert_equal(weft_shutdown_now(serial, nullptr, nullptr), 1);
     assert_true(gate_clear(&hold));
     weft_close(serial);
 }

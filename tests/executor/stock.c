@@ -77,7 +77,7 @@ static size_t warm_heap(void)
 {
     on_each_thread(churn);
     assert_ok(churn(loads));
-    weft_close(weft_pool_new(NULL));
+    weft_close(weft_pool_new(nullptr));
     return heap_in_use();
 }
 
@@ -110,11 +110,11 @@ static int churn_with_pools(void *a_load)
 {
     int error = 0;
     for (int round = 0; !error && round < 5; round++) {
-        weft_executor *pool = weft_pool_new(NULL);
+        weft_executor *pool = weft_pool_new(nullptr);
         error = fill(a_load);
-        weft_close(round % 2 ? pool : NULL);
+        weft_close(round % 2 ? pool : nullptr);
         error = error || empty(a_load);
-        weft_close(round % 2 ? NULL : pool);
+        weft_close(round % 2 ? nullptr : pool);
     }
     return error;
 }

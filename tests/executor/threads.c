@@ -29,12 +29,12 @@ static int draw_self(void *a_portrait)
     self->nice = getpriority(PRIO_PROCESS, 0);
     self->cpu_count = weft_cpu_count();
     sched_getaffinity(0, sizeof self->cpus, &self->cpus);
-    return pthread_sigmask(SIG_BLOCK, NULL, &self->blocked);
+    return pthread_sigmask(SIG_BLOCK, nullptr, &self->blocked);
 }
 
 static portrait this_thread(void)
 {
-    portrait self = {0};
+    portrait self = {};
     assert_ok(draw_self(&self));
     return self;
 }
@@ -42,8 +42,8 @@ static portrait this_thread(void)
 static portrait nth_worker(int number, weft_thread_factory threads)
 {
     weft_executor *pool = pool_with(.core_size = number, .threads = threads);
-    gate hold = {0};
-    portrait worker = {0};
+    gate hold = {};
+    portrait worker = {};
     occupy(pool, number - 1, &hold);
     assert_ok(weft_invoke(pool, draw_self, &worker));
     gate_open(&hold);
@@ -69,7 +69,7 @@ static int nicer(int nice, int by)
 
 TEST(default_names_number_the_pool_and_the_thread)
 {
-    portrait first = worker_with(.name = NULL), second = nth_worker(2, (weft_thread_factory){0});
+    portrait first = worker_with(.name = nullptr), second = nth_worker(2, (weft_thread_factory){});
     assert_memory_equal(first.name, "pool-", 5);
     assert_contains(first.name, "-thread-1");
     assert_contains(second.name, "-thread-2");
@@ -141,7 +141,7 @@ static int pin_self_then_submit(void *a_submission)
 
 TEST(worker_takes_its_affinity_from_the_pools_maker_not_the_submitter)
 {
-    portrait maker = this_thread(), worker = {0};
+    portrait maker = this_thread(), worker = {};
     submission call = {.ex = pool_with(.core_size = 1), .task = {.fn = draw_self, .arg = &worker}};
     helper submitter;
     helper_start(&submitter, pin_self_then_submit, &call);
@@ -153,17 +153,17 @@ TEST(worker_takes_its_affinity_from_the_pools_maker_not_the_submitter)
 
 static int invoke_draw_self(void *a_portrait)
 {
-    weft_future *future = NULL;
+    weft_future *future = nullptr;
     int status = weft_submit(weft_current(), draw_self, a_portrait, &future);
     if (status == 0)
-        status = weft_future_wait(future, PATIENCE, NULL);
+        status = weft_future_wait(future, PATIENCE, nullptr);
     weft_future_release(future);
     return status;
 }
 
 TEST(nice_does_not_add_up_when_a_worker_starts_a_worker)
 {
-    portrait second = {0};
+    portrait second = {};
     weft_executor *pool = pool_with(.core_size = 2, .threads.nice = 2);
     assert_ok(weft_invoke(pool, invoke_draw_self, &second));
     assert_equal(second.nice, nicer(this_thread().nice, 2));
@@ -226,9 +226,9 @@ static weft_thread_factory registering(register_of_workers *workers)
 
 TEST(callbacks_run_on_each_worker_and_close_waits_for_them)
 {
-    register_of_workers workers = {0};
+    register_of_workers workers = {};
     weft_executor *pool = pool_with(.core_size = 3, .threads = registering(&workers));
-    assert_ok(weft_prestart(pool, 3, NULL));
+    assert_ok(weft_prestart(pool, 3, nullptr));
     resize(pool, 2, 2);
     assert_eventually(stats_of(pool).pool_size == 2);
     weft_close(pool);
@@ -254,7 +254,7 @@ static int set_thread_local(void *value)
 
 TEST(close_joins_even_a_worker_that_had_timed_out)
 {
-    latch destructors = {0};
+    latch destructors = {};
     assert_ok(pthread_key_create(&thread_local_key, count_slowly));
     weft_executor *pool = pool_with(.max_size = 1, .keep_alive = WEFT_NO_WAIT);
     for (int i = 0; i < 3; i++) {
@@ -280,7 +280,7 @@ static void call_back(void *a_caller)
     weft_limits limits;
     if (weft_get_stats(self->pool, &stats) == 0 && weft_get_limits(self->pool, &limits) == 0) {
         (void)weft_set_limits(self->pool, &limits);
-        (void)weft_set_rejection(self->pool, NULL);
+        (void)weft_set_rejection(self->pool, nullptr);
         latch_signal(&self->calls);
     }
 }
@@ -292,15 +292,13 @@ static int create_calling_back(pthread_t *thread, const pthread_attr_t *attr, vo
     return pthread_create(thread, attr, run, run_arg);
 }
 
-static void worker_calling_back(int number, void *a_caller)
+static void worker_calling_back(int, void *a_caller)
 {
-    (void)number;
     call_back(a_caller);
 }
 
-static bool take_calling_back(const weft_task *task, void *a_caller)
+static bool take_calling_back(const weft_task *, void *a_caller)
 {
-    (void)task;
     call_back(a_caller);
     return false;
 }
@@ -314,24 +312,24 @@ static int create_submitting(pthread_t *thread, const pthread_attr_t *attr, void
                              void *run_arg, void *a_submission)
 {
     nested_submission *nested = a_submission;
-    nested->answer = weft_execute(nested->pool, idle_task, NULL);
+    nested->answer = weft_execute(nested->pool, idle_task, nullptr);
     return pthread_create(thread, attr, run, run_arg);
 }
 
 TEST(factory_that_submits_does_not_wait_for_its_own_thread)
 {
-    nested_submission nested = {0};
+    nested_submission nested = {};
     nested.pool =
         pool_with(.core_size = 1, .threads = {.create = create_submitting, .ctx = &nested});
-    assert_ok(weft_invoke(nested.pool, idle_task, NULL));
+    assert_ok(weft_invoke(nested.pool, idle_task, nullptr));
     assert_equal(nested.answer, WEFT_NO_RESOURCES);
     weft_close(nested.pool);
 }
 
 TEST(every_callback_may_call_its_pool)
 {
-    caller_back self = {0};
-    gate hold = {0};
+    caller_back self = {};
+    gate hold = {};
     self.pool =
         pool_with(.core_size = 1, .queue = WEFT_QUEUE_PRIORITY, .queue_capacity = 1,
                   .threads = {.create = create_calling_back,
@@ -343,8 +341,8 @@ TEST(every_callback_may_call_its_pool)
     assert_ok(
         weft_set_rejection(self.pool, &(weft_rejection){.policy = WEFT_REJECT_DISCARD_OLDEST}));
     weft_task task = {.fn = idle_task, .arg = &self, .release = call_back};
-    assert_ok(weft_submit_task(self.pool, &task, NULL));
-    assert_ok(weft_submit_task(self.pool, &task, NULL));
+    assert_ok(weft_submit_task(self.pool, &task, nullptr));
+    assert_ok(weft_submit_task(self.pool, &task, nullptr));
     assert_equal(weft_shutdown_now(self.pool, take_calling_back, &self), 1);
     gate_open(&hold);
     assert_true(latch_await(&self.calls, 8));
@@ -353,9 +351,9 @@ TEST(every_callback_may_call_its_pool)
 
 TEST(failing_task_does_not_cost_its_worker)
 {
-    hook_log log = {0};
-    probe failing = {.outcome = TASK_ERROR}, next = {0};
-    register_of_workers workers = {0};
+    hook_log log = {};
+    probe failing = {.outcome = TASK_ERROR}, next = {};
+    register_of_workers workers = {};
     weft_executor *pool =
         pool_with(.core_size = 1, .hooks = hooks_of(&log), .threads = registering(&workers));
     execute_probe(pool, &failing);
@@ -368,7 +366,7 @@ TEST(failing_task_does_not_cost_its_worker)
 
 TEST(pool_with_no_worker_terminates_inside_shutdown)
 {
-    hook_log log = {0};
+    hook_log log = {};
     weft_executor *pool = pool_with(.hooks = hooks_of(&log));
     weft_shutdown(pool);
     assert_equal(latch_count(&log.terminations), 1);

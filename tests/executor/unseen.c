@@ -16,7 +16,7 @@ TEST(stage_failure_that_nobody_would_see_is_reported_once)
         pending p;
         probe failing = {.outcome = TASK_ERROR};
         promise_each(&p, 1);
-        weft_future_release(then(p.future, stage_of(&failing, pooled ? pool : NULL)));
+        weft_future_release(then(p.future, stage_of(&failing, pooled ? pool : nullptr)));
         capture errors;
         capture_begin(&errors);
         weft_promise_settle(p.promise, 0);
@@ -68,11 +68,11 @@ TEST(failure_that_skipped_stages_would_hide_is_reported_once)
         for (int shape = 0; shape < 9; shape++) {
             probe failing = {.outcome = TASK_ERROR};
             weft_future *first, *head;
-            weft_promise *promise = weft_promise_new(NULL, NULL, &first);
+            weft_promise *promise = weft_promise_new(nullptr, nullptr, &first);
             if (origin == ALL || origin == ANY)
                 assert_ok((origin == ALL ? weft_future_all : weft_future_any)(&first, 1, &head));
             else if (origin == STAGE)
-                head = then(first, stage_of(&failing, NULL));
+                head = then(first, stage_of(&failing, nullptr));
             else
                 head = weft_future_retain(first);
             add_unheld_chains(head, 1 + shape / 3, 1 + shape % 3);
@@ -91,8 +91,8 @@ TEST(failure_that_anyone_may_see_is_not_reported)
     for (int way = 0; way < WAYS; way++) {
         for (int shape = 0; shape < 8; shape++) {
             weft_completions *set = weft_completions_new();
-            weft_future *head, *held = NULL;
-            weft_promise *promise = weft_promise_new(NULL, NULL, &head);
+            weft_future *head, *held = nullptr;
+            weft_promise *promise = weft_promise_new(nullptr, nullptr, &head);
             add_unheld_chains(head, shape & 1, 2);
             if (way == HOLDS_HEAD)
                 held = weft_future_retain(head);
@@ -101,7 +101,7 @@ TEST(failure_that_anyone_may_see_is_not_reported)
             else
                 assert_ok(weft_future_then(head,
                                            &(weft_stage){.fn = succeed, .always = way == HANDLER},
-                                           way == HANDLER ? NULL : &held));
+                                           way == HANDLER ? nullptr : &held));
             add_unheld_chains(head, shape >> 1 & 1, 1 + (shape >> 2));
             weft_future_release(head);
             assert_equal(settle_and_count_reports(promise, TASK_ERROR), 0);
@@ -121,10 +121,10 @@ TEST(failure_of_a_task_under_unheld_stages_goes_to_its_hook)
     int failures = 0;
     weft_executor *pool =
         pool_with(.core_size = 1, .hooks = {.on_failure = count_failure, .ctx = &failures});
-    gate hold = {0};
+    gate hold = {};
     probe failing = {.gate = &hold, .outcome = TASK_ERROR};
     weft_future *head = submit(pool, probe_task, &failing);
-    add_unheld_chains(head, 2, 100000);
+    add_unheld_chains(head, 2, 100'000);
     weft_future_release(head);
     capture errors;
     capture_begin(&errors);
@@ -139,7 +139,7 @@ TEST(failure_of_a_task_under_unheld_stages_goes_to_its_hook)
 /* Takes over the holds on both. */
 static weft_future *combine(bool any, weft_future *a, weft_future *b)
 {
-    weft_future *both = NULL;
+    weft_future *both = nullptr;
     assert_ok((any ? weft_future_any : weft_future_all)((weft_future *[]){a, b}, 2, &both));
     weft_future_release(a);
     weft_future_release(b);
@@ -153,7 +153,7 @@ TEST(each_failure_under_an_unheld_all_or_any_goes_to_its_hook)
         int failures = 0;
         weft_executor *pool =
             pool_with(.core_size = 1, .hooks = {.on_failure = count_failure, .ctx = &failures});
-        gate hold = {0};
+        gate hold = {};
         probe first = {.gate = &hold, .outcome = TASK_ERROR}, second = {.outcome = TASK_ERROR};
         weft_future *end = submit(pool, probe_task, &first);
         end = combine(any, end, submit(pool, probe_task, &second));
@@ -178,7 +178,7 @@ TEST(all_reports_a_failure_whose_holder_has_let_go_since)
     for (int keeps_input = 0; keeps_input < 2; keeps_input++) {
         pending p[2];
         promise_each(p, 2);
-        weft_future *kept = keeps_input ? weft_future_retain(p[0].future) : NULL;
+        weft_future *kept = keeps_input ? weft_future_retain(p[0].future) : nullptr;
         weft_future *all = combine(false, p[0].future, p[1].future);
         assert_equal(settle_and_count_reports(p[0].promise, TASK_ERROR), 0);
         weft_future_release(all);
@@ -192,7 +192,7 @@ TEST(failure_behind_any_number_of_gathers_is_reported_once)
 {
     for (int depth = 1; depth <= 10000; depth *= 10) {
         weft_future *end;
-        weft_promise *promise = weft_promise_new(NULL, NULL, &end);
+        weft_promise *promise = weft_promise_new(nullptr, nullptr, &end);
         for (int i = 0; i < depth; i++)
             end = combine(false, then(end, (weft_stage){.fn = succeed}), end);
         weft_future_release(end);
@@ -204,7 +204,7 @@ TEST(failure_under_both_a_gather_and_a_long_chain_is_reported_once)
 {
     for (int any = 0; any < 2; any++) {
         weft_future *head, *gathered;
-        weft_promise *promise = weft_promise_new(NULL, NULL, &head);
+        weft_promise *promise = weft_promise_new(nullptr, nullptr, &head);
         assert_ok((any ? weft_future_any : weft_future_all)(&head, 1, &gathered));
         add_unheld_chains(head, 1, 1000);
         weft_future_release(gathered);
@@ -218,10 +218,10 @@ TEST(many_failures_may_lead_to_one_holder)
 {
     enum { COUNT = 50000 };
     static weft_promise *promises[COUNT];
-    weft_future *end = NULL, *input;
-    assert_ok(weft_future_all(NULL, 0, &end));
+    weft_future *end = nullptr, *input;
+    assert_ok(weft_future_all(nullptr, 0, &end));
     for (int i = 0; i < COUNT; i++) {
-        promises[i] = weft_promise_new(NULL, NULL, &input);
+        promises[i] = weft_promise_new(nullptr, nullptr, &input);
         end = combine(false, end, input);
     }
     capture errors;
@@ -234,9 +234,8 @@ TEST(many_failures_may_lead_to_one_holder)
 
 /* ---- Stages that fail while they are running. */
 
-static int cancel_next_and_fail(weft_future *source, void *a_next)
+static int cancel_next_and_fail(weft_future *, void *a_next)
 {
-    (void)source;
     weft_future_cancel(*(weft_future **)a_next, false);
     return TASK_ERROR;
 }
@@ -244,7 +243,7 @@ static int cancel_next_and_fail(weft_future *source, void *a_next)
 TEST(failure_is_reported_if_its_handler_has_been_cancelled)
 {
     weft_future *head, *handler;
-    weft_promise *promise = weft_promise_new(NULL, NULL, &head);
+    weft_promise *promise = weft_promise_new(nullptr, nullptr, &head);
     weft_future *link = then(head, (weft_stage){.fn = cancel_next_and_fail, .arg = &handler});
     handler = then(link, (weft_stage){.fn = succeed, .always = true});
     weft_future_release(link);
@@ -253,20 +252,19 @@ TEST(failure_is_reported_if_its_handler_has_been_cancelled)
     assert_equal(finish(handler), WEFT_CANCELLED);
 }
 
-static int end_thread(weft_future *source, void *unused)
+static int end_thread(weft_future *, void *unused)
 {
-    (void)source;
     return exiting_task(unused);
 }
 
 TEST(unheld_stage_that_ends_its_worker_is_reported)
 {
     weft_executor *pool = pool_with(.core_size = 1);
-    weft_future *settled = NULL;
-    assert_ok(weft_future_all(NULL, 0, &settled));
+    weft_future *settled = nullptr;
+    assert_ok(weft_future_all(nullptr, 0, &settled));
     capture errors;
     capture_begin(&errors);
-    int error = weft_future_then(settled, &(weft_stage){.fn = end_thread, .run_on = pool}, NULL);
+    int error = weft_future_then(settled, &(weft_stage){.fn = end_thread, .run_on = pool}, nullptr);
     weft_close(pool);
     assert_equal(lines_in(capture_end(&errors)), 1);
     assert_ok(error);

@@ -16,23 +16,23 @@ static void name_a_worker(weft_executor *ex, char *name)
 {
     assert_non_null(ex);
     weft_future *future = submit(ex, copy_thread_name, name);
-    assert_ok(weft_future_wait(future, PATIENCE, NULL));
+    assert_ok(weft_future_wait(future, PATIENCE, nullptr));
     weft_future_release(future);
     weft_close(ex);
 }
 
 TEST(fixed_pool_starts_workers_on_demand_and_queues_without_limit)
 {
-    weft_executor *ex = weft_executors_fixed(3, NULL);
+    weft_executor *ex = weft_executors_fixed(3, nullptr);
     weft_limits limits = limits_of(ex);
     assert_equal(limits.core_size, 3);
     assert_equal(limits.max_size, 3);
     assert_equal(limits.queue_capacity, 0);
     assert_equal(stats_of(ex).pool_size, 0);
 
-    gate busy = {0};
+    gate busy = {};
     occupy(ex, 3, &busy);
-    latch ran = {0};
+    latch ran = {};
     for (int i = 0; i < 10000; i++)
         assert_ok(weft_execute(ex, count_task, &ran));
     assert_equal(stats_of(ex).pool_size, 3);
@@ -43,9 +43,9 @@ TEST(fixed_pool_starts_workers_on_demand_and_queues_without_limit)
 
 TEST(fixed_pool_of_one_can_grow)
 {
-    weft_executor *ex = weft_executors_fixed(1, NULL);
+    weft_executor *ex = weft_executors_fixed(1, nullptr);
     resize(ex, 2, 2);
-    gate busy = {0};
+    gate busy = {};
     occupy(ex, 2, &busy);
     gate_open(&busy);
     weft_close(ex);
@@ -57,16 +57,16 @@ TEST(sizes_out_of_range_are_refused_by_name)
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         char value[16];
         snprintf(value, sizeof value, "%d", sizes[i]);
-        assert_not_made(weft_executors_fixed(sizes[i], NULL), "size", value);
-        assert_not_made(weft_executors_scheduled(sizes[i], NULL), "size", value);
-        assert_not_made(weft_executors_work_stealing(sizes[i], NULL), "parallelism", value);
+        assert_not_made(weft_executors_fixed(sizes[i], nullptr), "size", value);
+        assert_not_made(weft_executors_scheduled(sizes[i], nullptr), "size", value);
+        assert_not_made(weft_executors_work_stealing(sizes[i], nullptr), "parallelism", value);
     }
 }
 
 TEST(single_executor_keeps_order_through_failures)
 {
-    weft_executor *ex = weft_executors_single(NULL);
-    probe tasks[100] = {0};
+    weft_executor *ex = weft_executors_single(nullptr);
+    probe tasks[100] = {};
     weft_future *futures[COUNT_OF(tasks)];
     for (size_t i = 0; i < COUNT_OF(tasks); i++) {
         tasks[i].outcome = i % 3 ? 0 : TASK_ERROR;
@@ -82,7 +82,7 @@ TEST(single_executor_keeps_order_through_failures)
 
 TEST(single_executor_cannot_be_given_more_workers)
 {
-    weft_executor *ex = weft_executors_single(NULL);
+    weft_executor *ex = weft_executors_single(nullptr);
     weft_limits limits = limits_of(ex);
     limits.core_size = limits.max_size = 2;
     assert_int_not_equal(weft_set_limits(ex, &limits), 0);
@@ -92,13 +92,13 @@ TEST(single_executor_cannot_be_given_more_workers)
 
 TEST(cached_pool_starts_a_worker_for_each_task_that_finds_none_idle)
 {
-    weft_executor *ex = weft_executors_cached(NULL);
+    weft_executor *ex = weft_executors_cached(nullptr);
     weft_limits limits = limits_of(ex);
     assert_equal(limits.core_size, 0);
     assert_equal(limits.max_size, 32767);
     assert_equal(limits.keep_alive, 60 * WEFT_SECOND);
 
-    gate busy = {0};
+    gate busy = {};
     occupy(ex, 20, &busy);
     assert_equal(stats_of(ex).pool_size, 20);
     gate_open(&busy);
@@ -108,13 +108,13 @@ TEST(cached_pool_starts_a_worker_for_each_task_that_finds_none_idle)
 static bool task_finds_an_idle_worker(weft_executor *ex)
 {
     int before = stats_of(ex).pool_size;
-    assert_ok(finish(submit(ex, idle_task, NULL)));
+    assert_ok(finish(submit(ex, idle_task, nullptr)));
     return stats_of(ex).pool_size == before;
 }
 
 TEST(cached_pool_reuses_idle_workers)
 {
-    weft_executor *ex = weft_executors_cached(NULL);
+    weft_executor *ex = weft_executors_cached(nullptr);
     assert_false(task_finds_an_idle_worker(ex));
     assert_eventually(task_finds_an_idle_worker(ex));
     weft_close(ex);
@@ -122,11 +122,11 @@ TEST(cached_pool_reuses_idle_workers)
 
 TEST(scheduled_factory_runs_timers_on_all_its_workers)
 {
-    weft_executor *ex = weft_executors_scheduled(2, NULL);
+    weft_executor *ex = weft_executors_scheduled(2, nullptr);
     assert_equal(limits_of(ex).core_size, 2);
-    gate busy = {0};
+    gate busy = {};
     for (int i = 0; i < 2; i++)
-        assert_ok(weft_schedule(ex, gate_task, &busy, MOMENT, NULL));
+        assert_ok(weft_schedule(ex, gate_task, &busy, MOMENT, nullptr));
     assert_true(gate_await(&busy, 2));
     gate_open(&busy);
     weft_close(ex);
@@ -141,9 +141,9 @@ static int submit_two_probes(void *probes)
 
 TEST(work_stealing_worker_takes_its_own_tasks_oldest_first)
 {
-    weft_executor *ex = weft_executors_work_stealing(1, NULL);
+    weft_executor *ex = weft_executors_work_stealing(1, nullptr);
     assert_equal(limits_of(ex).core_size, 1);
-    probe pair[2] = {0};
+    probe pair[2] = {};
     assert_ok(finish(submit(ex, submit_two_probes, pair)));
     drain(ex);
     assert_true(pair[0].turn < pair[1].turn);
@@ -159,7 +159,7 @@ TEST(every_factory_uses_the_thread_factory)
         weft_executors_cached(&threads),
         weft_executors_scheduled(1, &threads),
         weft_executors_work_stealing(1, &threads),
-        weft_executors_from_spec("single", &threads, NULL),
+        weft_executors_from_spec("single", &threads, nullptr),
     };
     for (size_t i = 0; i < COUNT_OF(made); i++) {
         char name[NAME_SIZE];
@@ -171,8 +171,8 @@ TEST(every_factory_uses_the_thread_factory)
 TEST(default_thread_names_number_the_pool_and_the_thread)
 {
     char first[NAME_SIZE], second[NAME_SIZE];
-    name_a_worker(weft_executors_single(NULL), first);
-    name_a_worker(weft_executors_single(NULL), second);
+    name_a_worker(weft_executors_single(nullptr), first);
+    name_a_worker(weft_executors_single(nullptr), second);
     assert_memory_equal(first, "pool-", 5);
     assert_contains(first, "-thread-1");
     assert_contains(second, "-thread-1");

@@ -17,8 +17,8 @@ static void require(bool condition)
 /* The limits that a spec gives, or zeros if it is refused. */
 static weft_limits try_spec(const char *spec)
 {
-    weft_limits limits = {0};
-    weft_executor *ex = weft_executors_from_spec(spec, NULL, NULL);
+    weft_limits limits = {};
+    weft_executor *ex = weft_executors_from_spec(spec, nullptr, nullptr);
     if (ex) {
         require(weft_get_limits(ex, &limits) == 0);
         require(limits.core_size >= 0 && limits.max_size >= limits.core_size);

@@ -5,7 +5,7 @@
 
 static weft_executor *from(const char *spec)
 {
-    weft_executor *ex = weft_executors_from_spec(spec, NULL, NULL);
+    weft_executor *ex = weft_executors_from_spec(spec, nullptr, nullptr);
     if (!ex)
         fail_msg("\"%s\": %s", spec, weft_last_error());
     return ex;
@@ -20,7 +20,7 @@ static weft_limits limits_from(const char *spec)
 }
 
 #define assert_refused(spec, ...)                                                                  \
-    assert_not_made(weft_executors_from_spec(spec, NULL, NULL), __VA_ARGS__)
+    assert_not_made(weft_executors_from_spec(spec, nullptr, nullptr), __VA_ARGS__)
 
 TEST(spec_of_a_kind_alone_takes_its_defaults)
 {
@@ -89,9 +89,9 @@ TEST(spec_bounds_the_queue_of_every_kind_that_has_one)
 TEST(spec_selects_the_synchronous_queue)
 {
     weft_executor *ex = from("fixed threads=1 queue=synchronous");
-    gate busy = {0};
+    gate busy = {};
     occupy(ex, 1, &busy);
-    assert_equal(weft_execute(ex, idle_task, NULL), WEFT_REJECTED);
+    assert_equal(weft_execute(ex, idle_task, nullptr), WEFT_REJECTED);
     gate_open(&busy);
     weft_close(ex);
 }
@@ -99,11 +99,12 @@ TEST(spec_selects_the_synchronous_queue)
 TEST(spec_selects_the_priority_queue)
 {
     weft_executor *ex = from("single queue=priority");
-    gate busy = {0};
+    gate busy = {};
     occupy(ex, 1, &busy);
-    probe tasks[2] = {0};
+    probe tasks[2] = {};
     for (int i = 0; i < 2; i++)
-        assert_ok(weft_submit_task(ex, &(weft_task){probe_task, &tasks[i], .priority = i}, NULL));
+        assert_ok(
+            weft_submit_task(ex, &(weft_task){probe_task, &tasks[i], .priority = i}, nullptr));
     gate_open(&busy);
     weft_close(ex);
     assert_true(tasks[1].turn < tasks[0].turn);
@@ -122,8 +123,8 @@ TEST(spec_selects_each_policy)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         weft_executor *ex = from(cases[i].spec);
-        gate busy = {0};
-        latch waiting = {0}, extra = {0};
+        gate busy = {};
+        latch waiting = {}, extra = {};
         occupy(ex, 1, &busy);
         assert_ok(weft_execute(ex, count_task, &waiting));
         assert_equal(weft_execute(ex, count_task, &extra), cases[i].status);
@@ -137,7 +138,7 @@ TEST(spec_selects_each_policy)
 TEST(spec_selects_the_blocking_policy)
 {
     weft_executor *ex = from("single queue=1 reject=block");
-    latch ran = {0};
+    latch ran = {};
     for (int i = 0; i < 200; i++)
         assert_ok(weft_execute(ex, count_task, &ran));
     weft_close(ex);
@@ -165,11 +166,11 @@ static int note_name(void *a_facts)
 
 TEST(spec_overrides_only_the_name_and_stack_of_the_thread_factory)
 {
-    worker_facts facts = {0};
+    worker_facts facts = {};
     const weft_thread_factory threads = {
         .name = "old", .stack_size = 32 << 20, .create = create_and_note, .ctx = &facts};
     weft_executor *ex =
-        weft_executors_from_spec("single thread-name=New_%s-%d stack=3072K", &threads, NULL);
+        weft_executors_from_spec("single thread-name=New_%s-%d stack=3072K", &threads, nullptr);
     assert_ok(finish(submit(ex, note_name, &facts)));
     weft_close(ex);
     assert_string_equal(facts.name, "New_%s-1");
@@ -183,10 +184,10 @@ TEST(spec_gives_hooks_and_measuring_to_every_kind)
     for (size_t i = 0; i < 2 * COUNT_OF(kinds); i++) {
         char spec[64];
         snprintf(spec, sizeof spec, "%s measure=%s", kinds[i / 2], i % 2 ? "true" : "false");
-        hook_log log = {0};
+        hook_log log = {};
         weft_hooks hooks = hooks_of(&log);
-        weft_executor *ex = weft_executors_from_spec(spec, NULL, &hooks);
-        assert_ok(weft_execute(ex, idle_task, NULL));
+        weft_executor *ex = weft_executors_from_spec(spec, nullptr, &hooks);
+        assert_ok(weft_execute(ex, idle_task, nullptr));
         drain(ex);
         assert_equal(stats_of(ex).run_time.count, i % 2);
         weft_close(ex);
@@ -196,7 +197,7 @@ TEST(spec_gives_hooks_and_measuring_to_every_kind)
 
 TEST(spec_without_a_kind_is_refused_with_the_list_of_kinds)
 {
-    assert_refused(NULL, "spec", "NULL");
+    assert_refused(nullptr, "spec", "NULL");
     assert_refused("", "kind", "work-stealing");
     assert_refused(" ;\r\n", "kind", "fixed");
     assert_refused("fix threads=2", "\"fix\"", "cached");

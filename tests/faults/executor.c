@@ -22,34 +22,34 @@ SCENARIO(submitting, true)
     ticket *plain = new_ticket(), *unheld = new_ticket();
     plain->accepted = granted(weft_submit(ex, run_ticket, plain, &plain->future));
     weft_task task = ticket_task(unheld, run_ticket);
-    unheld->accepted = granted(weft_submit_task(ex, &task, NULL));
-    cancel_ticket(submit_ticket(ex, run_ticket, NULL));
+    unheld->accepted = granted(weft_submit_task(ex, &task, nullptr));
+    cancel_ticket(submit_ticket(ex, run_ticket, nullptr));
     require(*weft_get_name(ex) != '\0');
 }
 
 SCENARIO(queueing, kind->width > 0)
 {
     static gate busy;
-    busy = (gate){0};
+    busy = (gate){};
     hold_threads(ex, kind, &busy);
     /* Enough that each queue has to grow. Some allocate for every task, and are spared. */
     bool allocates_each = kind->timers || strcmp(kind->name, "custom") == 0;
     for (int i = 0; i < (allocates_each ? 5 : 300); i++)
         execute_ticket(ex, false);
-    cancel_ticket(submit_ticket(ex, run_ticket, NULL));
+    cancel_ticket(submit_ticket(ex, run_ticket, nullptr));
     gate_open(&busy);
 }
 
 SCENARIO(ranking, strcmp(kind->name, "priority") == 0)
 {
     static gate busy;
-    busy = (gate){0};
+    busy = (gate){};
     hold_threads(ex, kind, &busy);
     for (int priority = 0; priority < 70; priority++) { /* more than its index has in one block */
         ticket *each = new_ticket();
         weft_task task = ticket_task(each, run_ticket);
         task.priority = priority;
-        each->accepted = granted(weft_submit_task(ex, &task, NULL));
+        each->accepted = granted(weft_submit_task(ex, &task, nullptr));
     }
     gate_open(&busy);
 }
@@ -57,7 +57,7 @@ SCENARIO(ranking, strcmp(kind->name, "priority") == 0)
 SCENARIO(resizing, kind->workers && !kind->ordered)
 {
     static gate busy;
-    busy = (gate){0};
+    busy = (gate){};
     int started = -1;
     granted(weft_prestart(ex, 1, &started));
     require(started == 0 || started == 1);
@@ -95,10 +95,10 @@ static void overload(weft_executor *ex, weft_rejection rejection)
 SCENARIO(overloading, kind->bounded)
 {
     static gate busy;
-    busy = (gate){0};
+    busy = (gate){};
     hold_threads(ex, kind, &busy);
     execute_ticket(ex, true);
-    weft_executor *fallback = NULL;
+    weft_executor *fallback = nullptr;
     weft_limits limits;
     require(weft_get_limits(ex, &limits) == 0);
     limits.queue_capacity = 1;
@@ -162,9 +162,9 @@ static void gather(weft_future *const *futures, size_t count)
 {
     weft_future *all, *any, *taken;
     if (granted(weft_future_all(futures, count, &all)))
-        require(weft_future_wait(all, PATIENCE, NULL) == 0);
+        require(weft_future_wait(all, PATIENCE, nullptr) == 0);
     if (granted(weft_future_any(futures, count, &any)))
-        require(weft_future_wait(any, PATIENCE, NULL) == 0);
+        require(weft_future_wait(any, PATIENCE, nullptr) == 0);
     weft_future_release(all);
     weft_future_release(any);
 
@@ -185,7 +185,7 @@ SCENARIO(composing, true)
     start->accepted = made(promise = weft_promise_new(start, task.release, &start->future));
     if (!start->accepted)
         return;
-    weft_future *ends[] = {add_stage(add_stage(start->future, ex), NULL),
+    weft_future *ends[] = {add_stage(add_stage(start->future, ex), nullptr),
                            add_stage(start->future, ex)};
     weft_promise_settle(promise, run_ticket(start));
     gather(ends, COUNT_OF(ends));
@@ -194,17 +194,17 @@ SCENARIO(composing, true)
 /* A waiter allocates to follow a chain down to its first task. */
 static int wait_for_own_chain(void *a_ticket)
 {
-    ticket *first = submit_ticket(weft_current(), run_ticket, NULL);
+    ticket *first = submit_ticket(weft_current(), run_ticket, nullptr);
     weft_future *last = first->future;
     for (int i = 0; last && i < 6; i++)
-        last = add_stage(last, i % 2 ? weft_current() : NULL);
-    require(!last || weft_future_wait(last, WEFT_FOREVER, NULL) == 0);
+        last = add_stage(last, i % 2 ? weft_current() : nullptr);
+    require(!last || weft_future_wait(last, WEFT_FOREVER, nullptr) == 0);
     return run_ticket(a_ticket);
 }
 
 SCENARIO(waiting_in_a_task, !kind->ordered)
 {
-    submit_ticket(ex, wait_for_own_chain, NULL);
+    submit_ticket(ex, wait_for_own_chain, nullptr);
 }
 
 static int await_interrupt(void *a_ticket)
@@ -219,7 +219,7 @@ static int await_interrupt(void *a_ticket)
 
 SCENARIO(interrupting, kind->workers || kind->ordered)
 {
-    ticket *sleeper = submit_ticket(ex, await_interrupt, NULL);
+    ticket *sleeper = submit_ticket(ex, await_interrupt, nullptr);
     if (sleeper->accepted)
         require(latch_await(&sleeper->runs, 1) && weft_future_cancel(sleeper->future, true));
 }
@@ -227,13 +227,14 @@ SCENARIO(interrupting, kind->workers || kind->ordered)
 static int end_thread(void *a_ticket)
 {
     run_ticket(a_ticket);
-    pthread_exit(NULL);
+    pthread_exit(nullptr);
 }
 
 SCENARIO(losing_workers, kind->workers)
 {
-    ticket *doomed[] = {submit_ticket(ex, end_thread, NULL), submit_ticket(ex, end_thread, NULL),
-                        submit_ticket(ex, end_thread, NULL)};
+    ticket *doomed[] = {submit_ticket(ex, end_thread, nullptr),
+                        submit_ticket(ex, end_thread, nullptr),
+                        submit_ticket(ex, end_thread, nullptr)};
     execute_ticket(ex, false);
     for (size_t i = 0; i < COUNT_OF(doomed); i++)
         require(!doomed[i]->accepted || weft_future_join(doomed[i]->future) == WEFT_THREAD_DIED);
@@ -251,9 +252,8 @@ SCENARIO(carrying_a_serial_executor, true)
     weft_detach(serial);
 }
 
-static bool take_back(const weft_task *task, void *unused)
+static bool take_back(const weft_task *task, void *)
 {
-    (void)unused;
     if (task->fn == run_ticket && task->release)
         task->release(task->arg);
     return true;
@@ -262,13 +262,13 @@ static bool take_back(const weft_task *task, void *unused)
 SCENARIO(stopping, kind->width > 0)
 {
     static gate busy;
-    busy = (gate){0};
+    busy = (gate){};
     hold_threads(ex, kind, &busy);
     ticket *unheld = new_ticket();
     weft_task task = ticket_task(unheld, run_ticket);
-    unheld->accepted = granted(weft_submit_task(ex, &task, NULL));
-    unheld->may_drop = submit_ticket(ex, run_ticket, NULL)->may_drop = true;
-    weft_shutdown_now(ex, take_back, NULL);
+    unheld->accepted = granted(weft_submit_task(ex, &task, nullptr));
+    unheld->may_drop = submit_ticket(ex, run_ticket, nullptr)->may_drop = true;
+    weft_shutdown_now(ex, take_back, nullptr);
     gate_open(&busy);
     require(weft_await_termination(ex, PATIENCE) == 0);
 }
@@ -290,13 +290,13 @@ static int ask_questions(void *a_ticket)
 /* These calls have no way to fail. */
 SCENARIO(asking, true)
 {
-    submit_ticket(ex, ask_questions, NULL);
+    submit_ticket(ex, ask_questions, nullptr);
 }
 
 SCENARIO(monitoring, true)
 {
     FILE *out = tmpfile();
-    require(out != NULL);
+    require(out != nullptr);
     granted(weft_measure(ex, true));
     granted(weft_trace(ex, 4));
     for (int i = 0; i < 2; i++) {

@@ -18,7 +18,7 @@ static ticket *sure_ticket(void *data)
 static int fork_more(void *a_ticket)
 {
     ticket *self = a_ticket;
-    weft_scope_fork(self->data, run_ticket, sure_ticket(NULL));
+    weft_scope_fork(self->data, run_ticket, sure_ticket(nullptr));
     return run_ticket(self);
 }
 
@@ -27,11 +27,11 @@ static int fill_scope(void *ex)
     weft_scope scope;
     weft_scope_begin(&scope, ex);
     weft_scope_fork(&scope, fork_more, sure_ticket(&scope));
-    weft_task task = ticket_task(sure_ticket(NULL), run_ticket);
+    weft_task task = ticket_task(sure_ticket(nullptr), run_ticket);
     weft_scope_fork_task(&scope, &task);
     require(weft_scope_join(&scope) == 0);
 
-    ticket *dropped = sure_ticket(NULL);
+    ticket *dropped = sure_ticket(nullptr);
     dropped->may_drop = true;
     task = ticket_task(dropped, run_ticket);
     weft_scope_begin(&scope, ex);
@@ -63,22 +63,20 @@ typedef struct {
     char ballast[5000];
 } accumulator;
 
-static int fold_range(size_t begin, size_t end, void *into, void *unused)
+static int fold_range(size_t begin, size_t end, void *into, void *)
 {
-    (void)unused;
     ((accumulator *)into)->sum += end - begin;
     return 0;
 }
 
-static void combine_sums(void *left, const void *right, void *unused)
+static void combine_sums(void *left, const void *right, void *)
 {
-    (void)unused;
     ((accumulator *)left)->sum += ((const accumulator *)right)->sum;
 }
 
 static void run_loops(weft_executor *ex)
 {
-    char marks[16] = {0};
+    char marks[16] = {};
     require(weft_parallel_for(ex, 0, sizeof marks, 1, mark_range, marks) == 0);
     for (size_t i = 0; i < sizeof marks; i++)
         require(marks[i] == 1);
@@ -86,13 +84,12 @@ static void run_loops(weft_executor *ex)
     static const accumulator zero;
     accumulator total;
     weft_reducer reducer = {sizeof zero, &zero, fold_range, combine_sums};
-    if (granted(weft_parallel_reduce(ex, 0, 4, 1, &reducer, NULL, &total)))
+    if (granted(weft_parallel_reduce(ex, 0, 4, 1, &reducer, nullptr, &total)))
         require(total.sum == 4);
 }
 
-static int compare_ints(const void *a, const void *b, void *unused)
+static int compare_ints(const void *a, const void *b, void *)
 {
-    (void)unused;
     return *(const int *)a - *(const int *)b;
 }
 
@@ -107,7 +104,8 @@ SCENARIO(looping_and_sorting, !kind->ordered)
     static int items[ITEMS];
     for (int i = 0; i < ITEMS; i++)
         items[i] = scattered(i);
-    bool sorted = granted(weft_parallel_sort(ex, items, ITEMS, sizeof *items, compare_ints, NULL));
+    bool sorted =
+        granted(weft_parallel_sort(ex, items, ITEMS, sizeof *items, compare_ints, nullptr));
     for (int i = 0; i < ITEMS; i++)
         require(items[i] == (sorted ? i : scattered(i)));
 }
@@ -115,7 +113,7 @@ SCENARIO(looping_and_sorting, !kind->ordered)
 static int count_leaves(void *depth)
 {
     if (*(int *)depth == 0)
-        return run_ticket(sure_ticket(NULL));
+        return run_ticket(sure_ticket(nullptr));
     int below = *(int *)depth - 1;
     (void)weft_should_fork();
     return weft_join(count_leaves, &below, count_leaves, &below);
@@ -124,7 +122,7 @@ static int count_leaves(void *depth)
 static int block_and_join(void *a_ticket)
 {
     weft_blocking_begin();
-    submit_ticket(weft_current(), run_ticket, NULL);
+    submit_ticket(weft_current(), run_ticket, nullptr);
     weft_blocking_end();
     require(count_leaves(&(int){4}) == 0);
     return run_ticket(a_ticket);
@@ -132,7 +130,7 @@ static int block_and_join(void *a_ticket)
 
 SCENARIO(joining, strstr(kind->name, "fork") || strstr(kind->name, "steal"))
 {
-    submit_ticket(ex, block_and_join, NULL);
+    submit_ticket(ex, block_and_join, nullptr);
 }
 
 #if THREAD_SANITIZED
@@ -149,15 +147,15 @@ static int use_common_pool(shortage plan)
 {
     alarm(60);
     shortage_begin(plan);
-    latch leaves = {0};
-    char marks[16] = {0};
+    latch leaves = {};
+    char marks[16] = {};
     bool right = weft_join(count_task, &leaves, count_task, &leaves) == 0 &&
                  latch_count(&leaves) == 2 &&
-                 weft_parallel_for(NULL, 0, sizeof marks, 1, mark_range, marks) == 0 &&
+                 weft_parallel_for(nullptr, 0, sizeof marks, 1, mark_range, marks) == 0 &&
                  !memchr(marks, 0, sizeof marks) &&
                  (weft_common_pool() || weft_last_error_code() == WEFT_NO_RESOURCES);
     shortage_suspend(true);
-    if (!right || weft_invoke(weft_common_pool(), failing_task, NULL) != TASK_ERROR)
+    if (!right || weft_invoke(weft_common_pool(), failing_task, nullptr) != TASK_ERROR)
         return 2;
     return shortage_denials() > 0;
 }
@@ -199,7 +197,7 @@ static int retire_a_common_worker(void)
         weft_execute(weft_common_pool(), pass_gate_as_blocked, &busy);
     gate_await(&busy, size + 1);
     gate_open(&busy);
-    for (poller patience = {0}; threads_unclaimed() > unclaimed + size;)
+    for (poller patience = {}; threads_unclaimed() > unclaimed + size;)
         if (!poller_pause(&patience))
             return 1;
     return 0;

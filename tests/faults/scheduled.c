@@ -6,7 +6,7 @@
 #include <weft/event.h>
 #endif
 
-#define SOON (20 * WEFT_MICROSECOND)
+constexpr weft_ns SOON = 20 * WEFT_MICROSECOND;
 
 static ticket *set_timer(weft_executor *ex, weft_timing timing)
 {
@@ -22,8 +22,8 @@ static void end_series(ticket *timer, int runs)
 {
     if (!timer->accepted)
         return;
-    poller patience = {0};
-    while (latch_count(&timer->runs) < runs && weft_future_wait(timer->future, 0, NULL) != 0)
+    poller patience = {};
+    while (latch_count(&timer->runs) < runs && weft_future_wait(timer->future, 0, nullptr) != 0)
         require(poller_pause(&patience));
     timer->repeats = timer->may_drop = true;
     require(weft_future_cancel(timer->future, false) || shortage_denials() > 0);
@@ -53,7 +53,7 @@ SCENARIO(serving_timers, true)
         return;
     ticket *once = set_timer(scheduler, (weft_timing){.run_on = ex});
     end_series(set_timer(scheduler, (weft_timing){.period = 5 * SOON, .run_on = ex}), 2);
-    require(!once->accepted || weft_future_wait(once->future, PATIENCE, NULL) == 0);
+    require(!once->accepted || weft_future_wait(once->future, PATIENCE, nullptr) == 0);
     weft_close(scheduler);
 }
 
@@ -66,7 +66,7 @@ SCENARIO(giving_deadlines, kind->timers)
 {
     weft_future *future;
     weft_promise *promise;
-    if (!made(promise = weft_promise_new(NULL, NULL, &future)))
+    if (!made(promise = weft_promise_new(nullptr, nullptr, &future)))
         return;
     weft_promise_on_cancel(promise, settle_on_cancel, promise);
     granted(weft_future_cancel_after(future, ex, WEFT_DAY));
@@ -80,7 +80,6 @@ SCENARIO(giving_deadlines, kind->timers)
 /* Enough timers that their memory has to grow while some are pending. */
 SCENARIO(passing_virtual_time, kind == trial_kinds)
 {
-    (void)ex;
     weft_executor *loop;
     if (!made(loop = weft_loop_new(&(weft_loop_config){.virtual_time = true})))
         return;
@@ -94,11 +93,10 @@ SCENARIO(passing_virtual_time, kind == trial_kinds)
 #ifdef HAVE_WEFT_EVENT
 SCENARIO(attaching_to_a_base, kind == trial_kinds)
 {
-    (void)ex;
     struct event_base *base = event_base_new();
     int own_events = event_base_get_num_events(base, EVENT_BASE_COUNT_ADDED);
     weft_executor *loop;
-    if (made(loop = weft_event_attach(base, NULL))) {
+    if (made(loop = weft_event_attach(base, nullptr))) {
         require(weft_event_base(loop) == base);
         ticket *timer = set_timer(loop, (weft_timing){.delay = SOON});
         while (timer->accepted && latch_count(&timer->runs) == 0)
@@ -115,7 +113,7 @@ TEST(no_future_is_taken_for_a_timer_where_malloc_aligns_only_to_8)
 {
     weft_future *promised, *all, *any;
     misalign_malloc(true);
-    weft_promise *promise = weft_promise_new(NULL, NULL, &promised);
+    weft_promise *promise = weft_promise_new(nullptr, nullptr, &promised);
     assert_ok(weft_future_all(&promised, 1, &all));
     assert_ok(weft_future_any(&all, 1, &any));
     weft_promise_settle(promise, 7);

@@ -80,15 +80,15 @@ static bool swap_listed(void *block, void *from, void *to)
 
 static void *listed(void *block)
 {
-    if (block && !swap_listed(block, NULL, block))
+    if (block && !swap_listed(block, nullptr, block))
         abort();
-    add(&block_count, block != NULL);
+    add(&block_count, block != nullptr);
     return block;
 }
 
 static void unlist(void *block)
 {
-    if (block && swap_listed(block, block, NULL))
+    if (block && swap_listed(block, block, nullptr))
         add(&block_count, -1);
 }
 
@@ -107,18 +107,18 @@ void misalign_malloc(bool misaligned)
 WRAP(void *, malloc, size_t size)
 {
     size_t offset = peek(&misalignment);
-    char *block = is_denied(MEMORY, ENOMEM) ? NULL : __real_malloc(offset + size);
-    return block ? listed(block + offset) : NULL;
+    char *block = is_denied(MEMORY, ENOMEM) ? nullptr : __real_malloc(offset + size);
+    return block ? listed(block + offset) : nullptr;
 }
 
 WRAP(void *, calloc, size_t count, size_t size)
 {
-    return is_denied(MEMORY, ENOMEM) ? NULL : listed(__real_calloc(count, size));
+    return is_denied(MEMORY, ENOMEM) ? nullptr : listed(__real_calloc(count, size));
 }
 
 WRAP(void *, aligned_alloc, size_t alignment, size_t size)
 {
-    return is_denied(MEMORY, ENOMEM) ? NULL : listed(__real_aligned_alloc(alignment, size));
+    return is_denied(MEMORY, ENOMEM) ? nullptr : listed(__real_aligned_alloc(alignment, size));
 }
 
 WRAP(int, posix_memalign, void **block, size_t alignment, size_t size)
@@ -132,7 +132,7 @@ WRAP(int, posix_memalign, void **block, size_t alignment, size_t size)
 WRAP(void *, realloc, void *block, size_t size)
 {
     if (is_denied(MEMORY, ENOMEM))
-        return NULL;
+        return nullptr;
     unlist(block);
     return listed(__real_realloc(block, size));
 }
@@ -196,7 +196,7 @@ pthread_t start_own_thread(void *(*run)(void *), void *arg)
 
 void join_own_thread(pthread_t thread)
 {
-    __real_pthread_join(thread, NULL);
+    __real_pthread_join(thread, nullptr);
 }
 
 /* ---- Descriptors. */

@@ -4,7 +4,6 @@
 #define TESTS_FAULTS_SHORTAGE_H
 
 #include <pthread.h>
-#include <stdbool.h>
 
 typedef enum { MEMORY, THREAD, DESCRIPTOR, RESOURCES } resource;
 

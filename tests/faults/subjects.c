@@ -40,7 +40,7 @@ static weft_executor *open_array(void)
 
 static weft_executor *open_priority(void)
 {
-    return weft_executors_from_spec("pool name=p core=2 queue=priority", &small_threads, NULL);
+    return weft_executors_from_spec("pool name=p core=2 queue=priority", &small_threads, nullptr);
 }
 
 static weft_executor *open_custom(void)
@@ -55,7 +55,7 @@ static weft_executor *open_custom(void)
 static weft_executor *open_serial(void)
 {
     target = open_fixed();
-    return target ? weft_serial_new(target) : NULL;
+    return target ? weft_serial_new(target) : nullptr;
 }
 
 static weft_executor *open_scheduled(void)
@@ -70,7 +70,7 @@ static weft_executor *open_single_scheduled(void)
 
 static weft_executor *open_loop(void)
 {
-    return weft_loop_new(NULL);
+    return weft_loop_new(nullptr);
 }
 
 #ifdef HAVE_WEFT_EVENT
@@ -109,7 +109,7 @@ const trial_kind trial_kinds[] = {
 #endif
     {"work-stealing", open_work_stealing, .width = 2, POOL},
     {"fork-join", open_fork_join, .width = 1, POOL},
-    {.name = NULL},
+    {.name = nullptr},
 };
 
 /* ---- A loop's driver, which sleeps on the loop's descriptor until it is told to close it. */
@@ -122,18 +122,18 @@ static void *drive(void *loop)
                                {.fd = stop_driving[0], .events = POLLIN}};
     while (poll(watched, COUNT_OF(watched), -1) > 0 && !watched[1].revents)
         weft_loop_run(loop);
-    require(read(stop_driving[0], &(char){0}, 1) == 1);
+    require(read(stop_driving[0], &(char){}, 1) == 1);
     weft_close(loop);
-    return NULL;
+    return nullptr;
 }
 
 weft_executor *open_subject(const trial_kind *kind)
 {
-    target = NULL;
+    target = nullptr;
     is_driven = made(subject = kind->open()) && kind->driven;
     if (is_driven && !made(weft_loop_fd(subject) >= 0)) {
         is_driven = false;
-        return NULL;
+        return nullptr;
     }
     if (is_driven) {
         require(pipe(stop_driving) == 0);

@@ -19,11 +19,11 @@ static int sleep_by_descriptor(void *started)
 }
 
 /* These two are out of line because ASan does not clean up a frame that a cancel unwinds. */
-__attribute__((noinline)) static void use_a_pool(void)
+[[gnu::noinline]] static void use_a_pool(void)
 {
-    latch started = {0};
-    weft_future *sleeper = NULL;
-    weft_executor *pool = weft_pool_new(NULL);
+    latch started = {};
+    weft_future *sleeper = nullptr;
+    weft_executor *pool = weft_pool_new(nullptr);
     weft_submit(pool, sleep_by_descriptor, &started, &sleeper);
     latch_await(&started, 1);
     weft_future_cancel(sleeper, true);
@@ -32,16 +32,16 @@ __attribute__((noinline)) static void use_a_pool(void)
     weft_close(pool);
 }
 
-__attribute__((noinline)) static void use_loops(void)
+[[gnu::noinline]] static void use_loops(void)
 {
-    weft_executor *loop = weft_loop_new(NULL);
+    weft_executor *loop = weft_loop_new(nullptr);
     weft_schedule_task(loop, &(weft_task){.fn = idle_task}, &(weft_timing){.cron = "@yearly"},
-                       NULL);
-    weft_execute(loop, failing_task, NULL);
+                       nullptr);
+    weft_execute(loop, failing_task, nullptr);
     weft_loop_run(loop);
     weft_close(loop);
 #ifdef HAVE_WEFT_EVENT
-    weft_close(weft_event_loop_new(NULL));
+    weft_close(weft_event_loop_new(nullptr));
 #endif
 }
 
@@ -52,18 +52,18 @@ static void *work_though_cancelled(void *finished)
     use_loops();
     latch_signal(finished);
     pthread_testcancel();
-    return NULL;
+    return nullptr;
 }
 
 TEST(no_call_is_a_cancellation_point)
 {
-    latch finished = {0};
+    latch finished = {};
     pthread_t thread;
-    void *result = NULL;
+    void *result = nullptr;
     capture output;
     shortage_suspend(true);
     capture_begin(&output);
-    pthread_create(&thread, NULL, work_though_cancelled, &finished);
+    pthread_create(&thread, nullptr, work_though_cancelled, &finished);
     pthread_join(thread, &result);
     assert_contains(capture_end(&output), "failed");
     assert_equal(latch_count(&finished), 1);
@@ -96,7 +96,7 @@ static int scheduling_calls_for(weft_thread_factory threads)
 {
     int before = latch_count(&scheduling_calls);
     weft_executor *pool = pool_with(.core_size = 1, .threads = threads);
-    assert_ok(weft_invoke(pool, idle_task, NULL));
+    assert_ok(weft_invoke(pool, idle_task, nullptr));
     weft_close(pool);
     return latch_count(&scheduling_calls) - before;
 }
@@ -104,7 +104,7 @@ static int scheduling_calls_for(weft_thread_factory threads)
 TEST(worker_changes_its_scheduling_only_if_that_is_asked_for)
 {
     shortage_suspend(true);
-    assert_equal(scheduling_calls_for((weft_thread_factory){0}), 0);
+    assert_equal(scheduling_calls_for((weft_thread_factory){}), 0);
     assert_equal(scheduling_calls_for((weft_thread_factory){.nice = 1}), 1);
 }
 
@@ -114,14 +114,14 @@ TEST(worker_changes_its_scheduling_only_if_that_is_asked_for)
 TEST(event_loop_is_refused_until_there_are_enough_descriptors)
 {
     shortage_suspend(true);
-    weft_close(weft_event_loop_new(NULL)); /* a sanitizer opens files on first use */
+    weft_close(weft_event_loop_new(nullptr)); /* a sanitizer opens files on first use */
     int descriptors = descriptor_count(), refusals = 0;
     struct rlimit usual;
     assert_ok(getrlimit(RLIMIT_NOFILE, &usual));
-    weft_executor *loop = NULL;
+    weft_executor *loop = nullptr;
     for (rlim_t limit = 0; !loop; limit++) {
         assert_ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit, usual.rlim_max}));
-        loop = weft_event_loop_new(NULL);
+        loop = weft_event_loop_new(nullptr);
         assert_ok(setrlimit(RLIMIT_NOFILE, &usual));
         if (!loop) {
             refusals++;
@@ -131,7 +131,7 @@ TEST(event_loop_is_refused_until_there_are_enough_descriptors)
         }
     }
     assert_true(refusals > 0);
-    assert_equal(weft_invoke(loop, failing_task, NULL), TASK_ERROR);
+    assert_equal(weft_invoke(loop, failing_task, nullptr), TASK_ERROR);
     weft_close(loop);
 }
 #endif

@@ -45,7 +45,7 @@ bool check_granted(int status, const char *file, int line)
 }
 
 #define require_eventually(condition)                                                              \
-    for (poller patience = {0}; !(condition);)                                                     \
+    for (poller patience = {}; !(condition);)                                                      \
     poller_pause(&patience) ? (void)0 : trial_failed(#condition, __FILE__, __LINE__)
 
 /* ---- Tickets. */
@@ -57,7 +57,7 @@ ticket *new_ticket(void)
 {
     size_t index = ticket_count++;
     require(index < COUNT_OF(tickets));
-    tickets[index] = (ticket){0};
+    tickets[index] = (ticket){};
     return &tickets[index];
 }
 
@@ -81,9 +81,8 @@ weft_task ticket_task(ticket *self, weft_fn fn)
     return (weft_task){.fn = fn, .arg = self, .release = release_ticket, .name = "ticket"};
 }
 
-static int run_ticket_stage(weft_future *source, void *a_ticket)
+static int run_ticket_stage(weft_future *, void *a_ticket)
 {
-    (void)source;
     return run_ticket(a_ticket);
 }
 
@@ -140,7 +139,7 @@ static void require_working(weft_executor *ex)
 {
     require(weft_await_idle(ex, PATIENCE) == 0);
     if (weft_get_state(ex) == WEFT_STATE_RUNNING)
-        require(weft_invoke(ex, failing_task, NULL) == TASK_ERROR);
+        require(weft_invoke(ex, failing_task, nullptr) == TASK_ERROR);
     weft_stats stats;
     require(weft_get_stats(ex, &stats) == 0);
     require(stats.queued == 0 && stats.active_count == 0);
@@ -170,7 +169,7 @@ static bool hold_trial(shortage next)
     plan = next;
     int blocks = blocks_in_use(), threads = threads_unclaimed(), descriptors = descriptor_count();
     /* On a thread of its own, so that whatever the library keeps for a thread has to go too. */
-    join_own_thread(start_own_thread(play, NULL));
+    join_own_thread(start_own_thread(play, nullptr));
     require_eventually(blocks_in_use() == blocks);
     require_eventually(threads_unclaimed() == threads);
     require_eventually(descriptor_count() == descriptors);

@@ -38,7 +38,7 @@ void close_subject(void);
 /* ---- Checks. They work on any thread, and end the program with the trial's description. */
 
 #define require(condition) ((condition) ? (void)0 : trial_failed(#condition, __FILE__, __LINE__))
-_Noreturn void trial_failed(const char *what, const char *file, int line);
+[[noreturn]] void trial_failed(const char *what, const char *file, int line);
 
 /* Whether a call gave 0, or a constructor an object. If not, it has to have explained a denial. */
 #define granted(call) check_granted((forget_last_error(), (call)), __FILE__, __LINE__)
@@ -74,13 +74,13 @@ void register_scenario(const char *name, scenario *play, const trial_kind *kind)
 
 #define SCENARIO(title, condition)                                                                 \
     static scenario title;                                                                         \
-    __attribute__((constructor)) static void register_##title(void)                                \
+    [[gnu::constructor]] static void register_##title(void)                                        \
     {                                                                                              \
         for (const trial_kind *kind = trial_kinds; kind->name; kind++) {                           \
             if (condition)                                                                         \
                 register_scenario(#title, title, kind);                                            \
         }                                                                                          \
     }                                                                                              \
-    static void title(weft_executor *ex, __attribute__((unused)) const trial_kind *kind)
+    static void title([[maybe_unused]] weft_executor *ex, [[maybe_unused]] const trial_kind *kind)
 
 #endif

@@ -14,7 +14,7 @@ static int block_at_gate(void *a_gate)
 TEST(spares_stand_in_for_blocked_workers_up_to_the_cap)
 {
     weft_executor *ex = forkjoin_with(.parallelism = 2, .max_spares = 3);
-    gate blocked = {0};
+    gate blocked = {};
     for (int i = 0; i < 8; i++)
         assert_ok(weft_execute(ex, block_at_gate, &blocked));
     assert_true(gate_await(&blocked, 5));
@@ -26,7 +26,7 @@ TEST(spares_stand_in_for_blocked_workers_up_to_the_cap)
     assert_counts(ex, .completed = 8);
     assert_equal(stats_of(ex).largest_pool_size, 5);
 
-    gate unannounced = {0};
+    gate unannounced = {};
     for (int i = 0; i < 4; i++)
         assert_ok(weft_execute(ex, gate_task, &unannounced));
     assert_true(gate_await(&unannounced, 2));
@@ -36,9 +36,8 @@ TEST(spares_stand_in_for_blocked_workers_up_to_the_cap)
     weft_close(ex);
 }
 
-static void count_thread(int number, void *a_latch)
+static void count_thread(int, void *a_latch)
 {
-    (void)number;
     latch_signal(a_latch);
 }
 
@@ -52,16 +51,16 @@ static int wait_for_a_spare(void *unused)
 
 TEST(spare_threads_are_reused_and_then_leave)
 {
-    latch started = {0}, exited = {0};
+    latch started = {}, exited = {};
     weft_executor *ex =
         forkjoin_with(.parallelism = 1, .threads = {.on_start = count_thread, .ctx = &started});
     for (int round = 0; round < 300; round++)
-        assert_ok(weft_invoke(ex, wait_for_a_spare, NULL));
+        assert_ok(weft_invoke(ex, wait_for_a_spare, nullptr));
     assert_between(latch_count(&started), 2, 100);
     weft_close(ex);
 
     ex = forkjoin_with(.parallelism = 1, .threads = {.on_exit = count_thread, .ctx = &exited});
-    assert_ok(weft_invoke(ex, wait_for_a_spare, NULL));
+    assert_ok(weft_invoke(ex, wait_for_a_spare, nullptr));
     assert_true(latch_await(&exited, 1));
     assert_eventually(stats_of(ex).pool_size == 1);
     weft_close(ex);
@@ -91,7 +90,7 @@ TEST(spare_takes_the_forks_of_a_blocked_worker)
 static int meet_and_leave_a_task(void *a_meeting)
 {
     int outcome = meet_while_blocking(a_meeting);
-    return outcome ? outcome : weft_execute(weft_current(), idle_task, NULL);
+    return outcome ? outcome : weft_execute(weft_current(), idle_task, nullptr);
 }
 
 TEST(crowd_of_spares_that_has_left_loses_no_task_and_no_count)
@@ -117,9 +116,8 @@ typedef struct {
     pthread_mutex_t lock;
 } thread_ids;
 
-static void note_id(int number, void *some_ids)
+static void note_id(int, void *some_ids)
 {
-    (void)number;
     thread_ids *seen = some_ids;
     pthread_mutex_lock(&seen->lock);
     int i = 0;
@@ -130,11 +128,10 @@ static void note_id(int number, void *some_ids)
     pthread_mutex_unlock(&seen->lock);
 }
 
-static int use_spares_once_closing(void *unused)
+static int use_spares_once_closing(void *)
 {
-    (void)unused;
     weft_executor *ex = weft_current();
-    for (poller waiting = {0}; weft_get_state(ex) == WEFT_STATE_RUNNING;)
+    for (poller waiting = {}; weft_get_state(ex) == WEFT_STATE_RUNNING;)
         if (!poller_pause(&waiting))
             return TASK_ERROR;
     int threads = thread_count();
@@ -145,7 +142,7 @@ static int use_spares_once_closing(void *unused)
         if (weft_get_limits(ex, &limits) || weft_set_limits(ex, &limits))
             return TASK_ERROR;
         /* Each leaver joins the one before, so they would queue behind one that is slow to end. */
-        for (poller waiting = {0}; thread_count() > threads;)
+        for (poller waiting = {}; thread_count() > threads;)
             if (!poller_pause(&waiting))
                 return TASK_ERROR;
     }
@@ -158,7 +155,7 @@ TEST(spares_that_leave_during_a_close_do_not_pile_up)
     thread_ids seen = {.lock = PTHREAD_MUTEX_INITIALIZER};
     weft_executor *ex =
         forkjoin_with(.parallelism = 1, .threads = {.on_start = note_id, .ctx = &seen});
-    weft_future *future = submit(ex, use_spares_once_closing, NULL);
+    weft_future *future = submit(ex, use_spares_once_closing, nullptr);
     weft_close(ex);
     assert_ok(finish(future));
     assert_between(seen.count, 2, SPARES_IN_TURN / 2);
@@ -166,7 +163,7 @@ TEST(spares_that_leave_during_a_close_do_not_pile_up)
 
 TEST(blocking_calls_do_nothing_off_a_forkjoin_worker)
 {
-    gate blocked = {0};
+    gate blocked = {};
     weft_blocking_end();
     weft_executor *ex = pool_with(.core_size = 1);
     assert_ok(weft_execute(ex, block_at_gate, &blocked));

@@ -5,8 +5,8 @@
 
 #include <sched.h>
 
-#define SHORT_HOLD (500 * WEFT_MICROSECOND)
-#define LONG_HOLD (250 * WEFT_MILLISECOND)
+constexpr weft_ns SHORT_HOLD = 500 * WEFT_MICROSECOND;
+constexpr weft_ns LONG_HOLD = 250 * WEFT_MILLISECOND;
 
 /* Returns the CPUs that the thread had before. */
 static cpu_set_t pin_to_one_cpu(void)
@@ -44,9 +44,8 @@ TEST(spare_stands_in_for_a_loops_blocked_helper_on_one_cpu)
     assert_eventually(time_to_meet_a_spare() < LONG_HOLD);
 }
 
-static int note_second_piece(size_t begin, size_t end, void *a_time)
+static int note_second_piece(size_t begin, size_t, void *a_time)
 {
-    (void)end;
     _Atomic weft_ns *began = a_time;
     if (begin == 1)
         *began = clock_ns();
@@ -99,11 +98,11 @@ static bool runs_its_tasks_beside_a_loop(void)
     enum { TASKS = 2 * LONG_HOLD / SHORT_HOLD };
     int workers = weft_cpu_count() > 2 ? weft_cpu_count() : 2;
     stuck_loop loop = {.ex = pool_with(.core_size = workers, .queue = WEFT_QUEUE_PRIORITY)};
-    helper caller = {0};
+    helper caller = {};
     helper_start(&caller, run_stuck_loop, &loop);
     assert_true(gate_await(&loop.pieces, workers));
 
-    latch ran = {0};
+    latch ran = {};
     for (int i = 0; i < TASKS; i++)
         assert_ok(weft_execute(loop.ex, count_task, &ran));
     assert_eventually(latch_count(&ran) == TASKS || latch_count(&loop.pieces.entered) > workers);
@@ -140,7 +139,7 @@ TEST(scope_from_outside_leaves_a_cpu_for_its_opener_at_first)
 static weft_ns time_to_start_a_late_child(weft_executor *ex, int cpus)
 {
     weft_scope scope;
-    gate hold = {0};
+    gate hold = {};
     weft_scope_begin(&scope, ex);
     for (int i = 1; i < cpus; i++)
         weft_scope_fork(&scope, gate_task, &hold);

@@ -17,9 +17,9 @@ TEST(join_runs_both_and_prefers_the_first_error)
 
 TEST(join_refuses_a_null_function)
 {
-    probe other = {0};
-    assert_invalid(weft_join(NULL, NULL, probe_task, &other), "a is NULL");
-    assert_invalid(weft_join(probe_task, &other, NULL, NULL), "b is NULL");
+    probe other = {};
+    assert_invalid(weft_join(nullptr, nullptr, probe_task, &other), "a is NULL");
+    assert_invalid(weft_join(probe_task, &other, nullptr, nullptr), "b is NULL");
     assert_untouched(&other);
 }
 
@@ -57,13 +57,12 @@ static int fail_from_one_leaf_on(void *arg)
 TEST(tiny_joins_keep_the_rules_on_errors)
 {
     atomic_size_t leaves = 0;
-    assert_equal(fail_from_one_leaf_on(&(tree){0, 100000, 1234, &leaves}), 1234);
-    assert_equal(leaves, 100000);
+    assert_equal(fail_from_one_leaf_on(&(tree){0, 100'000, 1234, &leaves}), 1234);
+    assert_equal(leaves, 100'000);
 }
 
-static int check_fib(void *unused)
+static int check_fib(void *)
 {
-    (void)unused;
     for (int n = 0; n <= 22; n++)
         if (fib_by_joins(n) != fib_by_loop(n))
             return TASK_ERROR;
@@ -72,9 +71,9 @@ static int check_fib(void *unused)
 
 TEST(many_outside_threads_join_at_once)
 {
-    helper threads[6] = {0};
+    helper threads[6] = {};
     for (size_t i = 0; i < COUNT_OF(threads); i++)
-        helper_start(&threads[i], check_fib, NULL);
+        helper_start(&threads[i], check_fib, nullptr);
     for (size_t i = 0; i < COUNT_OF(threads); i++)
         assert_ok(helper_join(&threads[i]));
 }
@@ -118,7 +117,7 @@ TEST(plain_pools_worker_joins_in_the_common_pool)
 
 TEST(workers_join_stays_in_its_pool_and_out_of_hooks_and_counters)
 {
-    hook_log log = {0};
+    hook_log log = {};
     weft_executor *ex = forkjoin_with(.parallelism = 2, .hooks = hooks_of(&log));
     pair halves = {.both.size = 2};
     assert_equal(weft_invoke(ex, join_pair, &halves), OTHER_ERROR);
@@ -134,9 +133,9 @@ TEST(workers_join_stays_in_its_pool_and_out_of_hooks_and_counters)
 TEST(outside_join_finishes_while_the_common_pool_is_blocked)
 {
     weft_executor *common = weft_common_pool();
-    gate blocked = {0};
+    gate blocked = {};
     occupy(common, limits_of(common).core_size, &blocked);
-    probe unrelated = {0};
+    probe unrelated = {};
     execute_probe(common, &unrelated);
     assert_equal(fib_by_joins(20), fib_by_loop(20));
     assert_untouched(&unrelated);
@@ -166,7 +165,7 @@ static int comb(void *arg)
 {
     coarse_work *work = arg;
     if (work->teeth-- > 0)
-        return weft_join(comb, work, idle_task, NULL);
+        return weft_join(comb, work, idle_task, nullptr);
     return weft_join(first_leaf, work, meet_task, &work->leaves);
 }
 
@@ -174,7 +173,7 @@ static int enclose(void *arg)
 {
     coarse_work *work = arg;
     if (work->enclosing-- > 0)
-        return weft_join(enclose, work, idle_task, NULL);
+        return weft_join(enclose, work, idle_task, nullptr);
     fib_call fine = {work->fine_work, 0};
     if (work->fine_work_is_a_sibling)
         return weft_join(fib_task, &fine, comb, work);
@@ -258,8 +257,8 @@ TEST(joiner_takes_no_unrelated_task_or_fork)
     weft_future *waiter = submit(ex, await_slow_half, &work);
     assert_true(gate_await(&work.thief, 1));
 
-    gate third_worker = {0};
-    probe fork = {.gate = &third_worker}, task = {0};
+    gate third_worker = {};
+    probe fork = {.gate = &third_worker}, task = {};
     weft_future *forker = submit(ex, offer_behind_gate, &fork);
     assert_true(gate_await(&third_worker, 1));
     execute_probe(ex, &task);
@@ -286,8 +285,8 @@ TEST(join_waits_through_an_interrupt)
     slow_half work = {.stolen.size = 2};
     weft_future *waiter = submit(ex, await_slow_half_interrupted, &work);
     assert_true(gate_await(&work.thief, 1));
-    assert_equal(weft_shutdown_now(ex, NULL, NULL), 0);
-    assert_equal(weft_future_wait(waiter, MOMENT, NULL), WEFT_TIMEOUT);
+    assert_equal(weft_shutdown_now(ex, nullptr, nullptr), 0);
+    assert_equal(weft_future_wait(waiter, MOMENT, nullptr), WEFT_TIMEOUT);
     gate_open(&work.thief);
     assert_ok(finish(waiter));
     weft_close(ex);
@@ -314,7 +313,7 @@ TEST(joins_nest_ten_thousand_deep)
 {
     weft_executor *ex = forkjoin_with(.parallelism = 3, .threads.stack_size = SANITIZED << 26);
     for (int mirrored = 0; mirrored < 2; mirrored++) {
-        latch leaves = {0};
+        latch leaves = {};
         assert_ok(weft_invoke(ex, descend, &(chain){10000, mirrored, &leaves}));
         assert_equal(latch_count(&leaves), 10000);
     }
@@ -328,7 +327,7 @@ static int nest_while_it_should(void *a_depth)
     int *depth = a_depth;
     if (!weft_should_fork() || ++*depth == 100)
         return 0;
-    return weft_join(nest_while_it_should, depth, idle_task, NULL);
+    return weft_join(nest_while_it_should, depth, idle_task, nullptr);
 }
 
 static int measure_depth(void *a_depth)
@@ -350,9 +349,9 @@ TEST(should_fork_is_false_only_while_enough_is_on_offer)
 static int await_hunger(void *other_worker)
 {
     if (weft_should_fork())
-        return weft_join(await_hunger, other_worker, idle_task, NULL);
+        return weft_join(await_hunger, other_worker, idle_task, nullptr);
     gate_open(other_worker);
-    for (poller waiting = {0}; !weft_should_fork();)
+    for (poller waiting = {}; !weft_should_fork();)
         if (!poller_pause(&waiting))
             return WEFT_TIMEOUT;
     return 0;
@@ -361,7 +360,7 @@ static int await_hunger(void *other_worker)
 TEST(should_fork_turns_true_when_the_offers_are_taken)
 {
     weft_executor *ex = forkjoin_with(.parallelism = 2);
-    gate other_worker = {0};
+    gate other_worker = {};
     occupy(ex, 1, &other_worker);
     assert_ok(weft_invoke(ex, await_hunger, &other_worker));
     weft_close(ex);

@@ -81,23 +81,21 @@ TEST_ON_BOTH(loop_reaches_every_worker_even_after_tiny_loops)
     }
 }
 
-static int fail_at_the_start(size_t begin, size_t end, void *unused)
+static int fail_at_the_start(size_t begin, size_t, void *)
 {
-    (void)end;
-    (void)unused;
     return begin == 0 ? TASK_ERROR : 0;
 }
 
 TEST_ON_BOTH(failure_stops_a_loop_that_would_never_end)
 {
-    assert_equal(weft_parallel_for(ex, 0, SIZE_MAX, 1, fail_at_the_start, NULL), TASK_ERROR);
+    assert_equal(weft_parallel_for(ex, 0, SIZE_MAX, 1, fail_at_the_start, nullptr), TASK_ERROR);
 }
 
 TEST_ON_BOTH(loop_finishes_while_every_worker_is_blocked)
 {
-    gate blocked = {0};
+    gate blocked = {};
     occupy(ex, WORKERS, &blocked);
-    probe unrelated = {0};
+    probe unrelated = {};
     execute_probe(ex, &unrelated);
     atomic_size_t covered = 0;
     assert_ok(weft_parallel_for(ex, 0, 1000, 0, count_range, &covered));
@@ -168,7 +166,7 @@ TEST(ten_thousand_queued_tasks_nest_loops_on_small_stacks)
                               pool_with(.core_size = WORKERS, .threads = small)};
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
         nest shared = {.ex = kinds[kind]};
-        gate blocked = {0};
+        gate blocked = {};
         occupy(shared.ex, WORKERS, &blocked);
         for (int i = 0; i < 10000; i++)
             assert_ok(weft_execute(shared.ex, nested_loops, &shared));
@@ -200,9 +198,8 @@ typedef struct {
     char padding[5000]; /* in use only where the test wants an accumulator on the heap */
 } stretch;
 
-static void join_stretches(void *left, const void *right, void *unused)
+static void join_stretches(void *left, const void *right, void *)
 {
-    (void)unused;
     stretch *low = left;
     const stretch *high = right;
     low->broken |= high->broken || (low->started && low->end != high->begin);
@@ -217,7 +214,7 @@ static int fold_stretch(size_t begin, size_t end, void *accumulator, void *faili
     piece.begin = begin;
     piece.end = end;
     piece.broken = end <= begin;
-    join_stretches(accumulator, &piece, NULL);
+    join_stretches(accumulator, &piece, nullptr);
     const size_t *failing = failing_index;
     return failing && begin <= *failing && *failing < end ? TASK_ERROR : 0;
 }
@@ -237,7 +234,8 @@ TEST_ON_BOTH(reduce_combines_neighbours_left_with_right)
         const size_t *range = cases[i / 2];
         stretch whole;
         assert_ok(weft_parallel_reduce(ex, range[0], range[1], range[2],
-                                       i % 2 ? &large_stretches : &small_stretches, NULL, &whole));
+                                       i % 2 ? &large_stretches : &small_stretches, nullptr,
+                                       &whole));
         assert_true(whole.begin == range[0] && whole.end == range[1] && !whole.broken);
     }
 }
@@ -251,17 +249,15 @@ TEST_ON_BOTH(failed_reduce_leaves_the_result_alone)
     assert_equal(whole.begin, 42);
 }
 
-static int fold_sum(size_t begin, size_t end, void *accumulator, void *unused)
+static int fold_sum(size_t begin, size_t end, void *accumulator, void *)
 {
-    (void)unused;
     for (size_t i = begin; i < end; i++)
         *(double *)accumulator += (i % 3 ? 1e9 : -2e9) / (double)(i + 1);
     return 0;
 }
 
-static void add_sums(void *left, const void *right, void *unused)
+static void add_sums(void *left, const void *right, void *)
 {
-    (void)unused;
     *(double *)left += *(const double *)right;
 }
 
@@ -269,7 +265,7 @@ static uint64_t bits_of_sum(weft_executor *ex, size_t grain)
 {
     double sum = 0; /* also the identity: the two may be one object */
     weft_reducer reducer = {sizeof sum, &sum, fold_sum, add_sums};
-    assert_ok(weft_parallel_reduce(ex, 0, 50001, grain, &reducer, NULL, &sum));
+    assert_ok(weft_parallel_reduce(ex, 0, 50001, grain, &reducer, nullptr, &sum));
     uint64_t bits;
     memcpy(&bits, &sum, sizeof bits);
     return bits;
@@ -278,22 +274,22 @@ static uint64_t bits_of_sum(weft_executor *ex, size_t grain)
 TEST(reduce_repeats_bit_for_bit_on_any_number_of_workers)
 {
     static const size_t grains[] = {0, 3, 1000};
-    assert_true(bits_of_sum(NULL, 3) != bits_of_sum(NULL, 1000)); /* so the splits matter */
+    assert_true(bits_of_sum(nullptr, 3) != bits_of_sum(nullptr, 1000)); /* so the splits matter */
     for (int workers = 1; workers <= 8; workers++) {
         weft_executor *ex =
             workers % 2 ? forkjoin_with(.parallelism = workers) : pool_with(.core_size = workers);
         for (size_t i = 0; i < COUNT_OF(grains); i++)
-            assert_true(bits_of_sum(ex, grains[i]) == bits_of_sum(NULL, grains[i]));
+            assert_true(bits_of_sum(ex, grains[i]) == bits_of_sum(nullptr, grains[i]));
         weft_close(ex);
     }
 }
 
 TEST(empty_range_runs_nothing_and_gives_the_identity)
 {
-    assert_ok(weft_parallel_for(NULL, 0, 0, 0, fail_at_the_start, NULL));
+    assert_ok(weft_parallel_for(nullptr, 0, 0, 0, fail_at_the_start, nullptr));
     double identity = 1.5, result = 0;
     weft_reducer reducer = {sizeof result, &identity, fold_sum, add_sums};
-    assert_ok(weft_parallel_reduce(NULL, 9, 9, 0, &reducer, NULL, &result));
+    assert_ok(weft_parallel_reduce(nullptr, 9, 9, 0, &reducer, nullptr, &result));
     assert_true(result == identity);
 }
 
@@ -302,20 +298,23 @@ TEST(empty_range_runs_nothing_and_gives_the_identity)
 TEST(bad_loop_arguments_are_named)
 {
     stretch whole;
-    assert_invalid(weft_parallel_for(NULL, 9, 8, 0, count_range, NULL), "begin", "9", "end", "8");
-    assert_invalid(weft_parallel_for(NULL, 0, 1, 0, NULL, NULL), "fn");
-    assert_invalid(weft_parallel_reduce(NULL, 9, 8, 0, &small_stretches, NULL, &whole), "begin");
-    assert_invalid(weft_parallel_reduce(NULL, 0, 1, 0, NULL, NULL, &whole), "reducer");
-    assert_invalid(weft_parallel_reduce(NULL, 0, 1, 0, &small_stretches, NULL, NULL), "result");
+    assert_invalid(weft_parallel_for(nullptr, 9, 8, 0, count_range, nullptr), "begin", "9", "end",
+                   "8");
+    assert_invalid(weft_parallel_for(nullptr, 0, 1, 0, nullptr, nullptr), "fn");
+    assert_invalid(weft_parallel_reduce(nullptr, 9, 8, 0, &small_stretches, nullptr, &whole),
+                   "begin");
+    assert_invalid(weft_parallel_reduce(nullptr, 0, 1, 0, nullptr, nullptr, &whole), "reducer");
+    assert_invalid(weft_parallel_reduce(nullptr, 0, 1, 0, &small_stretches, nullptr, nullptr),
+                   "result");
 
     weft_reducer bad[] = {small_stretches, small_stretches, small_stretches, small_stretches};
     bad[0].size = 0;
-    bad[1].identity = NULL;
-    bad[2].fold = NULL;
-    bad[3].combine = NULL;
+    bad[1].identity = nullptr;
+    bad[2].fold = nullptr;
+    bad[3].combine = nullptr;
     static const char *const fields[] = {"size", "identity", "fold", "combine"};
     for (size_t i = 0; i < COUNT_OF(bad); i++)
-        assert_invalid(weft_parallel_reduce(NULL, 0, 1, 0, &bad[i], NULL, &whole), fields[i]);
+        assert_invalid(weft_parallel_reduce(nullptr, 0, 1, 0, &bad[i], nullptr, &whole), fields[i]);
 }
 
 static void assert_loops_refused(weft_executor *ex, int error)
@@ -323,7 +322,7 @@ static void assert_loops_refused(weft_executor *ex, int error)
     atomic_size_t covered = 0;
     stretch whole;
     assert_equal(weft_parallel_for(ex, 0, 10, 0, count_range, &covered), error);
-    assert_equal(weft_parallel_reduce(ex, 0, 10, 0, &small_stretches, NULL, &whole), error);
+    assert_equal(weft_parallel_reduce(ex, 0, 10, 0, &small_stretches, nullptr, &whole), error);
     assert_equal(weft_last_error_code(), error);
     assert_equal(covered, 0);
 }
@@ -348,10 +347,9 @@ typedef struct {
 } relay;
 
 /* The only worker takes pieces 2 and 3, the caller takes 3 back, and the worker waits for that. */
-static int run_leg(size_t begin, size_t end, void *a_relay)
+static int run_leg(size_t begin, size_t, void *a_relay)
 {
     relay *self = a_relay;
-    (void)end;
     latch_signal(&self->started[begin]);
     if (begin == 3)
         return self->last_piece(self->ex);
@@ -360,14 +358,14 @@ static int run_leg(size_t begin, size_t end, void *a_relay)
 
 static int invoke_failure(void *ex)
 {
-    return weft_invoke(ex, failing_task, NULL);
+    return weft_invoke(ex, failing_task, nullptr);
 }
 
 static int take_completion(void *ex)
 {
     weft_completions *set = weft_completions_new();
-    weft_future *future = NULL, *taken = NULL;
-    int error = weft_submit(ex, failing_task, NULL, &future);
+    weft_future *future = nullptr, *taken = nullptr;
+    int error = weft_submit(ex, failing_task, nullptr, &future);
     error = error ? error : weft_completions_add(set, future);
     error = error ? error : weft_completions_take(set, WEFT_FOREVER, &taken);
     error = error ? error : weft_future_join(taken);
@@ -381,7 +379,7 @@ static int overfill_queue(void *ex)
 {
     int error = 0;
     for (int i = 0; i < 3 && !error; i++)
-        error = weft_execute(ex, idle_task, NULL);
+        error = weft_execute(ex, idle_task, nullptr);
     return error;
 }
 

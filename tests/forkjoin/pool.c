@@ -6,7 +6,7 @@
 
 TEST(new_pool_is_idle_and_has_no_threads)
 {
-    weft_executor *ex = weft_forkjoin_new(NULL);
+    weft_executor *ex = weft_forkjoin_new(nullptr);
     assert_equal(limits_of(ex).core_size, weft_cpu_count());
     assert_equal(limits_of(ex).keep_alive, 60 * WEFT_SECOND);
     assert_true(limits_of(ex).core_timeout);
@@ -21,7 +21,7 @@ TEST(tasks_one_after_another_start_few_threads)
 {
     weft_executor *ex = forkjoin_with(.parallelism = 64);
     for (int i = 0; i < 64; i++) {
-        assert_ok(weft_invoke(ex, idle_task, NULL));
+        assert_ok(weft_invoke(ex, idle_task, nullptr));
         assert_ok(weft_await_idle(ex, WEFT_FOREVER));
     }
     assert_between(stats_of(ex).largest_pool_size, 1, 8);
@@ -134,7 +134,7 @@ TEST(await_idle_ends_once_a_visitors_forks_have)
     weft_executor *ex = forkjoin_with(.parallelism = 1);
     atomic_size_t covered = 0;
     for (int round = 0; round < 200; round++) {
-        helper waiter = {0};
+        helper waiter = {};
         helper_start(&waiter, await_idle_often, ex);
         for (int i = 0; i < 5 * round; i++)
             assert_ok(weft_parallel_for(ex, 0, 2, 1, count_range, &covered));
@@ -158,7 +158,7 @@ TEST(no_wake_up_is_lost_as_the_other_worker_goes_idle)
 static int fork_after_shutdown(void *a_gate)
 {
     gate_task(a_gate);
-    if (weft_execute(weft_current(), idle_task, NULL) != WEFT_SHUTDOWN)
+    if (weft_execute(weft_current(), idle_task, nullptr) != WEFT_SHUTDOWN)
         return TASK_ERROR;
     return loop_to_meet(&(meeting){.size = 3});
 }
@@ -166,7 +166,7 @@ static int fork_after_shutdown(void *a_gate)
 TEST(after_shutdown_a_task_may_fork_in_parallel_but_not_submit)
 {
     weft_executor *ex = forkjoin_with(.parallelism = 3);
-    gate held = {0};
+    gate held = {};
     weft_future *task = submit(ex, fork_after_shutdown, &held);
     weft_shutdown(ex);
     nap(MOMENT);
@@ -203,19 +203,18 @@ TEST(leaving_a_cpu_keeps_a_workers_affinity)
 
 /* ---- Starting workers. */
 
-static void join_on_exit(int number, void *exits)
+static void join_on_exit(int, void *exits)
 {
-    (void)number;
     fib_by_joins(20);
     latch_signal(exits);
 }
 
 TEST(join_in_a_leaving_worker_brings_no_new_one)
 {
-    latch exits = {0};
+    latch exits = {};
     weft_executor *ex =
         forkjoin_with(.parallelism = 1, .threads = {.on_exit = join_on_exit, .ctx = &exits});
-    assert_ok(weft_invoke(ex, idle_task, NULL));
+    assert_ok(weft_invoke(ex, idle_task, nullptr));
     weft_close(ex);
     assert_equal(latch_count(&exits), 1);
 }
@@ -228,7 +227,7 @@ static int start_only_one(pthread_t *thread, const pthread_attr_t *attr, void *(
 
 TEST(joins_do_not_each_try_for_a_thread_that_cannot_be_had)
 {
-    latch tries = {0};
+    latch tries = {};
     weft_executor *ex =
         forkjoin_with(.parallelism = 4, .threads = {.create = start_only_one, .ctx = &tries});
     fib_call call = {22, 0};
@@ -246,7 +245,7 @@ static int fail_the_third(pthread_t *thread, const pthread_attr_t *attr, void *(
 
 TEST(last_task_gets_its_worker_though_a_thread_fails_to_start_once)
 {
-    latch tries = {0};
+    latch tries = {};
     weft_executor *ex =
         forkjoin_with(.parallelism = 3, .threads = {.create = fail_the_third, .ctx = &tries});
     meeting all = {.size = 3};

@@ -24,7 +24,7 @@ TEST_ON_BOTH(empty_scope_succeeds)
 
 TEST_ON_BOTH(children_run_and_are_released_before_the_join_returns)
 {
-    probe children[100] = {0};
+    probe children[100] = {};
     weft_scope scope;
     weft_scope_begin(&scope, ex);
     for (size_t i = 0; i < COUNT_OF(children); i++)
@@ -38,7 +38,7 @@ TEST_ON_BOTH(children_run_and_are_released_before_the_join_returns)
 
 TEST_ON_BOTH(children_start_before_the_join)
 {
-    latch ran = {0};
+    latch ran = {};
     weft_scope scope;
     weft_scope_begin(&scope, ex);
     for (int i = 1; i <= 50; i++) {
@@ -62,7 +62,7 @@ TEST_ON_BOTH(every_worker_and_the_caller_take_a_child)
 
 TEST_ON_BOTH(scope_holds_a_million_children)
 {
-    size_t count = THREAD_SANITIZED ? 100000 : 1000000;
+    size_t count = THREAD_SANITIZED ? 100'000 : 1'000'000;
     atomic_size_t ran = 0;
     weft_scope scope;
     weft_scope_begin(&scope, ex);
@@ -91,7 +91,7 @@ static int fork_more(void *arg)
 TEST_ON_BOTH(children_fork_chains_and_trees_into_their_scope)
 {
     for (int fan_out = 1; fan_out <= 3; fan_out++) {
-        family all = {.budget = 100000, .fan_out = fan_out};
+        family all = {.budget = 100'000, .fan_out = fan_out};
         weft_scope_begin(&all.scope, ex);
         weft_scope_fork(&all.scope, fork_more, &all);
         assert_ok(weft_scope_join(&all.scope));
@@ -122,7 +122,7 @@ static int fib_by_scopes(void *arg)
 
 TEST_ON_BOTH(scopes_nest)
 {
-    scoped_fib outside = {ex, {20, 0}}, inside = outside, by_default = {NULL, {20, 0}};
+    scoped_fib outside = {ex, {20, 0}}, inside = outside, by_default = {nullptr, {20, 0}};
     assert_ok(fib_by_scopes(&outside));
     assert_ok(weft_invoke(ex, fib_by_scopes, &inside));
     assert_ok(weft_invoke(ex, fib_by_scopes, &by_default));
@@ -133,9 +133,9 @@ TEST_ON_BOTH(scopes_nest)
 
 TEST_ON_BOTH(join_runs_its_own_scope_alone_when_no_worker_is_free)
 {
-    gate blocked = {0};
+    gate blocked = {};
     occupy(ex, WORKERS, &blocked);
-    probe first[10] = {0}, second[10] = {0};
+    probe first[10] = {}, second[10] = {};
     weft_scope one, other;
     weft_scope_begin(&one, ex);
     weft_scope_begin(&other, ex);
@@ -155,7 +155,7 @@ TEST_ON_BOTH(join_runs_its_own_scope_alone_when_no_worker_is_free)
 
 TEST_ON_BOTH(failure_drops_the_unstarted_children)
 {
-    gate blocked = {0};
+    gate blocked = {};
     occupy(ex, WORKERS, &blocked);
     probe children[50] = {{.outcome = TASK_ERROR}, {.outcome = OTHER_ERROR}};
     weft_scope scope;
@@ -179,7 +179,7 @@ static int run_until_cancelled(void *arg)
 {
     watched_scope *self = arg;
     latch_signal(&self->started);
-    for (poller waiting = {0}; !weft_scope_cancelled(&self->scope);)
+    for (poller waiting = {}; !weft_scope_cancelled(&self->scope);)
         if (!poller_pause(&waiting))
             return 0;
     nap(MOMENT);
@@ -189,12 +189,12 @@ static int run_until_cancelled(void *arg)
 
 TEST_ON_BOTH(cancel_tells_running_children_and_the_join_waits_for_them)
 {
-    watched_scope watched = {0};
+    watched_scope watched = {};
     weft_scope_begin(&watched.scope, ex);
     weft_scope_fork(&watched.scope, run_until_cancelled, &watched);
     assert_true(latch_await(&watched.started, 1));
     weft_scope_cancel(&watched.scope);
-    probe late = {0};
+    probe late = {};
     fork_probe(&watched.scope, &late);
     assert_equal(weft_scope_join(&watched.scope), WEFT_CANCELLED);
     assert_equal(latch_count(&watched.stopped), 1);
@@ -203,7 +203,7 @@ TEST_ON_BOTH(cancel_tells_running_children_and_the_join_waits_for_them)
 
 static void assert_scope_refused(weft_executor *ex, int error)
 {
-    probe child = {0};
+    probe child = {};
     weft_scope scope;
     weft_scope_begin(&scope, ex);
     assert_true(weft_scope_cancelled(&scope));
@@ -241,7 +241,7 @@ TEST_ON_BOTH(running_task_opens_scopes_after_shutdown)
 TEST(open_scope_outlives_its_executor)
 {
     weft_executor *ex = forkjoin_with(.parallelism = 2);
-    probe early = {0}, late = {0};
+    probe early = {}, late = {};
     weft_scope scope;
     weft_scope_begin(&scope, ex);
     fork_probe(&scope, &early);
@@ -254,19 +254,19 @@ TEST(open_scope_outlives_its_executor)
 
 TEST(child_without_a_function_fails_the_scope_and_is_released)
 {
-    probe child = {0};
+    probe child = {};
     weft_scope scope;
-    weft_scope_begin(&scope, NULL);
+    weft_scope_begin(&scope, nullptr);
     weft_scope_fork_task(&scope, &(weft_task){.arg = &child, .release = probe_release});
     assert_equal(weft_scope_join(&scope), WEFT_INVALID);
     assert_contains(weft_last_error(), "fn");
     assert_dropped(&child);
 
-    weft_scope_begin(&scope, NULL);
-    weft_scope_fork_task(&scope, NULL);
+    weft_scope_begin(&scope, nullptr);
+    weft_scope_fork_task(&scope, nullptr);
     assert_equal(weft_scope_join(&scope), WEFT_INVALID);
     assert_contains(weft_last_error(), "task");
-    assert_invalid(weft_scope_join(NULL), "scope");
+    assert_invalid(weft_scope_join(nullptr), "scope");
 }
 
 static int join_scope(void *a_scope)
@@ -287,25 +287,22 @@ TEST_ON_BOTH(another_thread_may_join_a_scope)
 
 /* ---- The pool's own machinery sees nothing of a scope. */
 
-static weft_reject_policy count_rejection(weft_executor *ex, const weft_task *task, void *a_latch)
+static weft_reject_policy count_rejection(weft_executor *, const weft_task *, void *a_latch)
 {
-    (void)ex;
-    (void)task;
     latch_signal(a_latch);
     return WEFT_REJECT_ABORT;
 }
 
-static bool count_taken(const weft_task *task, void *a_latch)
+static bool count_taken(const weft_task *, void *a_latch)
 {
-    (void)task;
     latch_signal(a_latch);
     return true;
 }
 
 static void assert_scopes_go_unseen(weft_pool_config config)
 {
-    hook_log log = {0};
-    latch seen = {0};
+    hook_log log = {};
+    latch seen = {};
     config.core_size = 2;
     config.hooks = hooks_of(&log);
     config.rejection = (weft_rejection){.choose = count_rejection, .ctx = &seen};
@@ -316,7 +313,7 @@ static void assert_scopes_go_unseen(weft_pool_config config)
     drain(ex);
     assert_counts(ex, .completed = 0);
 
-    gate blocked = {0};
+    gate blocked = {};
     weft_scope scope;
     weft_scope_begin(&scope, ex);
     for (int i = 0; i < 10; i++)
@@ -333,7 +330,7 @@ static void assert_scopes_go_unseen(weft_pool_config config)
 
 TEST(hooks_counters_queues_and_handlers_never_see_a_fork)
 {
-    assert_scopes_go_unseen((weft_pool_config){0});
+    assert_scopes_go_unseen((weft_pool_config){});
     assert_scopes_go_unseen((weft_pool_config){.queue = WEFT_QUEUE_ARRAY, .queue_capacity = 1});
     assert_scopes_go_unseen((weft_pool_config){.queue = WEFT_QUEUE_SYNCHRONOUS});
     assert_scopes_go_unseen((weft_pool_config){.queue = WEFT_QUEUE_PRIORITY});
@@ -347,11 +344,11 @@ TEST(hooks_counters_queues_and_handlers_never_see_a_fork)
 TEST(forks_take_no_room_in_a_bounded_queue)
 {
     weft_executor *ex = pool_with(.core_size = 1, .queue_capacity = 1);
-    gate blocked = {0};
+    gate blocked = {};
     occupy(ex, 1, &blocked);
     atomic_size_t covered = 0;
     assert_ok(weft_parallel_for(ex, 0, 100, 1, count_range, &covered));
-    assert_ok(weft_execute(ex, idle_task, NULL));
+    assert_ok(weft_execute(ex, idle_task, nullptr));
     assert_ok(weft_parallel_for(ex, 0, 100, 1, count_range, &covered));
     assert_equal(covered, 200);
     gate_open(&blocked);
@@ -362,7 +359,7 @@ TEST(scope_works_on_direct_cached_and_scheduled_executors)
 {
     weft_executor *kinds[] = {weft_direct_new(),
                               pool_with(.max_size = 1000, .queue = WEFT_QUEUE_SYNCHRONOUS),
-                              weft_executors_scheduled(2, NULL)};
+                              weft_executors_scheduled(2, nullptr)};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         scoped_fib work = {kinds[i], {15, 0}};
         assert_ok(fib_by_scopes(&work));

@@ -51,14 +51,13 @@ int meet_range(size_t begin, size_t end, void *a_meeting)
 
 int loop_to_meet(void *a_meeting)
 {
-    return weft_parallel_for(NULL, 0, (size_t)((meeting *)a_meeting)->size, 1, meet_range,
+    return weft_parallel_for(nullptr, 0, (size_t)((meeting *)a_meeting)->size, 1, meet_range,
                              a_meeting);
 }
 
-int submit_and_spin(void *unused)
+int submit_and_spin(void *)
 {
-    (void)unused;
-    latch ran = {0};
+    latch ran = {};
     int error = weft_execute(weft_current(), count_task, &ran);
     return error || latch_await(&ran, 1) ? error : WEFT_TIMEOUT;
 }

@@ -111,8 +111,8 @@ TEST(sort_is_stable_at_every_small_count)
     uint64_t seed = 1;
     for (size_t count = 0; count <= 270; count++)
         for (pattern shape = 0; shape < PATTERNS; shape++)
-            assert_sorts(
-                NULL, make_array(count, sizes[next_random(&seed) % COUNT_OF(sizes)], shape, &seed));
+            assert_sorts(nullptr, make_array(count, sizes[next_random(&seed) % COUNT_OF(sizes)],
+                                             shape, &seed));
 }
 
 TEST_ON_BOTH(sort_is_stable_for_every_size_and_pattern)
@@ -120,7 +120,7 @@ TEST_ON_BOTH(sort_is_stable_for_every_size_and_pattern)
     uint64_t seed = 2;
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         for (pattern shape = 0; shape < PATTERNS; shape++) {
-            size_t count = next_random(&seed) % (SANITIZED ? 40000 : 200000) / (4 + sizes[i] / 4);
+            size_t count = next_random(&seed) % (SANITIZED ? 40000 : 200'000) / (4 + sizes[i] / 4);
             assert_sorts(ex, make_array(count, sizes[i], shape, &seed));
         }
 }
@@ -133,17 +133,17 @@ TEST(long_sort_is_stable_for_every_pattern)
     uint64_t seed = 6;
     for (pattern shape = 0; shape < PATTERNS; shape++)
         if (!THREAD_SANITIZED || shape == RANDOM)
-            assert_sorts(NULL, make_array(LONG_COUNT + shape % 2, 8, shape, &seed));
-    assert_sorts(NULL, make_array(LONG_COUNT, 33, SAWTOOTH, &seed));
+            assert_sorts(nullptr, make_array(LONG_COUNT + shape % 2, 8, shape, &seed));
+    assert_sorts(nullptr, make_array(LONG_COUNT, 33, SAWTOOTH, &seed));
     if (!SANITIZED) /* with enough buffer for huge pages */
-        assert_sorts(NULL, make_array(600000, 32, FEW_VALUES, &seed));
+        assert_sorts(nullptr, make_array(600'000, 32, FEW_VALUES, &seed));
 }
 
 TEST(sort_takes_huge_elements)
 {
     uint64_t seed = 3;
-    assert_sorts(NULL, make_array(9, 100000, RANDOM, &seed));
-    assert_sorts(NULL, make_array(9, 100000, REVERSED, &seed));
+    assert_sorts(nullptr, make_array(9, 100'000, RANDOM, &seed));
+    assert_sorts(nullptr, make_array(9, 100'000, REVERSED, &seed));
 }
 
 static int compare_and_count(const void *a, const void *b, void *calls)
@@ -157,7 +157,7 @@ static size_t comparisons_for(pattern shape, size_t count)
     uint64_t seed = 4;
     array input = make_array(count, 8, shape, &seed);
     atomic_size_t calls = 0;
-    assert_ok(weft_parallel_sort(NULL, input.bytes, count, 8, compare_and_count, &calls));
+    assert_ok(weft_parallel_sort(nullptr, input.bytes, count, 8, compare_and_count, &calls));
     free(input.bytes);
     return calls;
 }
@@ -221,15 +221,15 @@ TEST(sort_needs_only_to_know_which_is_greater)
 {
     uint64_t seed = 7;
     for (pattern shape = 0; shape < PATTERNS; shape++) {
-        assert_sorts_by(is_greater, NULL, make_array(5000, 8, shape, &seed));
-        assert_sorts_by(never_equal, NULL, make_array(5000, 8, shape, &seed));
+        assert_sorts_by(is_greater, nullptr, make_array(5000, 8, shape, &seed));
+        assert_sorts_by(never_equal, nullptr, make_array(5000, 8, shape, &seed));
     }
 }
 
 /* Reads both elements whole, so that ASan sees a stray pointer, and answers at random. */
 static int compare_wildly(const void *a, const void *b, void *size)
 {
-    static _Thread_local uint64_t state;
+    static thread_local uint64_t state;
     state += (uint64_t)memcmp(a, b, *(size_t *)size);
     return (int)(next_random(&state) % 3) - 1;
 }
@@ -250,7 +250,7 @@ TEST(inconsistent_comparison_loses_no_element)
             count = LONG_COUNT;
         array input = make_array(count, size, RANDOM, &seed);
         unsigned char *before = sorted_copy(input, size);
-        assert_ok(weft_parallel_sort(NULL, input.bytes, count, size,
+        assert_ok(weft_parallel_sort(nullptr, input.bytes, count, size,
                                      round % 2 ? compare_wildly : compare_in_a_circle, &size));
         unsigned char *after = sorted_copy(input, size);
         assert_equal(memcmp(before, after, count * size), 0);
@@ -261,12 +261,12 @@ TEST(inconsistent_comparison_loses_no_element)
 }
 
 typedef struct {
-    _Alignas(32) int key;
+    alignas(32) int key;
 } aligned_element;
 
 static int compare_aligned(const void *a, const void *b, void *misaligned)
 {
-    if (((uintptr_t)a | (uintptr_t)b) % _Alignof(aligned_element))
+    if (((uintptr_t)a | (uintptr_t)b) % alignof(aligned_element))
         latch_signal(misaligned);
     return ((const aligned_element *)a)->key - ((const aligned_element *)b)->key;
 }
@@ -274,11 +274,11 @@ static int compare_aligned(const void *a, const void *b, void *misaligned)
 TEST(comparison_sees_elements_as_aligned_as_the_array)
 {
     static aligned_element elements[500];
-    latch misaligned = {0};
+    latch misaligned = {};
     for (size_t count = 10; count <= COUNT_OF(elements); count += 35) {
         for (size_t i = 0; i < count; i++)
             elements[i].key = (int)(i * 37 % 101);
-        assert_ok(weft_parallel_sort(NULL, elements, count, sizeof *elements, compare_aligned,
+        assert_ok(weft_parallel_sort(nullptr, elements, count, sizeof *elements, compare_aligned,
                                      &misaligned));
     }
     assert_equal(latch_count(&misaligned), 0);
@@ -288,11 +288,12 @@ TEST(bad_sort_arguments_are_named)
 {
     char bytes[] = "ba";
     size_t one = 1;
-    assert_invalid(weft_parallel_sort(NULL, NULL, 2, 1, compare_prefix, &one), "base");
-    assert_invalid(weft_parallel_sort(NULL, bytes, 2, 0, compare_prefix, &one), "size");
-    assert_invalid(weft_parallel_sort(NULL, bytes, 2, 1, NULL, NULL), "compare");
-    assert_invalid(weft_parallel_sort(NULL, bytes, SIZE_MAX / 2, 4, compare_prefix, &one), "count");
-    assert_ok(weft_parallel_sort(NULL, NULL, 0, 1, compare_prefix, &one));
+    assert_invalid(weft_parallel_sort(nullptr, nullptr, 2, 1, compare_prefix, &one), "base");
+    assert_invalid(weft_parallel_sort(nullptr, bytes, 2, 0, compare_prefix, &one), "size");
+    assert_invalid(weft_parallel_sort(nullptr, bytes, 2, 1, nullptr, nullptr), "compare");
+    assert_invalid(weft_parallel_sort(nullptr, bytes, SIZE_MAX / 2, 4, compare_prefix, &one),
+                   "count");
+    assert_ok(weft_parallel_sort(nullptr, nullptr, 0, 1, compare_prefix, &one));
 
     weft_executor *ordered = pool_with(.ordered = true);
     assert_equal(weft_parallel_sort(ordered, bytes, 2, 1, compare_prefix, &one), WEFT_UNSUPPORTED);

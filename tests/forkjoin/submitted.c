@@ -11,7 +11,7 @@ static int submit_brood(void *arg)
     brood *self = arg;
     for (size_t i = 0; i < COUNT_OF(self->children); i++) {
         weft_task task = task_of(&self->children[i]);
-        int error = weft_submit_task(weft_current(), &task, NULL);
+        int error = weft_submit_task(weft_current(), &task, nullptr);
         if (error)
             return error;
     }
@@ -22,7 +22,7 @@ TEST(worker_takes_its_newest_task_first_or_with_fifo_its_oldest)
 {
     for (int fifo = 0; fifo < 2; fifo++) {
         weft_executor *ex = forkjoin_with(.parallelism = 1, .fifo = fifo, .queue_capacity = 1);
-        brood own = {0};
+        brood own = {};
         assert_ok(weft_invoke(ex, submit_brood, &own));
         drain(ex);
         for (size_t i = 1; i < COUNT_OF(own.children); i++)
@@ -35,7 +35,7 @@ TEST(worker_takes_its_newest_task_first_or_with_fifo_its_oldest)
 TEST(thief_takes_the_oldest_tasks_of_a_stuck_worker)
 {
     weft_executor *ex = forkjoin_with(.parallelism = 2);
-    gate stuck = {0};
+    gate stuck = {};
     brood own = {.then_wait_at = &stuck};
     assert_ok(weft_execute(ex, submit_brood, &own));
     for (size_t i = 0; i < COUNT_OF(own.children); i++) {
@@ -50,12 +50,12 @@ TEST(thief_takes_the_oldest_tasks_of_a_stuck_worker)
 TEST(shutdown_now_drops_what_workers_submitted)
 {
     weft_executor *ex = forkjoin_with(.parallelism = 1);
-    gate stuck = {0};
+    gate stuck = {};
     brood own = {.then_wait_at = &stuck};
     assert_ok(weft_execute(ex, submit_brood, &own));
     assert_true(gate_await(&stuck, 1));
     assert_counts(ex, .queued = 200, .active = 1);
-    assert_equal(weft_shutdown_now(ex, NULL, NULL), 200);
+    assert_equal(weft_shutdown_now(ex, nullptr, nullptr), 200);
     for (size_t i = 0; i < COUNT_OF(own.children); i++)
         assert_dropped(&own.children[i]);
     gate_open(&stuck);
@@ -67,13 +67,13 @@ TEST(shutdown_now_drops_what_workers_submitted)
 static int submit_brood_and_exit(void *arg)
 {
     submit_brood(arg);
-    pthread_exit(NULL);
+    pthread_exit(nullptr);
 }
 
 TEST(tasks_of_a_worker_that_dies_still_run)
 {
     weft_executor *ex = forkjoin_with(.parallelism = 1);
-    brood own = {0};
+    brood own = {};
     assert_equal(finish(submit(ex, submit_brood_and_exit, &own)), WEFT_THREAD_DIED);
     for (size_t i = 0; i < COUNT_OF(own.children); i++)
         assert_ran(&own.children[i]);
@@ -89,7 +89,7 @@ static int resubmit_until_signalled(void *a_latch)
 TEST(task_that_resubmits_itself_does_not_starve_outside_tasks)
 {
     weft_executor *ex = forkjoin_with(.parallelism = 1);
-    latch stop = {0};
+    latch stop = {};
     assert_ok(weft_invoke(ex, resubmit_until_signalled, &stop));
     assert_ok(weft_execute(ex, count_task, &stop));
     drain(ex);
@@ -140,7 +140,7 @@ TEST(futures_are_joined_in_any_order_at_any_parallelism)
 static int cancel_own_task(void *a_probe)
 {
     weft_task task = task_of(a_probe);
-    weft_future *future = NULL;
+    weft_future *future = nullptr;
     weft_submit_task(weft_current(), &task, &future);
     weft_future_cancel(future, false);
     int outcome = weft_future_join(future);
@@ -152,16 +152,16 @@ static int cancel_own_task(void *a_probe)
 static int slide_window(void *growth)
 {
     enum { WINDOW = 40, TASKS = 50000 };
-    weft_future *oldest, *window[WINDOW] = {0};
+    weft_future *oldest, *window[WINDOW] = {};
     uint64_t seed = 1;
     size_t before = 0;
-    int error = weft_submit(weft_current(), idle_task, NULL, &oldest);
+    int error = weft_submit(weft_current(), idle_task, nullptr, &oldest);
     for (size_t i = 0; i < TASKS + WINDOW && !error; i++) {
         weft_future **slot = &window[i < TASKS ? next_random(&seed) % WINDOW : i - TASKS];
         error = *slot ? weft_future_join(*slot) : 0;
         weft_future_release(*slot);
         if (i < TASKS && !error)
-            error = weft_submit(weft_current(), idle_task, NULL, slot);
+            error = weft_submit(weft_current(), idle_task, nullptr, slot);
         if (i == TASKS / 10)
             before = heap_in_use();
         if (i == TASKS - 1)
@@ -176,14 +176,14 @@ TEST(deque_does_not_grow_behind_a_task_that_stays)
     weft_executor *ex = forkjoin_with(.parallelism = 1);
     ptrdiff_t growth = 0;
     assert_ok(weft_invoke(ex, slide_window, &growth));
-    assert_true(growth < 100000);
+    assert_true(growth < 100'000);
     weft_close(ex);
 }
 
 TEST(task_cancelled_in_a_deque_never_runs)
 {
     weft_executor *ex = forkjoin_with(.parallelism = 1);
-    probe cancelled = {0};
+    probe cancelled = {};
     assert_equal(weft_invoke(ex, cancel_own_task, &cancelled), WEFT_CANCELLED);
     assert_dropped(&cancelled);
     weft_close(ex);

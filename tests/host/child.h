@@ -2,8 +2,6 @@
 #ifndef TESTS_HOST_CHILD_H
 #define TESTS_HOST_CHILD_H
 
-#include <stdbool.h>
-
 #include <weft/task.h>
 
 /* Forks, and calls fn(arg) in the child, which ends with what that returns, by _exit.

@@ -15,33 +15,33 @@ static void require_executor_forked(weft_executor *ex)
     weft_task task = {.fn = idle_task};
     weft_future *future = (weft_future *)&task;
     weft_limits limits = {.max_size = 1};
-    require(weft_execute(ex, idle_task, NULL) == WEFT_FORKED);
+    require(weft_execute(ex, idle_task, nullptr) == WEFT_FORKED);
     require(weft_last_error_code() == WEFT_FORKED);
-    require(weft_execute(ex, NULL, NULL) == WEFT_FORKED);
-    require(weft_submit(ex, idle_task, NULL, &future) == WEFT_FORKED && !future);
-    require(weft_submit_task(ex, NULL, NULL) == WEFT_FORKED);
-    require(weft_invoke(ex, idle_task, NULL) == WEFT_FORKED);
-    require(weft_invoke_all(ex, NULL, 0, 0, NULL) == WEFT_FORKED);
-    require(weft_invoke_any(ex, &task, 1, WEFT_FOREVER, &(size_t){0}) == WEFT_FORKED);
+    require(weft_execute(ex, nullptr, nullptr) == WEFT_FORKED);
+    require(weft_submit(ex, idle_task, nullptr, &future) == WEFT_FORKED && !future);
+    require(weft_submit_task(ex, nullptr, nullptr) == WEFT_FORKED);
+    require(weft_invoke(ex, idle_task, nullptr) == WEFT_FORKED);
+    require(weft_invoke_all(ex, nullptr, 0, 0, nullptr) == WEFT_FORKED);
+    require(weft_invoke_any(ex, &task, 1, WEFT_FOREVER, &(size_t){}) == WEFT_FORKED);
     require(weft_await_idle(ex, WEFT_FOREVER) == WEFT_FORKED);
     require(weft_await_termination(ex, WEFT_FOREVER) == WEFT_FORKED);
-    require(weft_prestart(ex, 1, NULL) == WEFT_FORKED);
+    require(weft_prestart(ex, 1, nullptr) == WEFT_FORKED);
     require(weft_get_limits(ex, &limits) == WEFT_FORKED);
     require(weft_set_limits(ex, &limits) == WEFT_FORKED);
-    require(weft_set_rejection(ex, NULL) == WEFT_FORKED);
-    require(weft_get_stats(ex, &(weft_stats){0}) == WEFT_FORKED);
+    require(weft_set_rejection(ex, nullptr) == WEFT_FORKED);
+    require(weft_get_stats(ex, &(weft_stats){}) == WEFT_FORKED);
     require(!weft_serial_new(ex) && weft_last_error_code() == WEFT_FORKED);
-    require(weft_shutdown_now(ex, NULL, NULL) == 0);
+    require(weft_shutdown_now(ex, nullptr, nullptr) == 0);
     weft_shutdown(ex);
     weft_close(ex);
 }
 
 static void require_future_forked(weft_future *future)
 {
-    probe unused = {0};
-    weft_stage stage = stage_of(&unused, NULL);
-    weft_future *derived = NULL;
-    require(weft_future_wait(future, WEFT_FOREVER, NULL) == WEFT_FORKED);
+    probe unused = {};
+    weft_stage stage = stage_of(&unused, nullptr);
+    weft_future *derived = nullptr;
+    require(weft_future_wait(future, WEFT_FOREVER, nullptr) == WEFT_FORKED);
     require(weft_future_join(future) == WEFT_FORKED);
     require(weft_future_then(future, &stage, &derived) == WEFT_FORKED);
     require(weft_future_all(&future, 1, &derived) == WEFT_FORKED);
@@ -54,7 +54,7 @@ static void require_future_forked(weft_future *future)
 static int use_inheritance(void *an_inheritance)
 {
     inheritance *from = an_inheritance;
-    weft_future *taken = NULL;
+    weft_future *taken = nullptr;
     require_executor_forked(from->ex);
     require(weft_completions_add(from->set, from->settled) == WEFT_FORKED);
     require(weft_completions_take(from->set, WEFT_FOREVER, &taken) == WEFT_FORKED);
@@ -68,13 +68,13 @@ static int use_inheritance(void *an_inheritance)
 
 CONTRACT(inherited_handles_say_forked_and_the_parent_is_unharmed, true)
 {
-    gate hold = {0};
+    gate hold = {};
     probe task = {.gate = &hold};
     inheritance from = {.ex = open_kind(kind), .set = weft_completions_new()};
-    weft_future *promised = NULL;
+    weft_future *promised = nullptr;
     from.promise = weft_promise_new(&from.promised, probe_release, &promised);
     weft_future_release(promised);
-    from.settled = submit(from.ex, idle_task, NULL);
+    from.settled = submit(from.ex, idle_task, nullptr);
     assert_ok(weft_future_join(from.settled));
     drain(from.ex);
     from.running = start_on_kind(&task);
@@ -84,25 +84,24 @@ CONTRACT(inherited_handles_say_forked_and_the_parent_is_unharmed, true)
     gate_open(&hold);
     assert_ok(finish(from.running));
     assert_false(task.ended_interrupted);
-    assert_ok(finish(submit(from.ex, idle_task, NULL)));
+    assert_ok(finish(submit(from.ex, idle_task, nullptr)));
     weft_future_release(from.settled);
     weft_promise_settle(from.promise, 0);
     weft_completions_free(from.set);
     close_kind();
 }
 
-static int count_stage(weft_future *source, void *a_latch)
+static int count_stage(weft_future *, void *a_latch)
 {
-    (void)source;
     return count_task(a_latch);
 }
 
 static void require_works(weft_executor *ex)
 {
-    latch runs = {0};
+    latch runs = {};
     weft_stage stage = {.fn = count_stage, .arg = &runs, .run_on = ex};
     for (int i = 0; i < 20; i++) {
-        weft_future *first = NULL, *second = NULL;
+        weft_future *first = nullptr, *second = nullptr;
         require(weft_submit(ex, count_task, &runs, &first) == 0);
         require(weft_future_then(first, &stage, &second) == 0);
         require(weft_future_join(second) == 0);
@@ -122,14 +121,14 @@ static int start_afresh(void *a_kind)
 static int keep_busy(void *ex)
 {
     for (;;) {
-        weft_future *future = NULL, *any = NULL;
-        if (weft_submit(ex, idle_task, NULL, &future) != 0)
+        weft_future *future = nullptr, *any = nullptr;
+        if (weft_submit(ex, idle_task, nullptr, &future) != 0)
             return 0;
         (void)weft_future_any(&future, 1, &any);
         (void)weft_future_join(any);
         weft_future_release(any);
         weft_future_release(future);
-        weft_close(weft_pool_new(NULL));
+        weft_close(weft_pool_new(nullptr));
     }
 }
 
@@ -152,11 +151,11 @@ CONTRACT(child_of_a_busy_parent_can_make_its_own_executor, !SANITIZED)
 
 static int refuse_inherited_targets(void *inherited)
 {
-    probe unused = {0};
+    probe unused = {};
     weft_stage stage = stage_of(&unused, inherited);
-    weft_future *source = NULL;
-    require(weft_future_all(NULL, 0, &source) == 0);
-    require(weft_future_then(source, &stage, NULL) == WEFT_FORKED);
+    weft_future *source = nullptr;
+    require(weft_future_all(nullptr, 0, &source) == 0);
+    require(weft_future_then(source, &stage, nullptr) == WEFT_FORKED);
     require(!weft_pool_new(
         &(weft_pool_config){.rejection = {.policy = WEFT_REJECT_FORWARD, .fallback = inherited}}));
     require(weft_last_error_code() == WEFT_FORKED);
@@ -177,7 +176,7 @@ static int fork_from_task(void *unused)
 
 CONTRACT(task_may_fork_a_child_that_exits, true)
 {
-    assert_equal(finish(submit(open_kind(kind), fork_from_task, NULL)), TASK_ERROR);
+    assert_equal(finish(submit(open_kind(kind), fork_from_task, nullptr)), TASK_ERROR);
     close_kind();
 }
 
@@ -187,7 +186,7 @@ static int use_common_pool(void *a_depth)
 {
     int *depth = a_depth;
     require_works(weft_common_pool());
-    require(weft_join(idle_task, NULL, failing_task, NULL) == TASK_ERROR);
+    require(weft_join(idle_task, nullptr, failing_task, nullptr) == TASK_ERROR);
     return --*depth > 0 ? in_child(use_common_pool, depth) : 0;
 }
 

@@ -14,13 +14,12 @@ static void cap_memory(rlim_t spare_bytes)
     FILE *sizes = fopen("/proc/self/statm", "r");
     require(sizes && fgets(text, sizeof text, sizes));
     fclose(sizes);
-    rlim_t cap = strtoul(text, NULL, 10) * (rlim_t)sysconf(_SC_PAGESIZE) + spare_bytes;
+    rlim_t cap = strtoul(text, nullptr, 10) * (rlim_t)sysconf(_SC_PAGESIZE) + spare_bytes;
     require(setrlimit(RLIMIT_AS, &(struct rlimit){cap, cap}) == 0);
 }
 
-static int exhaust_threads(void *unused)
+static int exhaust_threads(void *)
 {
-    (void)unused;
     weft_executor *pool =
         weft_pool_new(&(weft_pool_config){.max_size = 32767, .queue = WEFT_QUEUE_SYNCHRONOUS});
     cap_memory(256 << 20);
@@ -34,7 +33,7 @@ static int exhaust_threads(void *unused)
         gate_open(&holds[round]);
         require(weft_await_idle(pool, PATIENCE) == 0);
         require(latch_count(&holds[round].entered) == accepted);
-        for (poller patience = {0}; weft_invoke(pool, idle_task, NULL) != 0;)
+        for (poller patience = {}; weft_invoke(pool, idle_task, nullptr) != 0;)
             require(poller_pause(&patience));
     }
     weft_close(pool);
@@ -43,7 +42,7 @@ static int exhaust_threads(void *unused)
 
 TEST(cached_pool_at_its_thread_limit_refuses_and_recovers)
 {
-    assert_ok(in_child(exhaust_threads, NULL));
+    assert_ok(in_child(exhaust_threads, nullptr));
 }
 
 static int start_with_a_vast_stack(void *unused)
@@ -57,13 +56,12 @@ static int start_with_a_vast_stack(void *unused)
 
 TEST(stack_that_does_not_fit_is_a_lack_of_resources)
 {
-    assert_ok(in_child(start_with_a_vast_stack, NULL));
+    assert_ok(in_child(start_with_a_vast_stack, nullptr));
 }
 #endif
 
-static int ask_with_no_descriptor_left(void *unused)
+static int ask_with_no_descriptor_left(void *)
 {
-    (void)unused;
     struct rlimit before;
     getrlimit(RLIMIT_NOFILE, &before);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, before.rlim_max});
@@ -76,6 +74,6 @@ static int ask_with_no_descriptor_left(void *unused)
 TEST(interrupt_descriptor_is_refused_while_there_is_none_to_be_had)
 {
     weft_executor *pool = pool_with(.core_size = 1);
-    assert_equal(weft_invoke(pool, ask_with_no_descriptor_left, NULL), WEFT_NO_RESOURCES);
+    assert_equal(weft_invoke(pool, ask_with_no_descriptor_left, nullptr), WEFT_NO_RESOURCES);
     weft_close(pool);
 }

@@ -40,13 +40,13 @@ static library load(void)
 TEST(library_is_loaded_used_and_unloaded_a_hundred_times)
 {
     int threads = thread_count(), descriptors = descriptor_count();
-    latch runs = {0};
+    latch runs = {};
     assert_null(dlopen(LIBRARY_PATH, RTLD_NOW | RTLD_NOLOAD));
     for (int i = 0; i < 100; i++) {
         library weft = load();
-        weft_executor *pool = weft.pool_new(NULL);
+        weft_executor *pool = weft.pool_new(nullptr);
         assert_ok(weft.invoke(pool, count_task, &runs));
-        assert_equal(weft.execute(pool, NULL, NULL), WEFT_INVALID);
+        assert_equal(weft.execute(pool, nullptr, nullptr), WEFT_INVALID);
         weft.close(pool);
         assert_ok(dlclose(weft.handle));
     }
@@ -58,8 +58,8 @@ TEST(library_is_loaded_used_and_unloaded_a_hundred_times)
 TEST(worker_may_outlive_the_unloading)
 {
     int threads = thread_count();
-    gate hold = {0};
-    latch runs = {0};
+    gate hold = {};
+    latch runs = {};
     library weft = load();
     weft_executor *pool = weft.pool_new(&(weft_pool_config){.core_size = 1});
     assert_ok(weft.execute(pool, gate_task, &hold));
@@ -80,10 +80,10 @@ static void *settle_a_promise_and_stay(void *a_guest)
 {
     guest *self = a_guest;
     weft_promise *(*promise_new)(void *arg, void (*release)(void *arg), weft_future **future);
-    void (*promise_settle)(weft_promise * promise, int outcome);
+    void (*promise_settle)(weft_promise *promise, int outcome);
     *(void **)&promise_new = dlsym(self->weft.handle, "weft_promise_new");
     *(void **)&promise_settle = dlsym(self->weft.handle, "weft_promise_settle");
-    promise_settle(promise_new(NULL, NULL, NULL), 0);
+    promise_settle(promise_new(nullptr, nullptr, nullptr), 0);
     gate_task(&self->unloading);
     return self;
 }
@@ -93,11 +93,11 @@ TEST(thread_that_has_made_a_future_may_outlive_a_plugin)
     guest user = {.weft.handle = dlopen(PLUGIN_PATH, RTLD_NOW | RTLD_LOCAL)};
     assert_non_null(user.weft.handle);
     pthread_t thread;
-    assert_ok(pthread_create(&thread, NULL, settle_a_promise_and_stay, &user));
+    assert_ok(pthread_create(&thread, nullptr, settle_a_promise_and_stay, &user));
     assert_true(gate_await(&user.unloading, 1));
     assert_ok(dlclose(user.weft.handle));
     gate_open(&user.unloading);
-    void *result = NULL;
+    void *result = nullptr;
     assert_ok(pthread_join(thread, &result));
     assert_ptr_equal(result, &user);
 }

@@ -9,13 +9,13 @@ static void mask_signal(int how)
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, SIGUSR1);
-    assert_ok(pthread_sigmask(how, &set, NULL));
+    assert_ok(pthread_sigmask(how, &set, nullptr));
 }
 
 /* The workers start while the signal is unblocked. If one of them took it, it would be fatal. */
 CONTRACT(signal_waits_for_the_applications_thread, kind->threads)
 {
-    gate hold = {0};
+    gate hold = {};
     occupy(open_kind(kind), kind->width, &hold);
     signal(SIGUSR1, SIG_DFL);
     mask_signal(SIG_BLOCK);
@@ -38,10 +38,7 @@ typedef struct {
     helper helper;
 } storm;
 
-static void do_nothing(int signal)
-{
-    (void)signal;
-}
+static void do_nothing(int) {}
 
 static int blow(void *a_storm)
 {
@@ -58,7 +55,7 @@ static int blow(void *a_storm)
 static void storm_start(storm *self, pthread_t target, gate *then_open)
 {
     struct sigaction without_restart = {.sa_handler = do_nothing};
-    assert_ok(sigaction(SIGUSR1, &without_restart, NULL));
+    assert_ok(sigaction(SIGUSR1, &without_restart, nullptr));
     *self = (storm){.target = target, .then_open = then_open};
     helper_start(&self->helper, blow, self);
 }
@@ -83,18 +80,18 @@ TEST(signals_neither_shorten_nor_restart_a_timed_wait)
                   .rejection = {.policy = WEFT_REJECT_BLOCK, .block_timeout = MOMENT});
     weft_completions *set = weft_completions_new();
     weft_task task = {.fn = idle_task};
-    gate hold = {0};
+    gate hold = {};
     static storm signals;
     occupy(pool, 1, &hold);
-    storm_start(&signals, pthread_self(), NULL);
-    assert_lasts_a_moment(weft_invoke_all(pool, &task, 1, MOMENT, NULL), WEFT_TIMEOUT);
-    weft_future *queued = submit(pool, idle_task, NULL), *taken = NULL;
+    storm_start(&signals, pthread_self(), nullptr);
+    assert_lasts_a_moment(weft_invoke_all(pool, &task, 1, MOMENT, nullptr), WEFT_TIMEOUT);
+    weft_future *queued = submit(pool, idle_task, nullptr), *taken = nullptr;
     assert_lasts_a_moment(weft_sleep(MOMENT), 0);
-    assert_lasts_a_moment(weft_future_wait(queued, MOMENT, NULL), WEFT_TIMEOUT);
+    assert_lasts_a_moment(weft_future_wait(queued, MOMENT, nullptr), WEFT_TIMEOUT);
     assert_lasts_a_moment(weft_await_idle(pool, MOMENT), WEFT_TIMEOUT);
     assert_lasts_a_moment(weft_await_termination(pool, MOMENT), WEFT_TIMEOUT);
     assert_lasts_a_moment(weft_completions_take(set, MOMENT, &taken), WEFT_TIMEOUT);
-    assert_lasts_a_moment(weft_execute(pool, idle_task, NULL), WEFT_TIMEOUT);
+    assert_lasts_a_moment(weft_execute(pool, idle_task, nullptr), WEFT_TIMEOUT);
     storm_stop(&signals);
     gate_open(&hold);
     weft_future_release(queued);
@@ -106,7 +103,7 @@ CONTRACT(signals_do_not_end_a_join_or_a_close, !kind->in_caller)
 {
     weft_executor *ex = open_kind(kind);
     static storm signals;
-    gate first = {0}, second = {0};
+    gate first = {}, second = {};
     probe joined = {.gate = &first, .outcome = TASK_ERROR}, closed_on = {.gate = &second};
     weft_future *future = submit_probe(ex, &joined);
     storm_start(&signals, pthread_self(), &first);
@@ -121,9 +118,8 @@ CONTRACT(signals_do_not_end_a_join_or_a_close, !kind->in_caller)
     storm_stop(&signals);
 }
 
-static int sleep_a_moment(void *unused)
+static int sleep_a_moment(void *)
 {
-    (void)unused;
     int64_t start = clock_ns();
     return weft_sleep(MOMENT) == 0 && clock_ns() - start >= MOMENT ? 0 : TASK_ERROR;
 }
@@ -132,13 +128,13 @@ CONTRACT(worker_that_keeps_signals_is_not_disturbed_by_them, kind->threads)
 {
     weft_executor *ex = open_kind_with(kind, .threads.keep_signals = true);
     static storm signals;
-    gate hold = {0};
-    probe first = {0};
+    gate hold = {};
+    probe first = {};
     occupy(ex, kind->width - 1, &hold);
     assert_ok(finish(submit_probe(ex, &first)));
-    storm_start(&signals, first.thread, NULL);
+    storm_start(&signals, first.thread, nullptr);
     nap(MOMENT);
-    assert_ok(finish(submit(ex, sleep_a_moment, NULL)));
+    assert_ok(finish(submit(ex, sleep_a_moment, nullptr)));
     storm_stop(&signals);
     gate_open(&hold);
     close_kind();

@@ -7,7 +7,7 @@ CONTRACT(a_dump_names_every_stuck_task_unmeasured, true)
 {
     static const char *const names[MAX_WIDTH] = {"alpha", "beta", "gamma", "delta"};
     weft_executor *ex = open_kind_with(kind, .threads.name = "hand-%d");
-    stall stuck[MAX_WIDTH] = {0};
+    stall stuck[MAX_WIDTH] = {};
     for (int i = 0; i < kind->width; i++)
         stall_begin(&stuck[i], ex, names[i]);
     const char *text = dump_of(ex);
@@ -24,9 +24,9 @@ TEST(a_dump_shows_state_limits_counters_and_workers)
 {
     weft_executor *ex = pool_with(.name = "io", .core_size = 2, .max_size = 3, .queue_capacity = 1,
                                   .keep_alive = 1500 * WEFT_MILLISECOND, .threads.name = "io-%d");
-    stall stuck = {0};
+    stall stuck = {};
     stall_begin(&stuck, ex, "fetch");
-    assert_equal(finish(submit(ex, failing_task, NULL)), TASK_ERROR);
+    assert_equal(finish(submit(ex, failing_task, nullptr)), TASK_ERROR);
     assert_eventually(occurrences(dump_of(ex), "(idle)") == 1);
     assert_string_equal(dump_of(ex),
                         "io: pool, running\n"
@@ -48,7 +48,7 @@ TEST(a_dump_shows_state_limits_counters_and_workers)
 TEST(a_measured_dump_adds_latencies_and_ages)
 {
     weft_executor *ex = pool_with(.core_size = 2);
-    stall early = {0}, timed = {0};
+    stall early = {}, timed = {};
     stall_begin(&early, ex, "early");
     assert_ok(weft_measure(ex, true));
     run_named(ex, "brief", 1);
@@ -67,8 +67,8 @@ TEST(a_measured_dump_adds_latencies_and_ages)
 TEST(an_unnamed_task_is_shown_by_its_function)
 {
     weft_executor *ex = weft_direct_new();
-    stall stuck = {0};
-    stall_begin(&stuck, ex, NULL);
+    stall stuck = {};
+    stall_begin(&stuck, ex, nullptr);
     char address[32];
     snprintf(address, sizeof address, "task 0x%" PRIxPTR "\n", (uintptr_t)gate_task);
     assert_contains(dump_of(ex), address);
@@ -80,7 +80,7 @@ TEST(a_dump_shows_the_serial_task_that_holds_a_worker)
 {
     weft_executor *pool = pool_with(.name = "host", .core_size = 1, .threads.name = "host-%d");
     weft_executor *outer = weft_serial_new(pool), *inner = weft_serial_new(outer);
-    stall stuck = {0};
+    stall stuck = {};
     stall_begin(&stuck, inner, "parse");
     assert_lacks(dump_of(pool), "(idle)");
     assert_contains(line_with(dump_of(pool), "parse"), "  host-1 ");
@@ -97,7 +97,7 @@ TEST(a_dump_shows_a_task_that_its_caller_is_running)
 {
     weft_executor *ex = pool_with(.core_size = 1, .queue = WEFT_QUEUE_SYNCHRONOUS,
                                   .rejection.policy = WEFT_REJECT_CALLER_RUNS);
-    stall accepted = {0}, spilled = {0};
+    stall accepted = {}, spilled = {};
     stall_begin(&accepted, ex, "first");
     stall_begin(&spilled, ex, "spilled");
     assert_contains(line_with(dump_of(ex), "spilled"), "run by its caller");
@@ -111,7 +111,7 @@ static int churn_serials(void *pool)
     int error = 0;
     for (int i = 0; i < 500 && !error; i++) {
         weft_executor *serial = weft_serial_new(pool);
-        error = weft_submit_task(serial, &(weft_task){.fn = idle_task, .name = "brief"}, NULL);
+        error = weft_submit_task(serial, &(weft_task){.fn = idle_task, .name = "brief"}, nullptr);
         weft_detach(serial);
     }
     return error;
@@ -120,7 +120,7 @@ static int churn_serials(void *pool)
 TEST(serial_executors_may_come_and_go_during_a_dump)
 {
     weft_executor *pool = pool_with(.name = "host", .core_size = 2);
-    helper churn = {0};
+    helper churn = {};
     helper_start(&churn, churn_serials, pool);
     do
         assert_contains(dump_of(pool), "host: pool, running\n");

@@ -19,7 +19,7 @@ static int by_size(const void *left, const void *right)
 /* Shares the durations among several histograms, sums those into `total`, and sorts them. */
 static weft_latency summarise(weft_ns *durations, size_t count)
 {
-    weft__histogram histograms[WRITERS] = {0};
+    weft__histogram histograms[WRITERS] = {};
     for (size_t i = 0; i < count; i++)
         weft__histogram_add(&histograms[i % WRITERS], durations[i]);
     memset(&total, 0, sizeof total);

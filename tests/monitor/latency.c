@@ -1,9 +1,8 @@
 /* weft_measure: queue waits and run times. */
 #include "monitor/reports.h"
 
-static int napping_task(void *unused)
+static int napping_task(void *)
 {
-    (void)unused;
     nap(MOMENT);
     return 0;
 }
@@ -32,7 +31,7 @@ CONTRACT(a_task_is_measured_before_its_future_settles, true)
     assert_ok(weft_measure(ex, true));
     int64_t began = clock_ns();
     for (int i = 1; i <= 3; i++) {
-        assert_ok(finish(submit(ex, napping_task, NULL)));
+        assert_ok(finish(submit(ex, napping_task, nullptr)));
         assert_equal(stats_of(ex).run_time.count, i);
         assert_equal(stats_of(ex).queue_wait.count, i);
     }
@@ -47,12 +46,12 @@ CONTRACT(a_task_is_measured_before_its_future_settles, true)
 CONTRACT(time_in_the_queue_is_waiting, kind->queues)
 {
     weft_executor *ex = open_kind(kind);
-    gate busy = {0};
+    gate busy = {};
     occupy(ex, kind->width, &busy);
-    weft_future *unstamped = submit(ex, idle_task, NULL);
+    weft_future *unstamped = submit(ex, idle_task, nullptr);
     assert_ok(weft_measure(ex, true));
-    assert_ok(weft_execute(ex, idle_task, NULL));
-    weft_future *cancelled = submit(ex, idle_task, NULL);
+    assert_ok(weft_execute(ex, idle_task, nullptr));
+    weft_future *cancelled = submit(ex, idle_task, nullptr);
     assert_true(weft_future_cancel(cancelled, false));
     nap(MOMENT);
     gate_open(&busy);
@@ -123,7 +122,7 @@ CONTRACT(a_task_that_ends_its_thread_is_measured, kind->threads)
 {
     weft_executor *ex = open_kind(kind);
     assert_ok(weft_measure(ex, true));
-    assert_equal(finish(submit(ex, exiting_task, NULL)), WEFT_THREAD_DIED);
+    assert_equal(finish(submit(ex, exiting_task, nullptr)), WEFT_THREAD_DIED);
     assert_equal(stats_of(ex).run_time.count, 1);
     run_named(ex, "next", 1);
     assert_equal(stats_of(ex).run_time.count, 2);
@@ -142,7 +141,7 @@ CONTRACT(tasks_that_tasks_submit_are_measured, !kind->ordered)
     assert_ok(weft_measure(ex, true));
     int64_t began = clock_ns();
     for (int i = 0; i < 50; i++)
-        assert_ok(finish(submit(ex, spawning_task, NULL)));
+        assert_ok(finish(submit(ex, spawning_task, nullptr)));
     assert_equal(stats_of(ex).run_time.count, 100);
     assert_equal(stats_of(ex).queue_wait.count, 100);
     assert_between(stats_of(ex).queue_wait.max, 0, clock_ns() - began);
@@ -167,7 +166,7 @@ TEST(a_task_run_by_its_caller_is_not_measured)
 {
     weft_executor *ex = pool_with(.core_size = 1, .queue = WEFT_QUEUE_SYNCHRONOUS,
                                   .rejection.policy = WEFT_REJECT_CALLER_RUNS);
-    gate busy = {0};
+    gate busy = {};
     occupy(ex, 1, &busy);
     assert_ok(weft_measure(ex, true));
     run_named(ex, "rejected", 1);
@@ -199,11 +198,11 @@ static weft_executor *measured_virtual_loop(void)
 
 TEST(a_timer_waits_from_when_it_is_due)
 {
-    weft_executor *ex = weft_executors_scheduled(1, NULL);
-    gate busy = {0};
+    weft_executor *ex = weft_executors_scheduled(1, nullptr);
+    gate busy = {};
     occupy(ex, 1, &busy);
     weft_future *timer;
-    assert_ok(weft_schedule(ex, idle_task, NULL, WEFT_HOUR, &timer));
+    assert_ok(weft_schedule(ex, idle_task, nullptr, WEFT_HOUR, &timer));
     nap(10 * MOMENT);
     int64_t earliest_due = clock_ns() + MOMENT;
     assert_true(weft_timer_reset(timer, MOMENT));
@@ -219,8 +218,9 @@ TEST(a_timer_waits_from_when_it_is_due)
 TEST(on_virtual_time_no_timer_is_late_and_runs_take_real_time)
 {
     weft_executor *loop = measured_virtual_loop();
-    assert_ok(weft_execute(loop, napping_task, NULL));
-    assert_ok(weft_schedule_at_fixed_rate(loop, napping_task, NULL, WEFT_HOUR, WEFT_HOUR, NULL));
+    assert_ok(weft_execute(loop, napping_task, nullptr));
+    assert_ok(
+        weft_schedule_at_fixed_rate(loop, napping_task, nullptr, WEFT_HOUR, WEFT_HOUR, nullptr));
     assert_equal(weft_loop_advance(loop, 3 * WEFT_HOUR), 4);
     weft_stats stats = stats_of(loop);
     assert_equal(stats.queue_wait.count, 4);
@@ -231,7 +231,8 @@ TEST(on_virtual_time_no_timer_is_late_and_runs_take_real_time)
 
 TEST(a_timer_is_measured_where_it_runs)
 {
-    weft_executor *scheduler = weft_executors_scheduled(1, NULL), *pool = pool_with(.core_size = 1);
+    weft_executor *scheduler = weft_executors_scheduled(1, nullptr),
+                  *pool = pool_with(.core_size = 1);
     assert_ok(weft_measure(pool, true));
     int64_t earliest_due = clock_ns() + MOMENT;
     weft_future *timer;
@@ -247,11 +248,12 @@ TEST(a_timer_is_measured_where_it_runs)
 
 TEST(lateness_is_not_reckoned_across_two_clocks)
 {
-    weft_executor *scheduler = weft_executors_scheduled(1, NULL), *loop = measured_virtual_loop();
+    weft_executor *scheduler = weft_executors_scheduled(1, nullptr),
+                  *loop = measured_virtual_loop();
     assert_ok(weft_measure(scheduler, true));
     weft_loop_advance(loop, 3650 * WEFT_DAY);
     assert_ok(weft_schedule_task(scheduler, &(weft_task){.fn = idle_task},
-                                 &(weft_timing){.run_on = loop}, NULL));
+                                 &(weft_timing){.run_on = loop}, nullptr));
     assert_eventually((weft_loop_run(loop), stats_of(loop).run_time.count == 1));
     assert_equal(stats_of(loop).queue_wait.count, 0);
     weft_close(scheduler);

@@ -22,7 +22,7 @@ CONTRACT(only_a_running_task_is_the_longest, true)
     weft_executor *ex = open_kind(kind);
     assert_ok(weft_measure(ex, true));
     assert_no_longest(ex);
-    stall stuck = {0};
+    stall stuck = {};
     int64_t earliest = clock_ns();
     stall_begin(&stuck, ex, "stuck");
     int64_t latest = clock_ns();
@@ -41,12 +41,12 @@ CONTRACT(the_oldest_of_several_is_the_longest, !kind->ordered)
 {
     weft_executor *ex = open_kind(kind);
     assert_ok(weft_measure(ex, true));
-    stall first = {0}, second = {0}, third = {0};
+    stall first = {}, second = {}, third = {};
     stall_begin(&first, ex, "first");
     stall_begin(&second, ex, "second");
     assert_string_equal(stats_of(ex).longest_running_name, "first");
     stall_end(&first);
-    stall_begin(&third, ex, NULL);
+    stall_begin(&third, ex, nullptr);
     assert_string_equal(stats_of(ex).longest_running_name, "second");
     stall_end(&second);
     assert_null(stats_of(ex).longest_running_name);
@@ -59,7 +59,7 @@ CONTRACT(a_task_that_was_already_running_is_timed_from_the_switch, true)
 {
     weft_executor *ex = open_kind(kind);
     for (int round = 0; round < 2; round++) {
-        stall stuck = {0};
+        stall stuck = {};
         stall_begin(&stuck, ex, round ? "again" : "early");
         nap(MOMENT);
         assert_no_longest(ex);
@@ -86,7 +86,7 @@ static int nesting_task(void *a_nest)
     nest *it = a_nest;
     gate_task(&it->before);
     weft_task inner = {.fn = gate_task, .arg = &it->inside, .name = "inner"};
-    int outcome = weft_invoke_all(weft_current(), &inner, 1, WEFT_FOREVER, NULL);
+    int outcome = weft_invoke_all(weft_current(), &inner, 1, WEFT_FOREVER, nullptr);
     gate_task(&it->after);
     return outcome;
 }
@@ -94,7 +94,7 @@ static int nesting_task(void *a_nest)
 static void check_nesting(bool measured_from_the_start)
 {
     weft_executor *ex = pool_with(.core_size = 1);
-    nest it = {0};
+    nest it = {};
     int64_t earliest = clock_ns();
     assert_ok(weft_measure(ex, measured_from_the_start));
     weft_future *outer;
@@ -131,14 +131,14 @@ TEST(an_untimed_task_stays_the_longest_while_it_runs_another)
 TEST(a_task_that_has_just_started_is_never_reported_as_old)
 {
     weft_executor *ex = pool_with(.core_size = 1);
-    stall stuck = {0};
+    stall stuck = {};
     stall_begin(&stuck, ex, "long gone");
     assert_ok(weft_measure(ex, true));
     stall_end(&stuck);
     nap(MOMENT);
     for (int i = 0; i < 300; i++) {
         int64_t submitted = clock_ns();
-        weft_future *future = submit(ex, idle_task, NULL);
+        weft_future *future = submit(ex, idle_task, nullptr);
         for (int look = 0; look < 20; look++) {
             weft_ns age = stats_of(ex).longest_running;
             assert_between(age, 0, clock_ns() - submitted);

@@ -8,18 +8,18 @@ static double value_of(weft_executor *ex, const char *metric)
 {
     char series[128];
     snprintf(series, sizeof series, "%s{executor=\"%s\"} ", metric, weft_get_name(ex));
-    return strtod(line_with(metrics_of(&ex, 1), series) + strlen(series), NULL);
+    return strtod(line_with(metrics_of(&ex, 1), series) + strlen(series), nullptr);
 }
 
 CONTRACT(metrics_carry_the_counters, true)
 {
     weft_executor *ex = open_kind(kind);
     run_named(ex, "fine", 2);
-    assert_equal(finish(submit(ex, failing_task, NULL)), TASK_ERROR);
+    assert_equal(finish(submit(ex, failing_task, nullptr)), TASK_ERROR);
     assert_lacks(metrics_of(&ex, 1), "seconds");
     assert_ok(weft_measure(ex, true));
     run_named(ex, "measured", 1);
-    stall stuck = {0};
+    stall stuck = {};
     stall_begin(&stuck, ex, "stuck");
     nap(MOMENT);
     assert_equal(value_of(ex, "weft_tasks_accepted_total"), 5);
@@ -37,7 +37,7 @@ CONTRACT(metrics_carry_the_counters, true)
 TEST(metrics_show_saturation_and_limits)
 {
     weft_executor *ex = pool_with(.core_size = 1, .max_size = 2, .queue_capacity = 3);
-    gate busy = {0};
+    gate busy = {};
     for (int i = 0; i < 9; i++)
         assert_equal(weft_execute(ex, gate_task, &busy), i < 5 ? 0 : WEFT_REJECTED);
     assert_true(gate_await(&busy, 2));
@@ -48,7 +48,7 @@ TEST(metrics_show_saturation_and_limits)
     assert_equal(value_of(ex, "weft_tasks_queued"), 3);
     assert_equal(value_of(ex, "weft_tasks_rejected_total"), 4);
     assert_equal(value_of(ex, "weft_state"), WEFT_STATE_RUNNING);
-    assert_equal(weft_shutdown_now(ex, NULL, NULL), 3);
+    assert_equal(weft_shutdown_now(ex, nullptr, nullptr), 3);
     gate_open(&busy);
     terminate(ex);
     assert_equal(value_of(ex, "weft_tasks_dropped_total"), 3);

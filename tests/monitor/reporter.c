@@ -33,16 +33,15 @@ static weft_executor *observe(weft_executor *ex)
     return ex;
 }
 
-static int step(void *unused)
+static int step(void *)
 {
-    (void)unused;
     return weft_sleep(WEFT_MICROSECOND);
 }
 
 static void give_work(weft_executor *ex)
 {
     for (int i = 0; i < RUNS; i++)
-        must(weft_submit_task(ex, &(weft_task){.fn = step, .name = i ? "step" : NULL}, NULL));
+        must(weft_submit_task(ex, &(weft_task){.fn = step, .name = i ? "step" : nullptr}, nullptr));
 }
 
 static void add_every_kind(void)
@@ -52,9 +51,9 @@ static void add_every_kind(void)
     give_work(pool);
     give_work(observe(weft_serial_new(pool)));
     give_work(observe(weft_direct_new()));
-    give_work(observe(weft_executors_cached(NULL)));
-    give_work(observe(weft_executors_scheduled(2, NULL)));
-    give_work(observe(weft_executors_work_stealing(2, NULL)));
+    give_work(observe(weft_executors_cached(nullptr)));
+    give_work(observe(weft_executors_scheduled(2, nullptr)));
+    give_work(observe(weft_executors_work_stealing(2, nullptr)));
     for (size_t i = 0; i < count; i++)
         must(weft_await_idle(executors[i], WEFT_FOREVER));
     for (int virtual_time = 0; virtual_time <= 1; virtual_time++) {
@@ -80,13 +79,13 @@ int main(int argc, char **argv)
 {
     setlocale(LC_ALL, "");
     fprintf(stderr, "%.1f\n", 0.5); /* shows what the locale does to numbers */
-    gate stuck = {0};
+    gate stuck = {};
     for (int i = 2; i < argc; i++) {
         weft_executor *ex = observe(weft_pool_new(
             &(weft_pool_config){.name = argv[i], .core_size = 1, .threads.name = argv[i]}));
-        must(weft_submit_task(ex, &(weft_task){.fn = step, .name = argv[i]}, NULL));
+        must(weft_submit_task(ex, &(weft_task){.fn = step, .name = argv[i]}, nullptr));
         must(weft_submit_task(ex, &(weft_task){.fn = gate_task, .arg = &stuck, .name = argv[i]},
-                              NULL));
+                              nullptr));
         must(!gate_await(&stuck, i - 1));
     }
     if (argc == 2)

@@ -40,7 +40,7 @@ CONTRACT(a_trace_shows_a_task_that_has_not_returned, true)
 {
     weft_executor *ex = open_kind(kind);
     assert_ok(weft_trace(ex, 10));
-    stall stuck = {0};
+    stall stuck = {};
     stall_begin(&stuck, ex, "stuck");
     assert_contains(line_with(trace_of(ex), "\"stuck\""), "\"unfinished\":true");
     stall_end(&stuck);
@@ -71,7 +71,7 @@ TEST(the_old_runs_of_slow_workers_displace_no_newer_ones)
     for (int backlog = 34; backlog <= 42; backlog++) {
         weft_executor *ex = weft_direct_new();
         assert_ok(weft_trace(ex, KEPT));
-        stall slow[SLOW] = {0};
+        stall slow[SLOW] = {};
         for (int i = 0; i < SLOW; i++) {
             run_named(ex, "old", backlog);
             stall_begin(&slow[i], ex, "slow");
@@ -106,7 +106,7 @@ TEST(a_large_capacity_costs_nothing_until_it_is_used)
 {
     weft_executor *ex = weft_direct_new();
     size_t before = heap_in_use();
-    assert_ok(weft_trace(ex, 100000000));
+    assert_ok(weft_trace(ex, 100'000'000));
     run_named(ex, "few", 10);
     assert_between(heap_in_use(), 0, before + 64 * 1024);
     assert_invalid(weft_trace(ex, 100000001), "last_events", "100000001");

@@ -18,23 +18,23 @@ static weft_executor *observed_pool(int runs)
     assert_ok(weft_measure(ex, true));
     assert_ok(weft_trace(ex, (size_t)runs));
     for (int i = 0; i < runs; i++)
-        assert_ok(weft_execute(ex, idle_task, NULL));
+        assert_ok(weft_execute(ex, idle_task, nullptr));
     drain(ex);
     return ex;
 }
 
 TEST(bad_arguments_are_named)
 {
-    weft_executor *pair[] = {weft_direct_new(), NULL};
-    assert_invalid(weft_measure(NULL, true), "ex", "NULL");
-    assert_invalid(weft_trace(NULL, 1), "ex", "NULL");
-    assert_invalid(weft_dump(NULL, stdout), "ex", "NULL");
-    assert_invalid(weft_write_prometheus(NULL, 1, stdout), "executors", "NULL");
+    weft_executor *pair[] = {weft_direct_new(), nullptr};
+    assert_invalid(weft_measure(nullptr, true), "ex", "NULL");
+    assert_invalid(weft_trace(nullptr, 1), "ex", "NULL");
+    assert_invalid(weft_dump(nullptr, stdout), "ex", "NULL");
+    assert_invalid(weft_write_prometheus(nullptr, 1, stdout), "executors", "NULL");
     assert_invalid(weft_write_prometheus(pair, 2, stdout), "executors[1]", "NULL");
-    assert_invalid(weft_write_trace(NULL, 1, stdout), "executors", "NULL");
+    assert_invalid(weft_write_trace(nullptr, 1, stdout), "executors", "NULL");
     assert_invalid(weft_write_trace(pair, 2, stdout), "executors[1]", "NULL");
     for (size_t i = 0; i < COUNT_OF(writers); i++)
-        assert_invalid(writers[i](pair, 1, NULL), "out", "NULL");
+        assert_invalid(writers[i](pair, 1, nullptr), "out", "NULL");
     weft_close(pair[0]);
 }
 
@@ -45,14 +45,13 @@ typedef struct {
     int tasks_run;
 } sink;
 
-static ssize_t write_to_sink(void *a_sink, const char *bytes, size_t size)
+static ssize_t write_to_sink(void *a_sink, const char *, size_t size)
 {
     sink *it = a_sink;
-    (void)bytes;
     if (it->busy) {
         weft_stats stats;
         it->tasks_run += weft_get_stats(it->busy, &stats) == 0 && weft_trace(it->busy, 5000) == 0 &&
-                         weft_invoke(it->busy, idle_task, NULL) == 0;
+                         weft_invoke(it->busy, idle_task, nullptr) == 0;
     }
     if (size > it->room) {
         errno = ENOSPC;
@@ -66,7 +65,7 @@ static int write_with(size_t writer, weft_executor *ex, sink *to, int buffering)
 {
     FILE *out = fopencookie(to, "w", (cookie_io_functions_t){.write = write_to_sink});
     assert_non_null(out);
-    setvbuf(out, NULL, buffering, 0);
+    setvbuf(out, nullptr, buffering, 0);
     displace_last_error();
     int status = writers[writer](&ex, 1, out);
     fclose(out);

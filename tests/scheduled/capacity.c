@@ -16,15 +16,15 @@ TEST(no_policy_runs_a_timer_early)
         weft_executor *ex =
             scheduled_with(.core_size = 2, .queue_capacity = 1,
                            .rejection = {.policy = policies[i], .fallback = fallback});
-        probe first = {0}, second = {0};
+        probe first = {}, second = {};
         weft_future *timer = schedule(ex, &first, .delay = WEFT_HOUR);
-        assert_equal(try_timer(ex, &second, WEFT_HOUR, NULL), WEFT_REJECTED);
+        assert_equal(try_timer(ex, &second, WEFT_HOUR, nullptr), WEFT_REJECTED);
         assert_untouched(&second);
         assert_counts(ex, .queued = 1, .rejected = 1);
 
         assert_true(weft_future_cancel(timer, false));
         weft_future_release(timer);
-        assert_ok(try_timer(ex, &second, MS, NULL));
+        assert_ok(try_timer(ex, &second, MS, nullptr));
         assert_ran(&second);
         weft_close(ex);
     }
@@ -36,7 +36,7 @@ TEST(discard_policies_drop_a_timer_with_its_future_settled)
     for (int oldest = 0; oldest < 2; oldest++) {
         weft_reject_policy policy = oldest ? WEFT_REJECT_DISCARD_OLDEST : WEFT_REJECT_DISCARD;
         weft_executor *ex = scheduled_with(.queue_capacity = 1, .rejection.policy = policy);
-        probe tasks[2] = {0};
+        probe tasks[2] = {};
         weft_future *timers[2];
         for (int i = 0; i < 2; i++)
             timers[i] = schedule(ex, &tasks[i], .delay = WEFT_HOUR);
@@ -52,10 +52,10 @@ TEST(discard_policies_drop_a_timer_with_its_future_settled)
 TEST(block_waits_for_a_timer_to_fire)
 {
     weft_executor *ex = scheduled_with(.queue_capacity = 1, .rejection.policy = WEFT_REJECT_BLOCK);
-    ticker first = {0}, second = {0};
+    ticker first = {}, second = {};
     tick(ex, &first, .delay = 5 * MS);
     tick(ex, &second, .delay = MS);
-    assert_true(weft_now(NULL) >= first.origin + 5 * MS);
+    assert_true(weft_now(nullptr) >= first.origin + 5 * MS);
     assert_ok(finish(first.timer));
     assert_ok(finish(second.timer));
     weft_close(ex);
@@ -63,12 +63,12 @@ TEST(block_waits_for_a_timer_to_fire)
 
 TEST(blocked_submitter_gets_the_place_of_a_timer_that_ran_elsewhere)
 {
-    gate busy = {0};
+    gate busy = {};
     weft_executor *pool = pool_with(.core_size = 1);
     weft_executor *scheduler = weft_scheduled_new(
         &(weft_scheduled_config){.queue_capacity = 1, .rejection.policy = WEFT_REJECT_BLOCK});
     assert_ok(weft_schedule_task(scheduler, &(weft_task){.fn = gate_task, .arg = &busy},
-                                 &(weft_timing){.run_on = pool}, NULL));
+                                 &(weft_timing){.run_on = pool}, nullptr));
     assert_true(gate_await(&busy, 1));
 
     helper blocked;
@@ -86,27 +86,27 @@ TEST(blocked_submitter_gets_the_place_of_a_timer_that_ran_elsewhere)
 /* A search for each victim would take minutes. */
 TEST(discard_oldest_follows_cancels_resets_and_runs_among_many_timers)
 {
-    enum { COUNT = SANITIZED ? 4000 : 200000 };
+    enum { COUNT = SANITIZED ? 4000 : 200'000 };
     static weft_future *timers[COUNT];
     weft_executor *loop = virtual_loop();
     set_capacity(loop, COUNT);
     assert_ok(weft_set_rejection(loop, &(weft_rejection){.policy = WEFT_REJECT_DISCARD_OLDEST}));
     for (int i = 0; i < COUNT; i++) {
         weft_ns delay = i % 4 == 3 ? MS : WEFT_DAY - i * MS;
-        assert_ok(weft_schedule(loop, idle_task, NULL, delay, &timers[i]));
+        assert_ok(weft_schedule(loop, idle_task, nullptr, delay, &timers[i]));
     }
-    assert_ok(weft_schedule(loop, idle_task, NULL, WEFT_DAY, NULL));
+    assert_ok(weft_schedule(loop, idle_task, nullptr, WEFT_DAY, nullptr));
     for (int i = 0; i < COUNT; i += 4) {
         assert_true(weft_future_cancel(timers[i + 1], false));
         assert_true(weft_timer_reset(timers[i + 2], WEFT_DAY));
     }
     assert_equal(weft_loop_advance(loop, MS), COUNT / 4);
     for (int i = 0; i < COUNT / 2; i++)
-        assert_ok(weft_schedule(loop, idle_task, NULL, WEFT_DAY, NULL));
+        assert_ok(weft_schedule(loop, idle_task, nullptr, WEFT_DAY, nullptr));
 
     for (int i = 4; i < COUNT; i += 4) {
         assert_equal(weft_future_poll(timers[i]), WEFT_FUTURE_PENDING);
-        assert_ok(weft_schedule(loop, idle_task, NULL, WEFT_DAY, NULL));
+        assert_ok(weft_schedule(loop, idle_task, nullptr, WEFT_DAY, nullptr));
         assert_equal(weft_future_poll(timers[i]), WEFT_FUTURE_CANCELLED);
     }
     weft_close(loop);
@@ -133,7 +133,7 @@ static weft_future *set_any_timer(weft_executor *loop, weft_executor *elsewhere,
     weft_timing timing = {.delay = WEFT_DAY};
     if (draw(random) % 3 == 0) {
         timing.delay = timing.period = (weft_ns)(1 + draw(random) % 9) * MS;
-        timing.run_on = draw(random) % 2 ? elsewhere : NULL;
+        timing.run_on = draw(random) % 2 ? elsewhere : nullptr;
     }
     weft_future *timer;
     assert_ok(weft_schedule_task(loop, &(weft_task){.fn = idle_task}, &timing, &timer));

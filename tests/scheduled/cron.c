@@ -14,7 +14,7 @@
 
 static int64_t instant_of(const char *utc)
 {
-    struct tm fields = {0};
+    struct tm fields = {};
     assert_non_null(strptime(utc, "%Y-%m-%d %H:%M:%S", &fields));
     return timegm(&fields);
 }
@@ -31,8 +31,9 @@ static void check_series(const char *zone, const char *line, const char *const *
                      (long long)(next - instant_of(times[1])), times[1]);
     }
 }
-#define assert_local(zone, line, ...) check_series(zone, line, (const char *[]){__VA_ARGS__, NULL})
-#define assert_utc(line, ...) assert_local(NULL, line, __VA_ARGS__)
+#define assert_local(zone, line, ...)                                                              \
+    check_series(zone, line, (const char *[]){__VA_ARGS__, nullptr})
+#define assert_utc(line, ...) assert_local(nullptr, line, __VA_ARGS__)
 
 static void assert_alike(const char *typed, const char *clean)
 {
@@ -120,7 +121,7 @@ TEST(case_spacing_and_long_names_make_no_difference)
 
 TEST(bad_line_is_refused_by_field_and_value)
 {
-    assert_refused(NULL, "cron is NULL");
+    assert_refused(nullptr, "cron is NULL");
     assert_refused(" ", "has 0 fields");
     assert_refused("* * * *", "has 4 fields");
     assert_refused("0 0 0 * * ? 2027", "has 7 fields");
@@ -161,7 +162,7 @@ TEST(huge_line_or_date_is_refused)
     assert_equal(weft_cron_next("@daily", true, INT64_MAX, &next), WEFT_INVALID);
     assert_equal(weft_cron_next("@daily", false, INT64_MIN, &next), WEFT_INVALID);
     assert_contains(weft_last_error(), "after_unix is -9223372036854775808");
-    assert_equal(weft_cron_next("@daily", true, 0, NULL), WEFT_INVALID);
+    assert_equal(weft_cron_next("@daily", true, 0, nullptr), WEFT_INVALID);
 }
 
 TEST(skipped_fixed_time_fires_once_just_after_the_gap)

@@ -56,7 +56,7 @@ static void set(model *m, subject *it)
 {
     assert_false(it->unreleased);
     *it = (subject){.model = m, .pending = true, .unreleased = draw(&m->random) % 4 == 0};
-    weft_task task = {run_subject, it, it->unreleased ? release_subject : NULL, NULL, 0};
+    weft_task task = {run_subject, it, it->unreleased ? release_subject : nullptr, nullptr, 0};
     /* `keep_going` means nothing to a one-shot, but makes it a timer of another class. */
     weft_timing timing = {.delay = plan(m, it), .keep_going = draw(&m->random) % 4 == 0};
     assert_ok(weft_schedule_task(m->loop, &task, &timing, &it->timer));
@@ -72,9 +72,8 @@ static void cancel(model *m, subject *it)
     it->pending = false;
 }
 
-static int pass_on(weft_future *source, void *unused)
+static int pass_on(weft_future *source, void *)
 {
-    (void)unused;
     return weft_future_join(source);
 }
 
@@ -86,7 +85,7 @@ static void look_at(model *m, subject *it)
     uint64_t way = draw(&m->random) % 3;
     weft_future *seen = way == 0   ? then(it->timer, (weft_stage){.fn = pass_on})
                         : way == 1 ? weft_future_retain(it->timer)
-                                   : NULL;
+                                   : nullptr;
     if (way == 0)
         assert_equal(weft_future_poll(seen) == WEFT_FUTURE_PENDING, it->pending);
     else
@@ -103,7 +102,7 @@ static void use(model *m, subject *it)
         cancel(m, it);
     if (choice >= 2 && choice < 9) {
         weft_future_release(it->timer);
-        it->timer = NULL;
+        it->timer = nullptr;
     } else if (choice == 9) {
         look_at(m, it);
     } else if (choice < 13 && it->pending) {
@@ -159,7 +158,7 @@ TEST(every_call_on_a_future_sees_through_a_dormant_timer)
         assert_ok(weft_future_any(dormant + 2, 2, &any));
         assert_ok(weft_completions_add(set, dormant[4]));
         assert_ok(weft_future_cancel_after(dormant[5], loop, WEFT_MINUTE));
-        assert_equal(weft_future_wait(dormant[6], 0, NULL), cancels ? 0 : WEFT_TIMEOUT);
+        assert_equal(weft_future_wait(dormant[6], 0, nullptr), cancels ? 0 : WEFT_TIMEOUT);
         weft_loop_advance(loop, WEFT_HOUR);
 
         int outcome = cancels ? WEFT_CANCELLED : 0;
@@ -181,7 +180,8 @@ TEST(timer_keeps_its_arg_whether_it_is_dormant_cancelled_or_woken)
     static weft_future *timers[CROWD];
     weft_executor *loop = virtual_loop();
     for (int i = 0; i < CROWD; i++) {
-        weft_task task = {.fn = idle_task, .arg = &timers[i], .name = i % 3 == 1 ? "named" : NULL};
+        weft_task task = {
+            .fn = idle_task, .arg = &timers[i], .name = i % 3 == 1 ? "named" : nullptr};
         weft_timing timing = {.delay = WEFT_HOUR, .period = i % 3 == 2 ? WEFT_HOUR : 0};
         assert_ok(weft_schedule_task(loop, &task, &timing, &timers[i]));
     }
@@ -256,10 +256,10 @@ TEST(bound_set_on_a_crowd_counts_it_exactly_and_finds_the_oldest)
     for (int i = 0; i < CROWD / 2; i++)
         assert_true(weft_future_cancel(timers[i], false));
     set_capacity(loop, CROWD / 2 + 1);
-    assert_ok(weft_schedule(loop, idle_task, NULL, WEFT_HOUR, NULL));
-    assert_equal(weft_schedule(loop, idle_task, NULL, WEFT_HOUR, NULL), WEFT_REJECTED);
+    assert_ok(weft_schedule(loop, idle_task, nullptr, WEFT_HOUR, nullptr));
+    assert_equal(weft_schedule(loop, idle_task, nullptr, WEFT_HOUR, nullptr), WEFT_REJECTED);
     assert_ok(weft_set_rejection(loop, &(weft_rejection){.policy = WEFT_REJECT_DISCARD_OLDEST}));
-    assert_ok(weft_schedule(loop, idle_task, NULL, WEFT_HOUR, NULL));
+    assert_ok(weft_schedule(loop, idle_task, nullptr, WEFT_HOUR, nullptr));
     weft_close(loop);
     for (int i = 0; i < CROWD; i++)
         assert_equal(finish(timers[i]), i == CROWD / 2 ? WEFT_REJECTED : WEFT_CANCELLED);
@@ -274,7 +274,7 @@ TEST(shutdown_ends_once_a_crowd_is_cancelled_and_shutdown_now_counts_it)
         for (int i = 0; i < CROWD; i += 2)
             assert_true(weft_future_cancel(timers[i], false));
         if (now)
-            assert_equal(weft_shutdown_now(ex, NULL, NULL), CROWD / 2);
+            assert_equal(weft_shutdown_now(ex, nullptr, nullptr), CROWD / 2);
         weft_shutdown(ex);
         for (int i = 1; i < CROWD; i += 2)
             assert_equal(weft_future_cancel(timers[i], false), !now);
@@ -317,7 +317,7 @@ TEST(cancelled_crowd_that_is_still_held_does_not_wake_its_loop_for_each_page)
     static weft_future *timers[BATCHES * BATCH];
     weft_executor *loop = loop_with(.name = "real");
     for (int i = 0; i < FAR_ONES; i++)
-        assert_ok(weft_schedule(loop, idle_task, NULL, WEFT_HOUR, NULL));
+        assert_ok(weft_schedule(loop, idle_task, nullptr, WEFT_HOUR, nullptr));
     for (size_t i = 0; i < BATCHES; i++)
         fill(loop, timers + i * BATCH, BATCH, (100 + 2 * (weft_ns)i) * MS);
     for (size_t i = 0; i < COUNT_OF(timers); i++)

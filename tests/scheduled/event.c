@@ -19,12 +19,12 @@ static int registered(struct event_base *base)
 TEST(timers_are_never_early_on_a_default_base)
 {
     struct event_base *base = event_base_new();
-    weft_executor *loop = weft_event_attach(base, NULL);
+    weft_executor *loop = weft_event_attach(base, nullptr);
     assert_ptr_equal(weft_event_base(loop), base);
-    ticker timers[40] = {0};
+    ticker timers[40] = {};
     for (int i = 0; i < 40; i++)
         tick(loop, &timers[i], .delay = i * MS / 3);
-    assert_ok(weft_schedule(loop, break_loop, base, 14 * MS, NULL));
+    assert_ok(weft_schedule(loop, break_loop, base, 14 * MS, nullptr));
     assert_ok(event_base_dispatch(base));
     for (int i = 0; i < 40; i++) {
         assert_ok(finish(timers[i].timer));
@@ -39,8 +39,8 @@ TEST(closing_runs_what_is_due_and_leaves_nothing_registered)
     struct event_base *base = event_base_new();
     int events = registered(base);
     int descriptors = descriptor_count();
-    weft_executor *loop = weft_event_attach(base, NULL);
-    probe due = {0}, far = {0};
+    weft_executor *loop = weft_event_attach(base, nullptr);
+    probe due = {}, far = {};
     execute_probe(loop, &due);
     weft_future_release(schedule(loop, &far, .delay = WEFT_HOUR));
     weft_close(loop);
@@ -51,9 +51,8 @@ TEST(closing_runs_what_is_due_and_leaves_nothing_registered)
     event_base_free(base);
 }
 
-static int close_current(void *unused)
+static int close_current(void *)
 {
-    (void)unused;
     weft_close(weft_current());
     return 0;
 }
@@ -61,7 +60,7 @@ static int close_current(void *unused)
 TEST(dispatch_ends_once_the_loop_is_closed)
 {
     struct event_base *base = event_base_new();
-    assert_ok(weft_execute(weft_event_attach(base, NULL), close_current, NULL));
+    assert_ok(weft_execute(weft_event_attach(base, nullptr), close_current, nullptr));
     assert_equal(event_base_dispatch(base), 1); /* no events are left */
     event_base_free(base);
 }
@@ -71,10 +70,8 @@ typedef struct {
     int tasks, seen_by_event;
 } flood;
 
-static void on_other_event(evutil_socket_t unused, short events, void *a_flood)
+static void on_other_event(evutil_socket_t, short, void *a_flood)
 {
-    (void)unused;
-    (void)events;
     flood *self = a_flood;
     self->seen_by_event = self->tasks;
     event_base_loopbreak(self->base);
@@ -93,7 +90,7 @@ static int flood_task(void *a_flood)
 TEST(flood_of_tasks_does_not_starve_other_events)
 {
     flood tide = {.base = event_base_new()};
-    weft_executor *loop = weft_event_attach(tide.base, NULL);
+    weft_executor *loop = weft_event_attach(tide.base, nullptr);
     for (int i = 0; i < 5000; i++)
         assert_ok(weft_execute(loop, flood_task, &tide));
     assert_ok(event_base_dispatch(tide.base));
@@ -103,10 +100,8 @@ TEST(flood_of_tasks_does_not_starve_other_events)
     event_base_free(tide.base);
 }
 
-static void on_base_timeout(evutil_socket_t unused, short events, void *a_latch)
+static void on_base_timeout(evutil_socket_t, short, void *a_latch)
 {
-    (void)unused;
-    (void)events;
     latch_signal(a_latch);
 }
 
@@ -121,16 +116,16 @@ static int use_own_base(void *a_latch)
 TEST(own_thread_runs_tasks_timers_and_the_bases_events)
 {
     weft_executor *loop = weft_event_loop_new(&(weft_thread_factory){.name = "net-%d"});
-    latch fired = {0};
+    latch fired = {};
     assert_ok(weft_invoke(loop, use_own_base, &fired));
     assert_true(latch_await(&fired, 1));
-    probe task = {0};
+    probe task = {};
     assert_ok(finish(schedule(loop, &task, .delay = MS)));
     assert_false(ran_here(&task));
     assert_equal(weft_loop_run(loop), 0); /* it has a driver already */
 
     assert_ok(weft_invoke(loop, break_loop, weft_event_base(loop)));
-    assert_ok(weft_invoke(loop, idle_task, NULL));
+    assert_ok(weft_invoke(loop, idle_task, nullptr));
     weft_close(loop);
 }
 
@@ -138,7 +133,7 @@ TEST(own_thread_ends_when_its_task_closes_the_loop)
 {
     int descriptors = descriptor_count();
     int threads = thread_count();
-    assert_ok(weft_execute(weft_event_loop_new(NULL), close_current, NULL));
+    assert_ok(weft_execute(weft_event_loop_new(nullptr), close_current, nullptr));
     assert_eventually(thread_count() <= threads + SANITIZED && descriptor_count() == descriptors);
 }
 
@@ -146,7 +141,7 @@ TEST(ten_thousand_loops_closed_at_once_neither_hang_nor_leak)
 {
     int descriptors = descriptor_count();
     for (int i = 0; i < (SANITIZED ? 500 : 10000); i++) {
-        weft_executor *loop = weft_event_loop_new(NULL);
+        weft_executor *loop = weft_event_loop_new(nullptr);
         assert_non_null(loop);
         weft_close(loop);
     }
@@ -155,8 +150,8 @@ TEST(ten_thousand_loops_closed_at_once_neither_hang_nor_leak)
 
 TEST(bad_arguments_are_refused)
 {
-    assert_not_made(weft_event_attach(NULL, NULL), "base");
-    weft_executor *loop = weft_loop_new(NULL);
+    assert_not_made(weft_event_attach(nullptr, nullptr), "base");
+    weft_executor *loop = weft_loop_new(nullptr);
     assert_null(weft_event_base(loop));
     assert_equal(weft_last_error_code(), WEFT_UNSUPPORTED);
     weft_close(loop);

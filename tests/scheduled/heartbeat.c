@@ -50,7 +50,7 @@ static void end(scene *s)
 
 TEST(healthy_peer_is_pinged_on_time_for_a_day)
 {
-    scene s = {0};
+    scene s = {};
     weft_loop_advance(begin(&s), WEFT_DAY);
     assert_equal(s.pings, 8641);
     assert_equal(s.connects, 0);

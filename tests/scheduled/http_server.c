@@ -29,7 +29,7 @@ static server spawn(const char *executor, const char *deadline_ms)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         dup2(ends[1], STDOUT_FILENO);
         execl(program, program, "--port", "0", "--executor", executor, "--deadline-ms", deadline_ms,
-              (char *)NULL);
+              (char *)nullptr);
         _exit(127);
     }
     close(ends[1]);
@@ -37,7 +37,7 @@ static server spawn(const char *executor, const char *deadline_ms)
     char line[100];
     if (fgets(line, sizeof line, self.output)) {
         assert_contains(line, "listening on http://127.0.0.1:");
-        self.port = (uint16_t)strtol(strrchr(line, ':') + 1, NULL, 10);
+        self.port = (uint16_t)strtol(strrchr(line, ':') + 1, nullptr, 10);
     }
     return self;
 }

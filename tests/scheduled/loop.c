@@ -3,9 +3,9 @@
 
 TEST(descriptor_is_readable_just_while_something_is_due)
 {
-    weft_executor *loop = weft_loop_new(NULL);
+    weft_executor *loop = weft_loop_new(nullptr);
     int descriptor = weft_loop_fd(loop);
-    probe far = {0}, now = {0};
+    probe far = {}, now = {};
     weft_future_release(schedule(loop, &far, .delay = WEFT_HOUR));
     assert_false(is_readable(descriptor, MOMENT));
 
@@ -16,7 +16,7 @@ TEST(descriptor_is_readable_just_while_something_is_due)
     assert_ptr_equal(now.current, loop);
     assert_false(is_readable(descriptor, MOMENT));
 
-    ticker soon = {0};
+    ticker soon = {};
     tick(loop, &soon, .delay = 3 * MS);
     assert_true(is_readable(descriptor, PATIENCE));
     assert_equal(weft_loop_run(loop), 1);
@@ -31,7 +31,7 @@ TEST(descriptor_asked_for_late_shows_what_is_already_due)
 {
     for (int is_virtual = 0; is_virtual < 2; is_virtual++) {
         weft_executor *loop = loop_with(.virtual_time = is_virtual);
-        assert_ok(weft_execute(loop, idle_task, NULL));
+        assert_ok(weft_execute(loop, idle_task, nullptr));
         assert_true(is_readable(weft_loop_fd(loop), 0));
         assert_equal(weft_loop_run(loop), 1);
         assert_false(is_readable(weft_loop_fd(loop), 0));
@@ -51,7 +51,7 @@ TEST(run_takes_only_what_was_due_on_entry)
     for (int is_virtual = 0; is_virtual < 2; is_virtual++) {
         weft_executor *loop = loop_with(.virtual_time = is_virtual);
         int descriptor = weft_loop_fd(loop);
-        latch runs = {0};
+        latch runs = {};
         assert_ok(weft_execute(loop, resubmit, &runs));
         for (int i = 0; i < 100; i++) {
             assert_equal(weft_loop_run(loop), 1);
@@ -62,9 +62,8 @@ TEST(run_takes_only_what_was_due_on_entry)
     }
 }
 
-static int run_again_now(ticker *self, int run)
+static int run_again_now(ticker *self, int)
 {
-    (void)run;
     weft_timer_reset(self->timer, 0);
     return 0;
 }
@@ -80,9 +79,8 @@ TEST(timer_that_resets_itself_to_now_cannot_trap_run_or_close)
     weft_future_release(retry.timer);
 }
 
-static int set_another(ticker *self, int run)
+static int set_another(ticker *self, int)
 {
-    (void)run;
     tick(self->scheduler, (ticker *)self->context, .delay = 2 * MS);
     return 0;
 }
@@ -91,7 +89,7 @@ TEST(advance_includes_timers_set_on_the_way)
 {
     weft_executor *loop = virtual_loop();
     weft_ns start = weft_now(loop);
-    ticker second = {0}, first = {.act = set_another, .context = &second};
+    ticker second = {}, first = {.act = set_another, .context = &second};
     tick(loop, &first, .delay = MS);
     nap(MOMENT);
     assert_equal(weft_loop_run(loop), 0);
@@ -114,7 +112,7 @@ TEST(task_cannot_drive_or_wait_for_its_own_loop)
 {
     weft_executor *loop = virtual_loop();
     weft_future *driver = submit(loop, drive_from_inside, loop);
-    probe far = {0};
+    probe far = {};
     weft_future *timer = schedule(loop, &far, .delay = MS);
     weft_future *waiter = submit(loop, waiting_task, timer);
     assert_equal(weft_loop_run(loop), 2);
@@ -128,7 +126,7 @@ TEST(virtual_driver_is_deadlocked_only_by_a_wait_for_its_own_time)
 {
     weft_executor *loop = virtual_loop(), *serial = weft_serial_new(loop);
     weft_executor *real = scheduled_with(.core_size = 1);
-    probe later = {0}, tasks[2] = {0};
+    probe later = {}, tasks[2] = {};
     weft_future *own = schedule(loop, &later, .delay = WEFT_HOUR);
     weft_loop_run(loop);
     for (int i = 0; i < 2; i++) {
@@ -142,7 +140,7 @@ TEST(virtual_driver_is_deadlocked_only_by_a_wait_for_its_own_time)
     weft_close(serial);
     set_capacity(loop, 1);
     assert_ok(weft_set_rejection(loop, &(weft_rejection){.policy = WEFT_REJECT_BLOCK}));
-    assert_equal(weft_execute(loop, idle_task, NULL), WEFT_DEADLOCK);
+    assert_equal(weft_execute(loop, idle_task, nullptr), WEFT_DEADLOCK);
     weft_shutdown(loop);
     assert_equal(weft_await_termination(loop, WEFT_FOREVER), WEFT_DEADLOCK);
     weft_close(loop);
@@ -152,10 +150,10 @@ TEST(virtual_driver_is_deadlocked_only_by_a_wait_for_its_own_time)
 
 TEST(driver_that_waits_between_passes_goes_on_driving)
 {
-    weft_executor *loop = weft_loop_new(NULL);
+    weft_executor *loop = weft_loop_new(nullptr);
     weft_loop_run(loop);
-    probe timed = {0}, last = {0};
-    weft_future *futures[] = {submit(loop, failing_task, NULL),
+    probe timed = {}, last = {};
+    weft_future *futures[] = {submit(loop, failing_task, nullptr),
                               schedule(loop, &timed, .delay = MS)};
     assert_equal(weft_future_join(futures[0]), TASK_ERROR);
     assert_ok(weft_future_join(futures[1]));
@@ -177,8 +175,8 @@ static int close_own(void *loop)
 TEST(loop_closed_by_its_own_task_finishes_what_is_due)
 {
     int descriptors = descriptor_count();
-    weft_executor *loop = weft_loop_new(NULL);
-    probe behind = {0};
+    weft_executor *loop = weft_loop_new(nullptr);
+    probe behind = {};
     assert_ok(weft_execute(loop, close_own, loop));
     execute_probe(loop, &behind);
     assert_equal(weft_loop_run(loop), 2);
@@ -189,8 +187,8 @@ TEST(loop_closed_by_its_own_task_finishes_what_is_due)
 TEST(closed_loop_keeps_no_descriptor_though_its_timers_are_held)
 {
     int descriptors = descriptor_count();
-    weft_executor *loop = weft_loop_new(NULL);
-    probe far = {0};
+    weft_executor *loop = weft_loop_new(nullptr);
+    probe far = {};
     weft_future *timer = schedule(loop, &far, .cron = "@yearly");
     weft_close(loop);
     assert_equal(descriptor_count(), descriptors);
@@ -203,7 +201,7 @@ static int send_many(void *a_submission)
 {
     submission *plan = a_submission;
     for (int i = 0; i < SENT; i++) {
-        int error = weft_schedule(plan->ex, plan->task.fn, plan->task.arg, i % 3 * 20000, NULL);
+        int error = weft_schedule(plan->ex, plan->task.fn, plan->task.arg, i % 3 * 20000, nullptr);
         if (error)
             return error;
     }
@@ -212,8 +210,8 @@ static int send_many(void *a_submission)
 
 TEST(no_wake_up_from_another_thread_is_lost)
 {
-    latch runs = {0};
-    submission plan = {weft_loop_new(NULL), {.fn = count_task, .arg = &runs}, NULL};
+    latch runs = {};
+    submission plan = {weft_loop_new(nullptr), {.fn = count_task, .arg = &runs}, nullptr};
     helper senders[2];
     for (int i = 0; i < 2; i++)
         helper_start(&senders[i], send_many, &plan);
@@ -231,10 +229,10 @@ TEST(loop_calls_refuse_other_executors)
     assert_true(weft_loop_fd(ex) < 0);
     assert_equal(weft_last_error_code(), WEFT_UNSUPPORTED);
     assert_equal(weft_loop_run(ex), 0);
-    assert_true(weft_loop_fd(NULL) < 0);
+    assert_true(weft_loop_fd(nullptr) < 0);
     weft_close(ex);
 
-    weft_executor *loop = weft_loop_new(NULL);
+    weft_executor *loop = weft_loop_new(nullptr);
     assert_equal(weft_loop_advance(loop, MS), 0);
     assert_contains(weft_last_error(), "virtual_time");
     weft_close(loop);
@@ -249,10 +247,10 @@ static int opening_task(void *a_gate)
 
 TEST(driver_that_races_a_task_against_its_own_timer_returns_with_the_task)
 {
-    weft_executor *loop = weft_loop_new(NULL), *pool = pool_with(.core_size = 1);
+    weft_executor *loop = weft_loop_new(nullptr), *pool = pool_with(.core_size = 1);
     weft_loop_run(loop);
-    probe far = {0};
-    gate held = {0};
+    probe far = {};
+    gate held = {};
     weft_future *rivals[] = {schedule(loop, &far, .delay = WEFT_HOUR),
                              submit(pool, gate_task, &held)};
     assert_ok(weft_execute(loop, opening_task, &held));
@@ -268,10 +266,10 @@ TEST(driver_that_races_a_task_against_its_own_timer_returns_with_the_task)
 
 static int drive_and_wait_for_a_far_timer(void *started)
 {
-    weft_executor *loop = weft_loop_new(NULL);
+    weft_executor *loop = weft_loop_new(nullptr);
     weft_loop_run(loop);
     weft_future *timer;
-    weft_schedule(loop, idle_task, NULL, WEFT_HOUR, &timer);
+    weft_schedule(loop, idle_task, nullptr, WEFT_HOUR, &timer);
     weft_execute(loop, count_task, started);
     int error = waiting_task(timer);
     weft_future_release(timer);
@@ -282,22 +280,22 @@ static int drive_and_wait_for_a_far_timer(void *started)
 TEST(driver_that_waits_can_be_interrupted)
 {
     weft_executor *pool = pool_with(.core_size = 1);
-    latch started = {0};
+    latch started = {};
     weft_future *driver = submit(pool, drive_and_wait_for_a_far_timer, &started);
     assert_true(latch_await(&started, 1));
-    weft_shutdown_now(pool, NULL, NULL);
+    weft_shutdown_now(pool, nullptr, nullptr);
     assert_equal(finish(driver), WEFT_INTERRUPTED);
     weft_close(pool);
 }
 
 TEST(driver_goes_on_driving_for_a_serial_executor_or_a_completion_set)
 {
-    weft_executor *loop = weft_loop_new(NULL), *serial = weft_serial_new(loop);
+    weft_executor *loop = weft_loop_new(nullptr), *serial = weft_serial_new(loop);
     weft_loop_run(loop);
-    assert_equal(weft_invoke(serial, failing_task, NULL), TASK_ERROR);
+    assert_equal(weft_invoke(serial, failing_task, nullptr), TASK_ERROR);
 
     weft_completions *set = weft_completions_new();
-    weft_future *future = submit(loop, idle_task, NULL), *taken;
+    weft_future *future = submit(loop, idle_task, nullptr), *taken;
     assert_ok(weft_completions_add(set, future));
     assert_ok(weft_completions_take(set, WEFT_FOREVER, &taken));
     weft_future_release(taken);

@@ -16,13 +16,13 @@ TEST(far_deadline_is_never_early_nor_more_than_its_delay_away)
     /* The margin is over by the time that each is looked at. */
     static weft_ns set_at[CROWD];
     for (int i = 0; i < CROWD; i++) {
-        set_at[i] = weft_now(NULL);
+        set_at[i] = weft_now(nullptr);
         assert_true(weft_timer_reset(timers[i], WEFT_HOUR));
     }
     weft_sleep(MS);
     for (int i = 0; i < CROWD; i++) {
         weft_ns remaining = weft_timer_remaining(timers[i]);
-        assert_true(weft_now(NULL) + remaining >= set_at[i] + WEFT_HOUR);
+        assert_true(weft_now(nullptr) + remaining >= set_at[i] + WEFT_HOUR);
     }
     weft_close(loop);
     for (int i = 0; i < CROWD; i++)
@@ -83,16 +83,16 @@ TEST(delays_under_five_seconds_keep_the_exact_order_of_their_deadlines)
         for (int i = 0; i < 2 * CROWD; i++) {
             weft_ns delay = middles[round] + (weft_ns)(draw(&random) % MS) - MS / 2;
             bracket *deadline = &deadlines[i % CROWD];
-            deadline->earliest = weft_now(NULL) + delay;
+            deadline->earliest = weft_now(nullptr) + delay;
             if (i < CROWD)
                 assert_ok(weft_schedule(loop, idle_task, deadline, delay, &timers[i]));
             else
                 assert_true(weft_timer_reset(timers[i - CROWD], delay));
-            deadline->latest = weft_now(NULL) + delay;
+            deadline->latest = weft_now(nullptr) + delay;
         }
         for (int i = 0; i < CROWD; i++) /* only an unheld task is handed back */
             weft_future_release(timers[i]);
-        procession seen = {0};
+        procession seen = {};
         assert_equal(weft_shutdown_now(loop, check_order, &seen), CROWD);
         assert_true(seen.passed > 0);
         assert_equal(seen.out_of_order, 0);
@@ -113,7 +113,7 @@ TEST(equal_long_delays_keep_the_order_of_their_resets)
     }
     for (int i = 0; i < CROWD; i++)
         weft_future_release(timers[i]);
-    procession seen = {0};
+    procession seen = {};
     assert_equal(weft_shutdown_now(loop, check_order, &seen), CROWD);
     assert_equal(seen.passed, CROWD - 1);
     assert_equal(seen.out_of_order, 0);
@@ -126,10 +126,10 @@ TEST(time_remaining_never_rises_as_a_long_delay_becomes_a_short_one)
     for (int round = 0; round < 100; round++) {
         weft_ns last = 5 * WEFT_SECOND;
         weft_future *timer;
-        assert_ok(weft_schedule(loop, idle_task, NULL, last, &timer));
+        assert_ok(weft_schedule(loop, idle_task, nullptr, last, &timer));
         assert_true(weft_timer_reset(timer, last));
         while (last > 5 * WEFT_SECOND - 20 * WEFT_MICROSECOND) {
-            assert_ok(weft_schedule(loop, idle_task, NULL, WEFT_HOUR, NULL));
+            assert_ok(weft_schedule(loop, idle_task, nullptr, WEFT_HOUR, nullptr));
             weft_ns remaining = weft_timer_remaining(timer);
             assert_true(remaining <= last);
             last = remaining;

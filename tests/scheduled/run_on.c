@@ -5,7 +5,7 @@ TEST(run_on_hands_each_run_to_its_target_without_overlap)
 {
     weft_executor *loop = virtual_loop();
     weft_executor *target = loop_with(.name = "target");
-    probe task = {0};
+    probe task = {};
     weft_future *timer = schedule(loop, &task, .delay = MS, .period = MS, .run_on = target);
     weft_loop_advance(loop, 3 * MS);
     assert_equal(weft_timer_remaining(timer), -2 * MS);
@@ -25,7 +25,7 @@ TEST(run_on_hands_each_run_to_its_target_without_overlap)
 
 TEST(failure_on_a_run_on_goes_to_the_hook_there_even_once_the_scheduler_is_closed)
 {
-    hook_log here = {0}, there = {0};
+    hook_log here = {}, there = {};
     weft_executor *loop = loop_with(.virtual_time = true, .hooks = hooks_of(&here));
     weft_executor *target = loop_with(.hooks = hooks_of(&there));
     probe series = {.outcome = TASK_ERROR}, once = {.outcome = OTHER_ERROR};
@@ -45,7 +45,7 @@ TEST(timer_waiting_at_its_target_can_still_be_cancelled_or_reset)
 {
     weft_executor *loop = virtual_loop();
     weft_executor *target = loop_with(.name = "target");
-    probe cancelled = {0}, moved = {0};
+    probe cancelled = {}, moved = {};
     weft_future *first = schedule(loop, &cancelled, .run_on = target);
     weft_future *second = schedule(loop, &moved, .run_on = target);
     weft_loop_run(loop);
@@ -69,10 +69,10 @@ TEST(run_on_passes_a_full_queue_and_outlasts_its_scheduler)
 {
     weft_executor *loop = virtual_loop();
     weft_executor *pool = pool_with(.core_size = 1, .queue_capacity = 1);
-    gate held = {0};
+    gate held = {};
     occupy(pool, 1, &held);
-    assert_ok(weft_execute(pool, idle_task, NULL));
-    probe once = {0}, series = {0};
+    assert_ok(weft_execute(pool, idle_task, nullptr));
+    probe once = {}, series = {};
     weft_future *first = schedule(loop, &once, .run_on = pool);
     weft_future *second = schedule(loop, &series, .period = MS, .run_on = pool);
     weft_loop_run(loop);
@@ -88,15 +88,15 @@ TEST(run_that_kills_a_worker_of_its_run_on_is_a_failure_there)
 {
     weft_executor *ex = scheduled_with(.core_size = 1);
     for (int round = 0; round < 4; round++) {
-        hook_log log = {0};
+        hook_log log = {};
         weft_executor *pool = pool_with(.core_size = 1, .hooks = hooks_of(&log));
-        weft_executor *serial = round % 2 ? weft_serial_new(pool) : NULL;
+        weft_executor *serial = round % 2 ? weft_serial_new(pool) : nullptr;
         weft_timing timing = {.period = round / 2 * MS, .run_on = serial ? serial : pool};
         weft_future *timer;
         assert_ok(weft_schedule_task(ex, &(weft_task){.fn = exiting_task}, &timing, &timer));
         assert_equal(finish(timer), WEFT_THREAD_DIED);
         assert_counts(timing.run_on, .completed = 1, .failed = 1);
-        assert_ok(finish(submit(timing.run_on, idle_task, NULL)));
+        assert_ok(finish(submit(timing.run_on, idle_task, nullptr)));
         weft_close(serial);
         weft_close(pool);
     }
@@ -109,9 +109,9 @@ TEST(runs_that_keep_arriving_take_turns_with_a_priority_queue)
     enum { RUNS = 10 };
     weft_executor *loop = virtual_loop();
     weft_executor *pool = pool_with(.core_size = 1, .queue = WEFT_QUEUE_PRIORITY);
-    gate held = {0}, last_held = {0};
+    gate held = {}, last_held = {};
     occupy(pool, 1, &held);
-    probe runs = {0}, task = {.gate = &last_held};
+    probe runs = {}, task = {.gate = &last_held};
     for (int i = 0; i < RUNS; i++)
         weft_future_release(schedule(loop, &runs, .run_on = pool));
     weft_loop_run(loop);
@@ -137,7 +137,7 @@ enum { LINE = 5000 };
 
 static int join_a_line_on(void *pool)
 {
-    weft_future *last = NULL;
+    weft_future *last = nullptr;
     int error = 0;
     for (int i = 0; i < LINE && !error; i++)
         error = weft_submit(pool, join_the_one_before, last, &last);
@@ -150,10 +150,10 @@ TEST(run_is_counted_on_its_run_on_even_on_top_of_a_serial_task)
     weft_executor *loop = virtual_loop();
     weft_executor *pool = pool_with(.core_size = 1, .threads.stack_size = 256 << 10);
     weft_executor *serial = weft_serial_new(pool);
-    gate held = {0};
+    gate held = {};
     occupy(pool, 1, &held);
     weft_future *line = submit(serial, join_a_line_on, pool);
-    probe task = {0};
+    probe task = {};
     weft_future *timer = schedule(loop, &task, .run_on = pool);
     weft_loop_run(loop);
     gate_open(&held);

@@ -3,9 +3,8 @@
 
 #include "timing.h"
 
-static int fail_second_run(ticker *self, int run)
+static int fail_second_run(ticker *, int run)
 {
-    (void)self;
     return run == 1 ? TASK_ERROR : 0;
 }
 
@@ -13,7 +12,7 @@ TEST(one_shot_fires_at_its_deadline_and_not_before)
 {
     weft_executor *loop = virtual_loop();
     for (weft_ns delay = 1; delay < WEFT_FOREVER / 16; delay *= 7) {
-        probe task = {0};
+        probe task = {};
         weft_future *timer = schedule(loop, &task, .delay = delay);
         assert_equal(weft_timer_remaining(timer), delay);
         assert_equal(weft_loop_advance(loop, delay - 1), 0);
@@ -29,7 +28,7 @@ TEST(zero_and_negative_delays_mean_now_and_keep_their_order)
 {
     weft_executor *loop = virtual_loop();
     const weft_ns delays[] = {0, -1, INT64_MIN, 0};
-    probe tasks[5] = {0};
+    probe tasks[5] = {};
     for (int i = 0; i < 4; i++)
         weft_future_release(schedule(loop, &tasks[i], .delay = delays[i]));
     execute_probe(loop, &tasks[4]);
@@ -42,7 +41,7 @@ TEST(zero_and_negative_delays_mean_now_and_keep_their_order)
 TEST(plain_tasks_and_timers_interleave_by_due_time)
 {
     weft_executor *loop = virtual_loop();
-    probe tasks[6] = {0};
+    probe tasks[6] = {};
     weft_future_release(schedule(loop, &tasks[5], .delay = MS));
     assert_ok(weft_execute(loop, probe_task, &tasks[0]));
     weft_future_release(schedule(loop, &tasks[1], .delay = 0));
@@ -59,7 +58,7 @@ TEST(plain_tasks_and_timers_interleave_by_due_time)
 TEST(cancelled_plain_task_leaves_whether_or_not_a_timer_is_due)
 {
     weft_executor *loop = virtual_loop();
-    probe before = {0}, due = {0}, after = {0};
+    probe before = {}, due = {}, after = {};
     weft_future *first = submit_probe(loop, &before);
     weft_future_release(schedule(loop, &due, .delay = 0));
     weft_future *last = submit_probe(loop, &after);
@@ -74,7 +73,7 @@ TEST(cancelled_plain_task_leaves_whether_or_not_a_timer_is_due)
 TEST(many_cancels_are_counted_and_released_at_once_and_none_fires)
 {
     weft_executor *loop = virtual_loop();
-    probe task = {0};
+    probe task = {};
     weft_future *timers[1000];
     for (int i = 0; i < 1000; i++)
         timers[i] = schedule(loop, &task, .delay = i * MS);
@@ -110,7 +109,7 @@ TEST(equal_deadlines_fire_in_the_order_set_from_whatever_distance)
 TEST(periodic_timer_keeps_its_rank_among_ties)
 {
     weft_executor *loop = virtual_loop();
-    probe series = {0}, later = {0};
+    probe series = {}, later = {};
     weft_future_release(schedule(loop, &series, .delay = MS, .period = MS));
     weft_future_release(schedule(loop, &later, .delay = 3 * MS));
     assert_equal(weft_loop_advance(loop, 3 * MS), 4);
@@ -121,7 +120,7 @@ TEST(periodic_timer_keeps_its_rank_among_ties)
 TEST(series_stays_pending_between_runs_and_is_released_once)
 {
     weft_executor *loop = virtual_loop();
-    probe task = {0};
+    probe task = {};
     weft_future *timer = schedule(loop, &task, .delay = -MS, .period = WEFT_SECOND);
     assert_equal(weft_loop_advance(loop, WEFT_DAY), 86401);
     assert_equal(weft_future_poll(timer), WEFT_FUTURE_PENDING);
@@ -139,7 +138,7 @@ TEST(series_stays_pending_between_runs_and_is_released_once)
 
 TEST(failing_run_ends_the_series_and_is_reported_though_held)
 {
-    hook_log log = {0};
+    hook_log log = {};
     weft_executor *loop = loop_with(.virtual_time = true, .hooks = hooks_of(&log));
     ticker series = {.act = fail_second_run};
     tick(loop, &series, .delay = MS, .period = MS);
@@ -154,7 +153,7 @@ TEST(failing_run_ends_the_series_and_is_reported_though_held)
 
 TEST(keep_going_outlives_a_failure_and_reports_it)
 {
-    hook_log log = {0};
+    hook_log log = {};
     weft_executor *loop = loop_with(.virtual_time = true, .hooks = hooks_of(&log));
     ticker series = {.act = fail_second_run};
     tick(loop, &series, .period = MS, .keep_going = true);
@@ -194,7 +193,7 @@ TEST(huge_delays_and_periods_saturate_and_hold_up_nothing)
 {
     weft_executor *loop = virtual_loop();
     weft_loop_advance(loop, WEFT_DAY);
-    ticker never = {0}, rate = {0}, delay = {0}, skip = {0}, soon = {0};
+    ticker never = {}, rate = {}, delay = {}, skip = {}, soon = {};
     tick(loop, &never, .delay = INT64_MAX - 1);
     tick(loop, &rate, .delay = MS, .period = INT64_MAX);
     tick(loop, &delay, .delay = MS, .period = INT64_MAX - 1, .fixed_delay = true);
@@ -213,7 +212,7 @@ TEST(huge_delays_and_periods_saturate_and_hold_up_nothing)
 TEST(reset_moves_a_timer_either_way)
 {
     weft_executor *loop = virtual_loop();
-    ticker later = {0}, sooner = {0}, series = {0};
+    ticker later = {}, sooner = {}, series = {};
     tick(loop, &later, .delay = 10 * MS);
     tick(loop, &sooner, .delay = WEFT_DAY);
     tick(loop, &series, .delay = 10 * MS, .period = 10 * MS);
@@ -259,7 +258,7 @@ TEST(cancel_after_times_a_future_out_with_interruption)
 {
     weft_executor *loop = virtual_loop();
     weft_executor *pool = pool_with(.core_size = 1);
-    probe running = {.sleeps = true}, waiting = {0};
+    probe running = {.sleeps = true}, waiting = {};
     weft_future *first = start_probe(pool, &running);
     weft_future *second = submit_probe(pool, &waiting);
     assert_ok(weft_future_cancel_after(first, loop, 2 * MS));
@@ -291,9 +290,9 @@ TEST(cancel_after_interrupts_a_task_that_was_cancelled_gently)
 
 TEST(cancel_after_lets_go_when_the_future_settles_and_shows_no_task)
 {
-    hook_log log = {0};
+    hook_log log = {};
     weft_executor *loop = loop_with(.virtual_time = true, .hooks = hooks_of(&log));
-    probe task = {0};
+    probe task = {};
     weft_future *future;
     weft_promise *promise = weft_promise_new(&task, probe_release, &future);
     assert_ok(weft_future_cancel_after(future, loop, WEFT_HOUR));
@@ -313,9 +312,8 @@ TEST(cancel_after_lets_go_when_the_future_settles_and_shows_no_task)
     weft_close(loop);
 }
 
-static int count_queued(weft_future *source, void *ex)
+static int count_queued(weft_future *, void *ex)
 {
-    (void)source;
     weft_stats stats;
     return weft_get_stats(ex, &stats) == 0 ? (int)stats.queued : TASK_ERROR;
 }
@@ -324,7 +322,7 @@ TEST(cancel_after_is_gone_for_the_first_to_see_the_future_settled)
 {
     weft_executor *loop = virtual_loop();
     weft_future *future;
-    weft_promise *promise = weft_promise_new(NULL, NULL, &future);
+    weft_promise *promise = weft_promise_new(nullptr, nullptr, &future);
     weft_future *queued = then(future, (weft_stage){.fn = count_queued, .arg = loop});
     assert_ok(weft_future_cancel_after(future, loop, WEFT_HOUR));
     weft_promise_settle(promise, 0);
@@ -338,8 +336,8 @@ TEST(cron_timer_follows_the_virtual_calendar)
 {
     setenv("TZ", "EST5EDT,M3.2.0,M11.1.0", 1);
     /* 13 March 2027, 00:00 UTC. New York's clocks skip 02:00 to 03:00 on the 14th. */
-    weft_executor *loop = loop_with(.virtual_time = true, .start_unix = 1804896000);
-    ticker local = {0}, utc = {0};
+    weft_executor *loop = loop_with(.virtual_time = true, .start_unix = 1'804'896'000);
+    ticker local = {}, utc = {};
     char line[] = "30 2 * * *";
     tick(loop, &local, .cron = line);
     tick(loop, &utc, .cron = line, .cron_utc = true);
@@ -369,17 +367,18 @@ static int try_timing(weft_executor *ex, weft_timing timing)
 TEST(bad_arguments_are_refused_by_name)
 {
     weft_executor *loop = virtual_loop();
-    assert_invalid(weft_schedule(NULL, idle_task, NULL, 0, NULL), "NULL");
-    assert_invalid(weft_schedule(loop, NULL, NULL, 0, NULL), "fn");
-    assert_invalid(weft_schedule_task(loop, NULL, &(weft_timing){0}, NULL), "task");
-    assert_invalid(weft_schedule_at_fixed_rate(loop, idle_task, NULL, 0, 0, NULL), "period", "0");
-    assert_invalid(weft_schedule_with_fixed_delay(loop, idle_task, NULL, 0, -5, NULL), "period",
-                   "-5");
+    assert_invalid(weft_schedule(nullptr, idle_task, nullptr, 0, nullptr), "NULL");
+    assert_invalid(weft_schedule(loop, nullptr, nullptr, 0, nullptr), "fn");
+    assert_invalid(weft_schedule_task(loop, nullptr, &(weft_timing){}, nullptr), "task");
+    assert_invalid(weft_schedule_at_fixed_rate(loop, idle_task, nullptr, 0, 0, nullptr), "period",
+                   "0");
+    assert_invalid(weft_schedule_with_fixed_delay(loop, idle_task, nullptr, 0, -5, nullptr),
+                   "period", "-5");
     assert_invalid(try_timing(loop, (weft_timing){.period = -1}), "period", "-1");
     assert_invalid(try_timing(loop, (weft_timing){.cron = "0 0 30 2 *"}), "never");
     assert_invalid(try_timing(loop, (weft_timing){.cron = "@daily", .period = 9}), "period", "9");
-    assert_invalid(weft_future_cancel_after(NULL, loop, MS), "future");
-    assert_false(weft_timer_reset(NULL, MS));
+    assert_invalid(weft_future_cancel_after(nullptr, loop, MS), "future");
+    assert_false(weft_timer_reset(nullptr, MS));
     assert_counts(loop, .queued = 0);
     weft_close(loop);
 }
@@ -387,8 +386,8 @@ TEST(bad_arguments_are_refused_by_name)
 TEST(other_kinds_have_no_timers)
 {
     weft_executor *pool = pool_with(.core_size = 1);
-    assert_equal(try_timing(pool, (weft_timing){0}), WEFT_UNSUPPORTED);
-    weft_future *future = submit(pool, idle_task, NULL);
+    assert_equal(try_timing(pool, (weft_timing){}), WEFT_UNSUPPORTED);
+    weft_future *future = submit(pool, idle_task, nullptr);
     assert_equal(weft_future_cancel_after(future, pool, MS), WEFT_UNSUPPORTED);
     assert_false(weft_timer_reset(future, MS));
     assert_equal(weft_timer_remaining(future), 0);

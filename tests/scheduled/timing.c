@@ -60,7 +60,7 @@ uint64_t draw(uint64_t *random)
 void fill(weft_executor *ex, weft_future **timers, size_t count, weft_ns delay)
 {
     for (size_t i = 0; i < count; i++)
-        assert_ok(weft_schedule(ex, idle_task, NULL, delay, &timers[i]));
+        assert_ok(weft_schedule(ex, idle_task, nullptr, delay, &timers[i]));
 }
 
 bool is_readable(int descriptor, weft_ns patience)

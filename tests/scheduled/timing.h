@@ -4,7 +4,7 @@
 
 #include "support/support.h"
 
-#define MS WEFT_MILLISECOND
+constexpr weft_ns MS = WEFT_MILLISECOND;
 
 weft_executor *new_scheduled(weft_scheduled_config config);
 #define scheduled_with(...) new_scheduled((weft_scheduled_config){__VA_ARGS__})

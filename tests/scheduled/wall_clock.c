@@ -4,9 +4,9 @@
 #include "executor/os/wall_clock.h"
 #include "timing.h"
 
-#define NEW_YEAR INT64_C(1798761600) /* 2027 */
-#define HOUR INT64_C(3600)
-#define DAY (24 * HOUR)
+constexpr int64_t NEW_YEAR = 1798761600; /* 2027 */
+constexpr int64_t HOUR = 3600;
+constexpr int64_t DAY = 24 * HOUR;
 
 static _Atomic int64_t offset; /* of the wall clock from the monotonic one, in nanoseconds */
 static atomic_int watch = -1;
@@ -53,7 +53,7 @@ static void await_due_in(weft_executor *ex, bool is_loop, const ticker *job, int
 
 static void follow_jumps(weft_executor *ex, bool is_loop)
 {
-    ticker fixed = {0}, wildcard = {0}, plain = {0};
+    ticker fixed = {}, wildcard = {}, plain = {};
     set_clock_unannounced(HOUR / 2);
     tick(ex, &plain, .delay = 10 * WEFT_MINUTE);
     nap(MOMENT);
@@ -92,13 +92,13 @@ TEST(workers_notice_each_jump_and_cause_no_burst)
 
 TEST(loop_notices_each_jump_and_causes_no_burst)
 {
-    follow_jumps(weft_loop_new(NULL), true);
+    follow_jumps(weft_loop_new(nullptr), true);
 }
 
 TEST(timer_is_not_early_even_if_the_jump_is_yet_to_be_reported)
 {
-    weft_executor *loop = weft_loop_new(NULL);
-    ticker job = {0};
+    weft_executor *loop = weft_loop_new(nullptr);
+    ticker job = {};
     set_clock_unannounced(0);
     offset -= 20 * MS;
     tick(loop, &job, .cron = "@yearly", .cron_utc = true);

@@ -19,7 +19,7 @@ TEST(no_timer_fires_early)
 TEST(sooner_timer_wakes_the_sleeping_worker)
 {
     weft_executor *ex = scheduled_with(.core_size = 1);
-    probe far = {0}, near = {0};
+    probe far = {}, near = {};
     weft_future *timer = schedule(ex, &far, .delay = WEFT_HOUR);
     nap(MOMENT);
     assert_ok(finish(schedule(ex, &near, .delay = MS)));
@@ -32,11 +32,11 @@ TEST(sooner_timer_wakes_the_sleeping_worker)
 TEST(long_tasks_do_not_delay_the_next_timer_while_a_worker_is_free)
 {
     weft_executor *ex = scheduled_with(.core_size = 3);
-    assert_ok(weft_prestart(ex, 3, NULL));
+    assert_ok(weft_prestart(ex, 3, nullptr));
     for (int spread = 0; spread < 2; spread++) {
-        gate held = {0};
+        gate held = {};
         for (int i = 0; i < 3; i++)
-            assert_ok(weft_schedule(ex, gate_task, &held, (2 + i * spread) * MS, NULL));
+            assert_ok(weft_schedule(ex, gate_task, &held, (2 + i * spread) * MS, nullptr));
         assert_true(gate_await(&held, 3));
         gate_open(&held);
         drain(ex);
@@ -47,16 +47,16 @@ TEST(long_tasks_do_not_delay_the_next_timer_while_a_worker_is_free)
 TEST(overdue_timer_goes_between_the_tasks_before_and_after_it)
 {
     weft_executor *ex = scheduled_with(.core_size = 1);
-    gate held = {0};
+    gate held = {};
     occupy(ex, 1, &held);
-    probe before = {0}, timed = {0}, after = {0};
+    probe before = {}, timed = {}, after = {};
     assert_ok(weft_execute(ex, probe_task, &before));
     weft_future *timer = schedule(ex, &timed, .delay = MS);
     assert_eventually(weft_timer_remaining(timer) < 0);
     assert_ok(weft_execute(ex, probe_task, &after));
 
     set_capacity(ex, 3); /* wherever they wait, they all count */
-    assert_equal(weft_execute(ex, idle_task, NULL), WEFT_REJECTED);
+    assert_equal(weft_execute(ex, idle_task, nullptr), WEFT_REJECTED);
     gate_open(&held);
     assert_ok(finish(timer));
     weft_close(ex);
@@ -71,10 +71,10 @@ static int note_and_repeat(void *a_latch)
 TEST(endless_tasks_do_not_starve_a_timer)
 {
     weft_executor *ex = scheduled_with(.core_size = 1);
-    latch fired = {0};
+    latch fired = {};
     for (int i = 0; i < 10; i++)
         assert_ok(weft_execute(ex, note_and_repeat, &fired));
-    assert_ok(weft_schedule(ex, count_task, &fired, MS, NULL));
+    assert_ok(weft_schedule(ex, count_task, &fired, MS, nullptr));
     assert_true(latch_await(&fired, 1));
     drain(ex);
     weft_close(ex);
@@ -84,9 +84,9 @@ TEST(far_timers_wake_no_thread)
 {
     weft_executor *ex = scheduled_with(.core_size = 3);
     for (int i = 0; i < 1000; i++)
-        assert_ok(weft_schedule(ex, idle_task, NULL, WEFT_HOUR + i * WEFT_SECOND, NULL));
+        assert_ok(weft_schedule(ex, idle_task, nullptr, WEFT_HOUR + i * WEFT_SECOND, nullptr));
     weft_task task = {.fn = idle_task};
-    assert_ok(weft_schedule_task(ex, &task, &(weft_timing){.cron = "0 0 29 2 *"}, NULL));
+    assert_ok(weft_schedule_task(ex, &task, &(weft_timing){.cron = "0 0 29 2 *"}, nullptr));
     long before;
     assert_eventually((before = context_switches(), nap(100 * MS),
                        context_switches() - before <= THREAD_SANITIZED));
@@ -98,7 +98,7 @@ TEST(threads_start_one_for_each_timer_up_to_core)
     weft_executor *ex = scheduled_with(.core_size = 3);
     for (int i = 0; i < 5; i++) {
         assert_equal(stats_of(ex).pool_size, i < 3 ? i : 3);
-        assert_ok(weft_schedule(ex, idle_task, NULL, WEFT_HOUR, NULL));
+        assert_ok(weft_schedule(ex, idle_task, nullptr, WEFT_HOUR, nullptr));
     }
     assert_counts(ex, .queued = 5);
     drain(ex); /* nothing is due */
@@ -110,7 +110,7 @@ TEST(core_size_changes_with_timers_pending_and_zero_still_runs_them)
     weft_executor *ex = scheduled_with(.core_size = 2);
     weft_future *timers[4];
     for (int i = 0; i < 4; i++)
-        assert_ok(weft_schedule(ex, idle_task, NULL, WEFT_HOUR, &timers[i]));
+        assert_ok(weft_schedule(ex, idle_task, nullptr, WEFT_HOUR, &timers[i]));
     resize(ex, 4, 4);
     assert_eventually(stats_of(ex).pool_size == 4);
     resize(ex, 0, 1);
@@ -130,9 +130,9 @@ TEST(last_worker_outlasts_its_keep_alive_while_a_timer_waits)
     limits.keep_alive = MS;
     assert_ok(weft_set_limits(ex, &limits));
     for (int round = 0; round < 2; round++) {
-        ticker series = {0};
+        ticker series = {};
         tick(ex, &series, .period = 10 * MS);
-        assert_ok(finish(schedule(ex, &(probe){0}, .delay = 25 * MS)));
+        assert_ok(finish(schedule(ex, &(probe){}, .delay = 25 * MS)));
         assert_true(latch_await(&series.runs, 4));
         weft_future_cancel(series.timer, false);
         assert_equal(finish(series.timer), WEFT_CANCELLED);
@@ -150,13 +150,13 @@ typedef struct {
 static int stall_once(ticker *self, int run)
 {
     stall *record = self->context;
-    record->due_from[run] = weft_now(NULL);
+    record->due_from[run] = weft_now(nullptr);
     weft_ns remaining = weft_timer_remaining(self->timer);
     record->due_from[run] += remaining;
-    record->due_until[run] = weft_now(NULL) + remaining;
+    record->due_until[run] = weft_now(nullptr) + remaining;
     if (run == 0) {
         nap(10 * MS);
-        record->stall_ended = weft_now(NULL);
+        record->stall_ended = weft_now(nullptr);
     }
     if (run == 5)
         weft_future_cancel(self->timer, false);
@@ -166,8 +166,8 @@ static int stall_once(ticker *self, int run)
 static stall run_with_a_stall(weft_timing timing)
 {
     weft_executor *ex = scheduled_with(.core_size = 3);
-    assert_ok(weft_prestart(ex, 3, NULL));
-    stall record = {0};
+    assert_ok(weft_prestart(ex, 3, nullptr));
+    stall record = {};
     ticker series = {.act = stall_once, .context = &record};
     start_ticker(ex, &series, timing);
     assert_equal(finish(series.timer), WEFT_CANCELLED);
@@ -209,11 +209,11 @@ TEST(fixed_delay_counts_from_the_end_of_a_run)
 TEST(cancelled_timers_give_their_memory_back)
 {
     weft_executor *ex = scheduled_with(.core_size = 1);
-    enum { COUNT = SANITIZED ? 10000 : 200000 };
+    enum { COUNT = SANITIZED ? 10000 : 200'000 };
     weft_future **timers = calloc(COUNT, sizeof(weft_future *));
     size_t before = heap_in_use();
     for (int i = 0; i < COUNT; i++)
-        assert_ok(weft_schedule(ex, idle_task, NULL, WEFT_HOUR + i * MS, &timers[i]));
+        assert_ok(weft_schedule(ex, idle_task, nullptr, WEFT_HOUR + i * MS, &timers[i]));
     assert_true(heap_in_use() <= before + COUNT * (size_t)128 + 65536);
     for (int i = 0; i < COUNT; i++) {
         assert_true(weft_future_cancel(timers[i], false));
@@ -228,7 +228,7 @@ TEST(cancelled_timers_give_their_memory_back)
 TEST(cancel_releases_the_timer_that_a_worker_sleeps_on)
 {
     weft_executor *ex = scheduled_with(.core_size = 1);
-    probe task = {0};
+    probe task = {};
     weft_future *timer = schedule(ex, &task, .delay = WEFT_HOUR);
     nap(MOMENT);
     assert_true(weft_future_cancel(timer, false));
@@ -240,18 +240,18 @@ TEST(cancel_releases_the_timer_that_a_worker_sleeps_on)
 static int wait_for_own_timer(void *ex)
 {
     weft_future *timer;
-    weft_ns start = weft_now(NULL);
-    int error = weft_schedule(ex, idle_task, NULL, 2 * MS, &timer);
+    weft_ns start = weft_now(nullptr);
+    int error = weft_schedule(ex, idle_task, nullptr, 2 * MS, &timer);
     if (!error)
         error = waiting_task(timer);
     weft_future_release(timer);
-    return error ? error : weft_now(NULL) - start < 2 * MS;
+    return error ? error : weft_now(nullptr) - start < 2 * MS;
 }
 
 TEST(worker_waiting_for_its_own_timer_neither_starves_nor_runs_it_early)
 {
     weft_executor *ex = scheduled_with(.core_size = 2);
-    gate held = {0};
+    gate held = {};
     occupy(ex, 1, &held);
     assert_ok(finish(submit(ex, wait_for_own_timer, ex)));
     gate_open(&held);
@@ -264,12 +264,12 @@ TEST(worker_waiting_for_its_own_timer_neither_starves_nor_runs_it_early)
 
 TEST(series_whose_run_kills_its_worker_ends_and_others_go_on)
 {
-    hook_log log = {0};
+    hook_log log = {};
     weft_executor *ex = scheduled_with(.hooks = hooks_of(&log));
     weft_future *timer;
-    probe later = {0};
+    probe later = {};
     weft_future *other = schedule(ex, &later, .delay = 5 * MS);
-    assert_ok(weft_schedule_at_fixed_rate(ex, exiting_task, NULL, 0, MS, &timer));
+    assert_ok(weft_schedule_at_fixed_rate(ex, exiting_task, nullptr, 0, MS, &timer));
     assert_equal(finish(timer), WEFT_THREAD_DIED);
     assert_ok(finish(other));
     weft_close(ex);
@@ -288,10 +288,10 @@ TEST(cron_timer_fires_on_the_second)
 {
     int descriptors = descriptor_count();
     weft_executor *ex = scheduled_with(.core_size = 2);
-    ticker job = {0};
-    time_t set_at = time(NULL);
+    ticker job = {};
+    time_t set_at = time(nullptr);
     tick(ex, &job, .cron = "* * * * * *");
-    assert_ok(weft_invoke(ex, idle_task, NULL));
+    assert_ok(weft_invoke(ex, idle_task, nullptr));
     assert_true(latch_await(&job.runs, 1));
     struct timespec fired;
     clock_gettime(CLOCK_REALTIME, &fired);
@@ -304,9 +304,9 @@ TEST(cron_timer_fires_on_the_second)
 TEST(only_free_worker_runs_the_sooner_of_two_timers_or_one_brought_forward)
 {
     weft_executor *ex = scheduled_with(.core_size = 2);
-    gate held = {0};
+    gate held = {};
     occupy(ex, 1, &held);
-    probe soon = {0}, far = {0};
+    probe soon = {}, far = {};
     weft_future *timers[] = {schedule(ex, &soon, .delay = 10 * MOMENT),
                              schedule(ex, &far, .delay = WEFT_HOUR)};
     weft_future *any;

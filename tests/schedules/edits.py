@@ -3,7 +3,7 @@ from collections import namedtuple
 
 # Constants are made tiny, so that a few tasks cross every boundary and a spin ends in a few steps.
 SHRINKINGS = [
-    ("executor/crew/idle.c", "STANDBY", "(10 * WEFT_MILLISECOND)"),  # longer, so that naps overlap
+    ("executor/crew/idle.c", "STANDBY", "10 * WEFT_MILLISECOND"),  # longer, so that naps overlap
     ("executor/future/holds.h", "WEFT__DEEPEST_NESTING", 2),
     ("executor/future/stock.c", "RESERVE_PAGES", 1),
     ("executor/future/pile.c", "LEAST_ROOM", 1),
@@ -33,12 +33,12 @@ SHRINKINGS = [
     ("forkjoin/scope.c", "LARGEST_BUNDLE", 2),
     ("forkjoin/team.c", "ENOUGH_FOR_ONE", 1),
     ("forkjoin/team.c", "MOST_VACANCIES", 0),
-    ("forkjoin/crowding.h", "WEFT__LONG_HOLD", "(2 * WEFT_MILLISECOND)"),
+    ("forkjoin/crowding.h", "WEFT__LONG_HOLD", "2 * WEFT_MILLISECOND"),
     ("forkjoin/help.h", "WEFT__MOST_FLEETING", 1),
     ("scheduled/delay_queue.h", "WEFT__WHEEL_BATCH", 1),
     ("executor/future/keeper.h", "WEFT__PAGE_SIZE", 1024),
     ("scheduled/dormant.h", "WEFT__CROWD", 1),
-    ("scheduled/dormant.h", "WEFT__VERY_FAR", "(150 * WEFT_MILLISECOND)"),
+    ("scheduled/dormant.h", "WEFT__VERY_FAR", "150 * WEFT_MILLISECOND"),
     ("scheduled/slab.h", "WEFT__CELLS_IN_WORD", 2),
 ]
 
@@ -96,7 +96,7 @@ RECHECKS = [
     ("listener_is_added_to_a_settled_future", "stage_against_settle", "executor/future/listener.h",
      "added = «!(word & WEFT__SETTLED)»", "true"),
     ("settler_does_not_await_a_first_listener", "stage_against_settle", "executor/future/state.h",
-     "listeners : «weft__await_listeners(future)»", "NULL"),
+     "listeners : «weft__await_listeners(future)»", "nullptr"),
     ("listener_leaves_a_sealed_link", "links_against", "executor/future/listener.h",
      "(WEFT__SETTLED | «WEFT__SEALED»)", "0"),
     ("search_for_a_holder_enters_a_cancelled_stage", "unseen_failure",

@@ -61,10 +61,10 @@ static void catch_signals(void)
 {
     static const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGVTALRM};
     static char stack[1 << 16]; /* a bug may have wrecked the stack pointer */
-    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, nullptr);
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
         sigaction(fatal[i], &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK},
-                  NULL);
+                  nullptr);
 }
 
 static bool is_wanted(const char *name, char *const *words)
@@ -80,7 +80,7 @@ int main(int argc, char **argv)
     for (int option; (option = getopt(argc, argv, "tw:")) != -1;) {
         tracing |= option == 't';
         if (option == 'w')
-            weakening = (int)strtol(optarg, NULL, 10);
+            weakening = (int)strtol(optarg, nullptr, 10);
     }
     size_t wanted = 0;
     for (size_t i = 0; argc - optind >= 2 && i < scenario_count; i++)
@@ -90,13 +90,14 @@ int main(int argc, char **argv)
         fprintf(stderr, "no scenario has such a name\n");
         return MISUSED;
     }
-    uint64_t count = strtoull(argv[optind], NULL, 10);
-    first_seed = strtoull(argv[optind + 1], NULL, 10);
+    uint64_t count = strtoull(argv[optind], nullptr, 10);
+    first_seed = strtoull(argv[optind + 1], nullptr, 10);
 
     catch_signals();
     for (seed = first_seed; seed - first_seed < count; seed++) {
         if ((seed - first_seed) % SCHEDULES_PER_WATCH == 0)
-            setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = WATCH_SECONDS}, NULL);
+            setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = WATCH_SECONDS},
+                      nullptr);
         current = &scenarios[seed % wanted];
         run_schedule(current->run, seed);
         current->schedules++;

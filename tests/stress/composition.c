@@ -4,7 +4,7 @@
 static weft_future *add_stage(actor *self, weft_future *source, venue *at)
 {
     ticket *step = new_tickets(&self->book, 1);
-    weft_stage stage = {run_ticket_stage, step, release_ticket, at ? at->ex : NULL, true};
+    weft_stage stage = {run_ticket_stage, step, release_ticket, at ? at->ex : nullptr, true};
     weft_future *next;
     require(weft_future_then(source, &stage, &next) == 0);
     step->fate = !at || at->standing ? MUST_RUN : MAY_RUN;
@@ -14,10 +14,10 @@ static weft_future *add_stage(actor *self, weft_future *source, venue *at)
 /* Stages hop between two venues and none, while some are cancelled. */
 void chain(actor *self, venue *at)
 {
-    weft_future *links[64] = {submit_ticket(self, at, run_ticket, NULL)};
+    weft_future *links[64] = {submit_ticket(self, at, run_ticket, nullptr)};
     if (!links[0])
         return;
-    venue *stops[] = {NULL, at, visit(self, NULL)};
+    venue *stops[] = {nullptr, at, visit(self, nullptr)};
     size_t count = roll_size(self, COUNT_OF(links) - 2) + 2;
     for (size_t i = 1; i < count; i++) {
         weft_future *source = links[one_in(self, 4) ? roll(self, i) : i - 1];
@@ -61,7 +61,7 @@ static void drain_some(actor *self, weft_completions *set, size_t count)
     for (size_t left = roll(self, count + 1); left > 0; left--) {
         weft_future *taken;
         require(weft_completions_take(set, WEFT_FOREVER, &taken) == 0);
-        require(weft_future_wait(taken, 0, NULL) == 0);
+        require(weft_future_wait(taken, 0, nullptr) == 0);
         weft_future_release(taken);
     }
     weft_completions_free(set);
@@ -82,8 +82,8 @@ void gather(actor *self, venue *at)
     promised->fate = MUST_RUN;
     size_t count = 1;
     for (size_t tries = roll(self, COUNT_OF(inputs)); tries > 0; tries--) {
-        inputs[count] = submit_ticket(self, at, run_ticket, NULL);
-        count += inputs[count] != NULL;
+        inputs[count] = submit_ticket(self, at, run_ticket, nullptr);
+        count += inputs[count] != nullptr;
     }
     require(weft_future_all(inputs, count, &all) == 0 && weft_future_any(inputs, count, &any) == 0);
     for (size_t i = 0; i < count; i++)

@@ -23,7 +23,7 @@ void resize_venue(actor *self, venue *at)
     if (at->bounded)
         change_policy(self, at);
     if (at->workers && one_in(self, 4))
-        is_accepted(at, weft_prestart(at->ex, 2, NULL));
+        is_accepted(at, weft_prestart(at->ex, 2, nullptr));
 }
 
 static void write_reports(weft_executor *ex)
@@ -63,8 +63,7 @@ void await_idle(actor *self, venue *at)
     require(status == 0 || status == WEFT_TIMEOUT);
 }
 
-void replace(actor *self, venue *at)
+void replace(actor *self, venue *)
 {
-    (void)at;
     replace_a_venue(self);
 }

@@ -13,7 +13,7 @@ typedef struct {
 static job new_job(actor *self, venue *at, size_t count, ending how)
 {
     job it = {.at = at,
-              .ex = one_in(self, 8) ? NULL : at->ex,
+              .ex = one_in(self, 8) ? nullptr : at->ex,
               .tickets = new_tickets(&self->book, count),
               .count = count,
               .grain = roll_size(self, 64),
@@ -80,9 +80,8 @@ static int run_child(void *a_ticket)
     return run_ticket(self);
 }
 
-static int block_briefly(void *unused)
+static int block_briefly(void *)
 {
-    (void)unused;
     weft_blocking_begin();
     weft_blocking_end();
     return 0;
@@ -92,7 +91,7 @@ static void fill_scope(job *it)
 {
     weft_scope_begin(&it->scope, it->ex);
     fork_child(it, 0);
-    weft_scope_fork(&it->scope, block_briefly, NULL);
+    weft_scope_fork(&it->scope, block_briefly, nullptr);
     bool was_cancelled = weft_scope_cancelled(&it->scope);
     int outcome = weft_scope_join(&it->scope);
     bool whole = !(it->cancels && outcome == WEFT_CANCELLED) && is_granted(it, outcome);
@@ -149,9 +148,8 @@ static int fold_range(size_t begin, size_t end, void *a_span, void *tickets)
     return 0;
 }
 
-static void combine_spans(void *left_span, const void *right_span, void *unused)
+static void combine_spans(void *left_span, const void *right_span, void *)
 {
-    (void)unused;
     span *left = left_span;
     const span *right = right_span;
     require(left->first + left->count == right->first);
@@ -160,8 +158,8 @@ static void combine_spans(void *left_span, const void *right_span, void *unused)
 
 static void loop_over(job *it)
 {
-    span covered = {0};
-    weft_reducer reducer = {sizeof covered, &(span){0}, fold_range, combine_spans};
+    span covered = {};
+    weft_reducer reducer = {sizeof covered, &(span){}, fold_range, combine_spans};
     int status = it->count % 2
                      ? weft_parallel_for(it->ex, 0, it->count, it->grain, run_range, it->tickets)
                      : weft_parallel_reduce(it->ex, 0, it->count, it->grain, &reducer, it->tickets,
@@ -181,9 +179,8 @@ void run_loops(actor *self, venue *at)
 
 /* ---- Sorting. An item's key is above its first position, so a stable sort leaves them rising. */
 
-static int compare_keys(const void *a, const void *b, void *unused)
+static int compare_keys(const void *a, const void *b, void *)
 {
-    (void)unused;
     return (*(const int *)a >> 16) - (*(const int *)b >> 16);
 }
 
@@ -193,7 +190,7 @@ void sort(actor *self, venue *at)
     size_t count = roll_size(self, COUNT_OF(items));
     for (size_t i = 0; i < count; i++)
         items[i] = (int)(roll(self, 1000) << 16 | i);
-    int status = weft_parallel_sort(at->ex, items, count, sizeof *items, compare_keys, NULL);
+    int status = weft_parallel_sort(at->ex, items, count, sizeof *items, compare_keys, nullptr);
     if (is_granted(&(job){.at = at}, status))
         for (size_t i = 1; i < count; i++)
             require(items[i - 1] < items[i]);

@@ -22,7 +22,7 @@ int run_ticket(void *a_ticket)
 
 int run_ticket_stage(weft_future *source, void *a_ticket)
 {
-    require(weft_future_wait(source, 0, NULL) == 0);
+    require(weft_future_wait(source, 0, nullptr) == 0);
     return run_ticket(a_ticket);
 }
 
@@ -32,9 +32,8 @@ void release_ticket(void *a_ticket)
     atomic_fetch_add_explicit(&self->ends, 1, memory_order_release);
 }
 
-bool take_ticket(const weft_task *task, void *unused)
+bool take_ticket(const weft_task *task, void *)
 {
-    (void)unused;
     bool takes = !task->release || task->priority % 2;
     if (takes)
         release_ticket(task->arg);
@@ -44,7 +43,7 @@ bool take_ticket(const weft_task *task, void *unused)
 weft_task task_for(ticket *self, weft_fn fn)
 {
     int priority = (int)((uintptr_t)self / sizeof *self % 5);
-    return (weft_task){fn, self, release_ticket, priority ? "ticket" : NULL, priority};
+    return (weft_task){fn, self, release_ticket, priority ? "ticket" : nullptr, priority};
 }
 
 void check_outcome(const ticket *self, int outcome)
@@ -89,7 +88,7 @@ void audit(ledger *book)
 {
     for (size_t i = 0; i < book->used; i++) {
         ticket *each = &book->tickets[i];
-        for (poller patience = {0}; !has_ended(each);)
+        for (poller patience = {}; !has_ended(each);)
             poller_pause(&patience); /* a lost task is left to the watchdog */
         check_ticket(each);
         book->ran += peek(&each->runs) > 0;

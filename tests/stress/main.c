@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define ROUND (500 * WEFT_MILLISECOND)
-#define REPORT_INTERVAL (30 * WEFT_SECOND)
+constexpr weft_ns ROUND = 500 * WEFT_MILLISECOND;
+constexpr weft_ns REPORT_INTERVAL = 30 * WEFT_SECOND;
 
 enum {
     ACTORS = 8, /* of which the first only keeps the standing venues under load */
@@ -61,7 +61,7 @@ static void *act(void *an_actor)
         audit(&self->book);
     }
     atomic_store_explicit(&self->doing, "nothing", memory_order_relaxed);
-    return NULL;
+    return nullptr;
 }
 
 /* Returns how many executors were made. */
@@ -72,24 +72,24 @@ static size_t play_round(void)
     is_curtain = false;
     for (size_t i = 0; i < ACTORS; i++) {
         actors[i].dice = roll(&director, SIZE_MAX);
-        require(pthread_create(&threads[i], NULL, act, &actors[i]) == 0);
+        require(pthread_create(&threads[i], nullptr, act, &actors[i]) == 0);
     }
     nap(ROUND);
     is_curtain = true;
     for (size_t i = 0; i < ACTORS; i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
     return end_round(&director);
 }
 
 /* ---- Measuring the process. */
 
-int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size)
-    __attribute__((weak));
+[[gnu::weak]] int mallctl(const char *name, void *old, size_t *old_size, void *new,
+                          size_t new_size);
 
 static size_t jemalloc_bytes(const char *name)
 {
     size_t bytes = 0, size = sizeof bytes;
-    require(mallctl(name, &bytes, &size, NULL, 0) == 0);
+    require(mallctl(name, &bytes, &size, nullptr, 0) == 0);
     return bytes;
 }
 
@@ -98,7 +98,7 @@ static size_t memory_in_use(void)
 {
     if (!mallctl)
         return heap_in_use();
-    require(mallctl("epoch", NULL, NULL, &(uint64_t){1}, sizeof(uint64_t)) == 0);
+    require(mallctl("epoch", nullptr, nullptr, &(uint64_t){1}, sizeof(uint64_t)) == 0);
     /* Free blocks in threads' caches count as allocated. Arena 4096 stands for all of them. */
     size_t allocated = jemalloc_bytes("stats.allocated");
     size_t cached = jemalloc_bytes("stats.arenas.4096.tcache_bytes");
@@ -115,7 +115,7 @@ static int other_threads(void)
 /* Threads that have left an executor take a moment to go, and to close what they had open. */
 static void require_nothing_left(int threads, int descriptors)
 {
-    poller patience = {0};
+    poller patience = {};
     while (other_threads() > threads)
         require(poller_pause(&patience) && "threads stay flat");
     while (descriptor_count() > descriptors)
@@ -138,7 +138,7 @@ static void report(weft_ns elapsed, size_t executors, size_t memory)
 
 static void soak(weft_ns duration, int threads)
 {
-    weft_ns start = weft_now(NULL), next_report = REPORT_INTERVAL, elapsed = 0;
+    weft_ns start = weft_now(nullptr), next_report = REPORT_INTERVAL, elapsed = 0;
     size_t executors = 0, usual_memory = 0;
     int descriptors = descriptor_count();
     while (elapsed < duration) {
@@ -148,7 +148,7 @@ static void soak(weft_ns duration, int threads)
         size_t memory = memory_in_use();
         if (++rounds == 1)
             usual_memory = memory;
-        elapsed = weft_now(NULL) - start;
+        elapsed = weft_now(nullptr) - start;
         if (elapsed >= next_report || elapsed >= duration || memory > usual_memory + MEMORY_SLACK) {
             report(elapsed, executors, memory);
             next_report += REPORT_INTERVAL;
@@ -159,7 +159,7 @@ static void soak(weft_ns duration, int threads)
 
 static bool read_arguments(int argc, char **argv, weft_ns *duration)
 {
-    char *rest = NULL;
+    char *rest = nullptr;
     double seconds = argc == 2 || argc == 3 ? strtod(argv[1], &rest) : 0;
     if (!(seconds > 0 && seconds < 1e9) || *rest)
         return false;
@@ -179,7 +179,8 @@ int main(int argc, char **argv)
     fflush(stdout);
     director.dice = seed;
     pthread_t watchdog;
-    require(pthread_create(&watchdog, NULL, watch, NULL) == 0 && pthread_detach(watchdog) == 0);
+    require(pthread_create(&watchdog, nullptr, watch, nullptr) == 0 &&
+            pthread_detach(watchdog) == 0);
 
     int threads = other_threads(), descriptors = descriptor_count();
     open_standing_venues(&director);

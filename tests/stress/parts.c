@@ -37,15 +37,15 @@ typedef struct {
 #define NAMED(act) #act, act
 
 static const part parts[] = {
-    {NAMED(burst), 6, NULL, false},
-    {NAMED(submit_and_join), 8, NULL, false},
-    {NAMED(cancel_storm), 8, NULL, false},
-    {NAMED(interrupt_sleeper), 3, NULL, true},
-    {NAMED(nest), 6, NULL, false},
+    {NAMED(burst), 6, nullptr, false},
+    {NAMED(submit_and_join), 8, nullptr, false},
+    {NAMED(cancel_storm), 8, nullptr, false},
+    {NAMED(interrupt_sleeper), 3, nullptr, true},
+    {NAMED(nest), 6, nullptr, false},
     {NAMED(end_thread), 1, has_workers, true},
-    {NAMED(invoke), 6, NULL, false},
-    {NAMED(chain), 6, NULL, false},
-    {NAMED(gather), 6, NULL, false},
+    {NAMED(invoke), 6, nullptr, false},
+    {NAMED(chain), 6, nullptr, false},
+    {NAMED(gather), 6, nullptr, false},
     {NAMED(set_timers), 6, has_timers, false},
     {NAMED(run_series), 3, has_timers, false},
     {NAMED(give_deadline), 4, has_timers, false},
@@ -53,9 +53,9 @@ static const part parts[] = {
     {NAMED(fork_scope), 5, takes_forks, false},
     {NAMED(run_loops), 5, takes_forks, false},
     {NAMED(sort), 1, takes_forks, false},
-    {NAMED(resize_venue), 5, NULL, false},
-    {NAMED(observe), 4, NULL, false},
-    {NAMED(await_idle), 2, NULL, true},
+    {NAMED(resize_venue), 5, nullptr, false},
+    {NAMED(observe), 4, nullptr, false},
+    {NAMED(await_idle), 2, nullptr, true},
     {NAMED(replace), 8, is_standing, false},
 };
 
@@ -84,7 +84,7 @@ static void play_in_public(actor *self, const part *it)
 /* On a shared venue, the next actor's call would make up for a wake-up that had been lost. */
 static void play_in_private(actor *self)
 {
-    static const part meeting = {NAMED(rendezvous), 0, NULL, false};
+    static const part meeting = {NAMED(rendezvous), 0, nullptr, false};
     venue *at = open_private_venue(self);
     for (size_t left = roll(self, 16); left > 0 && has_room(&self->book); left--) {
         const part *next = roll_part(self);

@@ -23,7 +23,7 @@ static venue_state *while_alive(void *a_state)
 static int before_execute(const weft_task *task, void *a_state)
 {
     venue_state *state = while_alive(a_state);
-    require(task->arg != NULL);
+    require(task->arg != nullptr);
     require(add(&state->running, 1) == 0 || !state->venue.ordered);
     return 0;
 }
@@ -55,23 +55,21 @@ static weft_hooks roll_hooks(actor *self, venue_state *state)
 {
     bool around = !state->venue.standing && one_in(self, 2);
     state->hooked = state->venue.hears_failures = true;
-    return (weft_hooks){around ? before_execute : NULL,
-                        around ? after_execute : NULL,
+    return (weft_hooks){around ? before_execute : nullptr,
+                        around ? after_execute : nullptr,
                         on_shutdown,
                         terminated,
                         on_failure,
                         state};
 }
 
-static void on_start(int number, void *state)
+static void on_start(int, void *state)
 {
-    (void)number;
     add(&while_alive(state)->threads, 1);
 }
 
-static void on_exit_thread(int number, void *a_state)
+static void on_exit_thread(int, void *a_state)
 {
-    (void)number;
     atomic_fetch_sub(&while_alive(a_state)->threads, 1);
 }
 
@@ -85,16 +83,15 @@ static int create_unreliably(pthread_t *thread, const pthread_attr_t *attributes
 static weft_thread_factory threads_of(venue_state *state)
 {
     return (weft_thread_factory){.stack_size = 1 << 20,
-                                 .create = state->venue.unreliable ? create_unreliably : NULL,
+                                 .create = state->venue.unreliable ? create_unreliably : nullptr,
                                  .on_start = on_start,
                                  .on_exit = on_exit_thread,
                                  .ctx = state};
 }
 
-static bool push(weft_job *job, const weft_task *task, void *a_state)
+static bool push(weft_job *job, const weft_task *, void *a_state)
 {
     venue_state *state = while_alive(a_state);
-    (void)task;
     if (state->tail - state->head == CUSTOM_SLOTS)
         return false;
     state->jobs[state->tail++ % CUSTOM_SLOTS] = job;
@@ -104,14 +101,13 @@ static bool push(weft_job *job, const weft_task *task, void *a_state)
 static weft_job *pop(void *a_state)
 {
     venue_state *state = while_alive(a_state);
-    return state->head == state->tail ? NULL : state->jobs[state->head++ % CUSTOM_SLOTS];
+    return state->head == state->tail ? nullptr : state->jobs[state->head++ % CUSTOM_SLOTS];
 }
 
 /* ---- Policies. */
 
-static weft_reject_policy choose(weft_executor *ex, const weft_task *task, void *state)
+static weft_reject_policy choose(weft_executor *, const weft_task *task, void *state)
 {
-    (void)ex;
     while_alive(state);
     return task->priority % 2 ? WEFT_REJECT_ABORT : WEFT_REJECT_BLOCK;
 }
@@ -129,12 +125,12 @@ static bool suits(weft_reject_policy policy, const venue *at, const venue *fallb
 weft_rejection roll_policy(actor *self, const venue *at, const venue *fallback)
 {
     weft_rejection rejection = {.block_timeout = one_in(self, 2) ? roll_delay(self) : 0,
-                                .choose = one_in(self, 8) ? choose : NULL,
+                                .choose = one_in(self, 8) ? choose : nullptr,
                                 .ctx = at->state};
     do
         rejection.policy = (weft_reject_policy)roll(self, WEFT_REJECT_FORWARD + 1);
     while (!suits(rejection.policy, at, fallback));
-    rejection.fallback = rejection.policy == WEFT_REJECT_FORWARD ? fallback->ex : NULL;
+    rejection.fallback = rejection.policy == WEFT_REJECT_FORWARD ? fallback->ex : nullptr;
     return rejection;
 }
 
@@ -221,9 +217,9 @@ static void *drive(void *a_state)
                                {.fd = state->closing_fd, .events = POLLIN}};
     while (poll(watched, COUNT_OF(watched), -1) > 0 && !watched[1].revents)
         weft_loop_run(loop);
-    eventfd_read(state->closing_fd, &(eventfd_t){0});
+    eventfd_read(state->closing_fd, &(eventfd_t){});
     weft_close(loop);
-    return NULL;
+    return nullptr;
 }
 
 static weft_executor *make_loop(actor *self, venue *at)
@@ -234,10 +230,9 @@ static weft_executor *make_loop(actor *self, venue *at)
 }
 
 #ifdef HAVE_WEFT_EVENT
-static void close_attached(evutil_socket_t fd, short events, void *loop)
+static void close_attached(evutil_socket_t fd, short, void *loop)
 {
-    (void)events;
-    eventfd_read(fd, &(eventfd_t){0});
+    eventfd_read(fd, &(eventfd_t){});
     weft_close(loop);
 }
 
@@ -246,17 +241,17 @@ static void *dispatch(void *a_state)
     venue_state *state = a_state;
     weft_executor *loop = state->venue.ex;
     struct event_base *base = weft_event_base(loop);
-    require(event_base_once(base, state->closing_fd, EV_READ, close_attached, loop, NULL) == 0);
+    require(event_base_once(base, state->closing_fd, EV_READ, close_attached, loop, nullptr) == 0);
     require(event_base_dispatch(base) == 1); /* nothing is left registered */
     event_base_free(base);
-    return NULL;
+    return nullptr;
 }
 
 static weft_executor *make_event_loop(actor *self, venue *at)
 {
     at->ordered = at->timers = true;
     if (one_in(self, 2))
-        return weft_event_loop_new(NULL);
+        return weft_event_loop_new(nullptr);
     at->state->drive = dispatch;
     return weft_event_attach(event_base_new(),
                              &(weft_loop_config){.hooks = roll_hooks(self, at->state)});
@@ -316,7 +311,7 @@ static weft_executor *make(actor *self, venue *at, venue_kind kind, const venue 
 venue_state *make_venue(actor *self, venue_kind kind, bool standing, const venue *other)
 {
     venue_state *state = calloc(1, sizeof *state);
-    require(state != NULL);
+    require(state != nullptr);
     state->visitors = 1;
     venue *at = &state->venue;
     *at = (venue){.standing = standing,
@@ -326,14 +321,14 @@ venue_state *make_venue(actor *self, venue_kind kind, bool standing, const venue
                   .stoppable = !standing && one_in(self, 2),
                   .state = state};
     at->ex = make(self, at, kind, other);
-    require(at->ex != NULL);
+    require(at->ex != nullptr);
     if (at->bounded) {
         weft_rejection rejection = roll_policy(self, at, other);
         require(weft_set_rejection(at->ex, &rejection) == 0);
     }
     if (state->drive) {
         state->closing_fd = eventfd(0, EFD_CLOEXEC);
-        require(pthread_create(&state->driver, NULL, state->drive, state) == 0);
+        require(pthread_create(&state->driver, nullptr, state->drive, state) == 0);
     }
     return state;
 }

@@ -13,7 +13,7 @@
 
 /* Both print the seed, dump the executors and abort. */
 #define require(condition) ((condition) ? (void)0 : soak_failed(#condition, __FILE__, __LINE__))
-_Noreturn void soak_failed(const char *what, const char *file, int line);
+[[noreturn]] void soak_failed(const char *what, const char *file, int line);
 
 /* The soak's own counts are relaxed, so that only the library orders threads for TSan. */
 #define peek(object) atomic_load_explicit(object, memory_order_relaxed)
@@ -23,7 +23,7 @@ enum { TASK_FAILURE = 7 };
 
 /* ---- Tickets (ledger.c). */
 
-typedef enum __attribute__((packed)) {
+typedef enum : uint8_t {
     REFUSED, /* or never offered: nothing may happen to it */
     MUST_RUN,
     MUST_NOT_RUN,
@@ -32,7 +32,7 @@ typedef enum __attribute__((packed)) {
 } fate;
 
 /* What tells that the library has finished with a ticket. */
-typedef enum __attribute__((packed)) {
+typedef enum : uint8_t {
     BY_RELEASE, /* or by weft_shutdown_now handing it back */
     BY_RUN,     /* likewise */
     BY_RETURN   /* of the call that the actor made */

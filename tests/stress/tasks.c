@@ -18,7 +18,7 @@ static weft_future *offer(const venue *at, weft_executor *ex, ticket *it, weft_f
     weft_future *future;
     weft_task task = task_for(it, fn);
     bool accepted = is_accepted(at, weft_submit_task(ex, &task, &future));
-    require(accepted == (future != NULL));
+    require(accepted == (future != nullptr));
     if (accepted)
         it->fate = fate_at(at);
     return future;
@@ -85,8 +85,8 @@ void burst(actor *self, venue *at)
     for (size_t i = 0; i < count; i++) {
         bool bare = all_bare || (!at->discards && one_in(self, 2));
         weft_task task = task_for(&tickets[i], i == 0 ? run_first : follower);
-        int status =
-            bare ? weft_execute(at->ex, task.fn, task.arg) : weft_submit_task(at->ex, &task, NULL);
+        int status = bare ? weft_execute(at->ex, task.fn, task.arg)
+                          : weft_submit_task(at->ex, &task, nullptr);
         if (!is_accepted(at, status))
             return;
         tickets[i].fate = fate_at(at);
@@ -102,8 +102,8 @@ static size_t submit_some(actor *self, venue *at, weft_future **futures)
 {
     size_t count = 0;
     for (size_t tries = roll_size(self, MOST_FUTURES - 1) + 1; tries > 0; tries--) {
-        futures[count] = submit_ticket(self, at, run_ticket, NULL);
-        count += futures[count] != NULL;
+        futures[count] = submit_ticket(self, at, run_ticket, nullptr);
+        count += futures[count] != nullptr;
     }
     return count;
 }
@@ -140,7 +140,7 @@ void cancel_storm(actor *self, venue *at)
 
 /* ---- Interruption. */
 
-static _Thread_local char this_thread;
+static thread_local char this_thread;
 
 /* Its data stands for the thread that will interrupt it, which must not be kept waiting. */
 static int await_interrupt(void *a_ticket)
@@ -161,7 +161,7 @@ void interrupt_sleeper(actor *self, venue *at)
     weft_future *sleeper = submit_ticket(self, at, await_interrupt, &this_thread);
     if (!sleeper)
         return;
-    (void)weft_future_wait(sleeper, roll_delay(self), NULL);
+    (void)weft_future_wait(sleeper, roll_delay(self), nullptr);
     cancel_ticket(sleeper, true);
     finish_ticket(self, sleeper);
 }
@@ -173,7 +173,7 @@ static int meet(void *a_ticket)
     const ticket *self = a_ticket;
     atomic_int *missing = self->data;
     add(missing, -1);
-    for (poller patience = {0}; peek(missing) > 0;)
+    for (poller patience = {}; peek(missing) > 0;)
         poller_pause(&patience);
     return run_ticket(a_ticket);
 }
@@ -235,13 +235,13 @@ static int exit_if_worker(void *a_ticket)
 {
     int outcome = run_ticket(a_ticket);
     if (weft_thread_name())
-        pthread_exit(NULL);
+        pthread_exit(nullptr);
     return outcome;
 }
 
 void end_thread(actor *self, venue *at)
 {
-    weft_future *future = submit_ticket(self, at, exit_if_worker, NULL);
+    weft_future *future = submit_ticket(self, at, exit_if_worker, nullptr);
     if (future)
         finish_ticket(self, future);
 }

@@ -26,9 +26,8 @@ venue *visit(actor *self, bool (*suits)(const venue *at))
 
 typedef enum { BY_CLOSE, BY_DETACH, BY_OWN_TASK, CLOSINGS } closing;
 
-static int do_nothing(void *unused)
+static int do_nothing(void *)
 {
-    (void)unused;
     return 0;
 }
 
@@ -41,14 +40,14 @@ static void close_executor(void *ex)
 static bool closes_itself(const venue *at)
 {
     weft_task task = {.fn = do_nothing, .arg = at->ex, .release = close_executor};
-    return !at->forwards && weft_submit_task(at->ex, &task, NULL) == 0;
+    return !at->forwards && weft_submit_task(at->ex, &task, nullptr) == 0;
 }
 
 static void close_venue(venue_state *state, closing how)
 {
     if (state->drive) {
         eventfd_write(state->closing_fd, 1);
-        pthread_join(state->driver, NULL);
+        pthread_join(state->driver, nullptr);
         close(state->closing_fd);
     } else if (how == BY_CLOSE) {
         weft_close(state->venue.ex);
@@ -72,7 +71,7 @@ void retire(actor *self, venue *at)
     if (one_in(self, 2))
         weft_shutdown(at->ex);
     if (at->stoppable)
-        weft_shutdown_now(at->ex, take_ticket, NULL);
+        weft_shutdown_now(at->ex, take_ticket, nullptr);
     /* Not in a task: the venue may have a timer that is waiting for this very worker. */
     if (one_in(self, 4) && !weft_current() && weft_get_state(at->ex) != WEFT_STATE_RUNNING)
         require(weft_await_termination(at->ex, WEFT_FOREVER) == 0);
@@ -92,7 +91,7 @@ static void fill_slot(actor *self, size_t slot, venue_state *successor)
 
 static venue_state *make_passing_venue(actor *self)
 {
-    venue *other = visit(self, NULL);
+    venue *other = visit(self, nullptr);
     venue_kind kind = one_in(self, 4) ? POOL : (venue_kind)roll(self, KINDS);
     venue_state *made = make_venue(self, kind, false, other);
     leave(self, other);
@@ -126,7 +125,7 @@ void change_policy(actor *self, venue *at)
 static void open_descriptors(weft_executor *scheduler)
 {
     weft_future *timer;
-    weft_task task = {.fn = count_task, .arg = &(latch){0}};
+    weft_task task = {.fn = count_task, .arg = &(latch){}};
     require(weft_schedule_task(scheduler, &task, &(weft_timing){.cron = "@yearly"}, &timer) == 0);
     weft_future_cancel(timer, false);
     weft_future_join(timer);
@@ -136,7 +135,7 @@ static void open_descriptors(weft_executor *scheduler)
 void open_standing_venues(actor *self)
 {
     for (venue_kind kind = 0; kind < (venue_kind)STANDING; kind++) {
-        slots[kind] = make_venue(self, kind, true, kind == POOL ? NULL : &slots[POOL]->venue);
+        slots[kind] = make_venue(self, kind, true, kind == POOL ? nullptr : &slots[POOL]->venue);
         if (slots[kind]->venue.timers)
             open_descriptors(slots[kind]->venue.ex);
     }
@@ -150,7 +149,7 @@ void begin_round(actor *self)
 
 static void bury(venue_state *state)
 {
-    for (poller patience = {0}; state->terminations != state->hooked || state->threads != 0;)
+    for (poller patience = {}; state->terminations != state->hooked || state->threads != 0;)
         poller_pause(&patience); /* it may have been detached */
     require(peek(&state->shutdowns) == state->hooked && peek(&state->running) == 0);
     require(state->head == state->tail);
@@ -166,7 +165,7 @@ static void check_at_rest(weft_executor *ex)
 size_t end_round(actor *self)
 {
     for (size_t slot = STANDING; slot < SLOTS; slot++)
-        fill_slot(self, slot, NULL);
+        fill_slot(self, slot, nullptr);
     size_t count = 0;
     for (venue_state *each = passing; each; each = each->older, count++)
         bury(each);
@@ -181,7 +180,7 @@ void close_standing_venues(void)
         close_venue(slots[slot], BY_CLOSE);
         bury(slots[slot]);
         free(slots[slot]);
-        slots[slot] = NULL;
+        slots[slot] = nullptr;
     }
 }
 

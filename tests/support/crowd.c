@@ -37,10 +37,9 @@ static void release_ticket(void *a_ticket)
     self->releases++;
 }
 
-bool take_from_crowd(const weft_task *task, void *unused)
+bool take_from_crowd(const weft_task *task, void *)
 {
     ticket *taken = task->arg;
-    (void)unused;
     taken->takes++;
     return true;
 }
@@ -53,13 +52,13 @@ static int submit_tickets(void *a_member)
         ticket *next = &self->tickets[i];
         weft_task task = {
             .fn = run_ticket, .arg = next, .release = release_ticket, .priority = i % 5};
-        next->status = weft_submit_task(self->crowd->ex, &task, i % 2 ? &next->future : NULL);
+        next->status = weft_submit_task(self->crowd->ex, &task, i % 2 ? &next->future : nullptr);
         atomic_fetch_add_explicit(&self->crowd->submissions, 1, memory_order_relaxed);
         if (plan.pause)
             nap(plan.pause * (i % 9) / 4);
         if (plan.cancels && next->future) {
             /* Now and then give a worker the time to get there first. */
-            (void)weft_future_wait(next->future, i % 16 == 1 ? i : 0, NULL);
+            (void)weft_future_wait(next->future, i % 16 == 1 ? i : 0, nullptr);
             next->cancelled = weft_future_cancel(next->future, true);
         }
     }
@@ -132,7 +131,7 @@ static void audit_ticket(ticket *self, tally *sum)
 
 tally crowd_audit(crowd *self)
 {
-    tally sum = {0};
+    tally sum = {};
     for (int i = 0; i < CROWD_THREADS * self->plan.tasks_each; i++)
         audit_ticket(&self->tickets[i], &sum);
     free(self);

@@ -1,8 +1,7 @@
 #include "support/fixtures.h"
 
-int idle_task(void *unused)
+int idle_task(void *)
 {
-    (void)unused;
     return 0;
 }
 
@@ -11,9 +10,8 @@ int exiting_task(void *unused)
     pthread_exit(unused);
 }
 
-int failing_task(void *unused)
+int failing_task(void *)
 {
-    (void)unused;
     return TASK_ERROR;
 }
 
@@ -43,9 +41,8 @@ void probe_release(void *a_probe)
     latch_signal(&self->releases);
 }
 
-static int probe_stage(weft_future *source, void *a_probe)
+static int probe_stage(weft_future *, void *a_probe)
 {
-    (void)source;
     return probe_task(a_probe);
 }
 
@@ -83,7 +80,7 @@ weft_executor *new_pool(weft_pool_config config)
 
 weft_future *submit(weft_executor *ex, weft_fn fn, void *arg)
 {
-    weft_future *future = NULL;
+    weft_future *future = nullptr;
     assert_ok(weft_submit(ex, fn, arg, &future));
     return future;
 }
@@ -105,7 +102,7 @@ weft_future *start_probe(weft_executor *ex, probe *task)
 void execute_probe(weft_executor *ex, probe *task)
 {
     weft_task plain = task_of(task);
-    assert_ok(weft_submit_task(ex, &plain, NULL));
+    assert_ok(weft_submit_task(ex, &plain, nullptr));
 }
 
 int offer_probe(weft_executor *ex, probe *task)
@@ -122,7 +119,7 @@ int offer_probe(weft_executor *ex, probe *task)
 
 weft_future *then(weft_future *source, weft_stage stage)
 {
-    weft_future *next = NULL;
+    weft_future *next = nullptr;
     assert_ok(weft_future_then(source, &stage, &next));
     return next;
 }
@@ -205,7 +202,7 @@ void displace_last_error(void)
 {
     weft_executor *closed = weft_direct_new();
     weft_shutdown(closed);
-    assert_equal(weft_execute(closed, idle_task, NULL), WEFT_SHUTDOWN);
+    assert_equal(weft_execute(closed, idle_task, nullptr), WEFT_SHUTDOWN);
     weft_close(closed);
 }
 
@@ -219,18 +216,16 @@ void check_invalid(int status, const char *const *words, const char *file, int l
 
 /* ---- Hooks */
 
-static int log_before(const weft_task *task, void *a_log)
+static int log_before(const weft_task *, void *a_log)
 {
     hook_log *log = a_log;
-    (void)task;
     latch_signal(&log->before);
     return log->veto;
 }
 
-static void log_after(const weft_task *task, int outcome, void *a_log)
+static void log_after(const weft_task *, int outcome, void *a_log)
 {
     hook_log *log = a_log;
-    (void)task;
     log->last_outcome = outcome;
     latch_signal(&log->after);
 }
@@ -247,10 +242,9 @@ static void log_termination(void *a_log)
     latch_signal(&log->terminations);
 }
 
-static void log_failure(const weft_task *task, int error, void *a_log)
+static void log_failure(const weft_task *, int error, void *a_log)
 {
     hook_log *log = a_log;
-    (void)task;
     log->last_failure = error;
     latch_signal(&log->failures);
 }
@@ -272,19 +266,19 @@ static void *run_helper(void *a_helper)
     helper *self = a_helper;
     self->result = self->fn(self->arg);
     latch_signal(&self->done);
-    return NULL;
+    return nullptr;
 }
 
 void helper_start(helper *self, weft_fn fn, void *arg)
 {
     *self = (helper){.fn = fn, .arg = arg};
-    assert_ok(pthread_create(&self->thread, NULL, run_helper, self));
+    assert_ok(pthread_create(&self->thread, nullptr, run_helper, self));
 }
 
 int helper_join(helper *self)
 {
     assert_true(latch_await(&self->done, 1));
-    assert_ok(pthread_join(self->thread, NULL));
+    assert_ok(pthread_join(self->thread, nullptr));
     return self->result;
 }
 
@@ -303,10 +297,9 @@ int waiting_task(void *a_future)
 
 /* ---- A custom queue */
 
-static bool ring_push(weft_job *job, const weft_task *task, void *a_ring)
+static bool ring_push(weft_job *job, const weft_task *, void *a_ring)
 {
     job_ring *ring = a_ring;
-    (void)task;
     if (ring->tail - ring->head == (ring->capacity ? ring->capacity : COUNT_OF(ring->jobs)))
         return false;
     ring->jobs[ring->tail++ % COUNT_OF(ring->jobs)] = job;
@@ -318,7 +311,7 @@ static weft_job *ring_pop(void *a_ring)
 {
     job_ring *ring = a_ring;
     if (ring->head == ring->tail)
-        return NULL;
+        return nullptr;
     latch_signal(&ring->pops);
     return ring->jobs[(ring->newest_first ? --ring->tail : ring->head++) % COUNT_OF(ring->jobs)];
 }

@@ -69,8 +69,8 @@ void check_counts(const weft_executor *ex, counts expected, const char *file, in
 
 /* ---- Bad arguments: the call gives WEFT_INVALID, or NULL, with each word in its message. */
 #define assert_invalid(call, ...)                                                                  \
-    check_invalid((displace_last_error(), (call)), (const char *[]){__VA_ARGS__, NULL}, __FILE__,  \
-                  __LINE__)
+    check_invalid((displace_last_error(), (call)), (const char *[]){__VA_ARGS__, nullptr},         \
+                  __FILE__, __LINE__)
 #define assert_not_made(call, ...) assert_invalid((call) ? 0 : WEFT_INVALID, __VA_ARGS__)
 void displace_last_error(void);
 void check_invalid(int status, const char *const *words, const char *file, int line);

@@ -11,8 +11,8 @@ enum { PRIVATE_WAIT = 128, PRIVATE_WAKE = 129 };
 
 /* Set in a latch's word by its first sleeper, so that counting costs no system call until then. */
 #define SLEEPERS (1 << 30)
-#define SECOND INT64_C(1000000000)
-#define SHORTEST_PAUSE INT64_C(20000)
+constexpr int64_t SECOND = 1'000'000'000;
+constexpr int64_t SHORTEST_PAUSE = 20000;
 
 static struct timespec to_timespec(int64_t nanoseconds)
 {
@@ -38,7 +38,7 @@ int latch_signal(latch *self)
     int before = atomic_fetch_add(&self->count, 1);
     /* The waiter may have freed the latch by now, but a wake uses only its address. */
     if (before & SLEEPERS)
-        syscall(SYS_futex, &self->count, PRIVATE_WAKE, INT_MAX, NULL, NULL, 0);
+        syscall(SYS_futex, &self->count, PRIVATE_WAKE, INT_MAX, nullptr, nullptr, 0);
     return before & ~SLEEPERS;
 }
 
@@ -57,7 +57,7 @@ bool latch_await(latch *self, int count)
         struct timespec timeout = to_timespec(left);
         int seen = atomic_fetch_or(&self->count, SLEEPERS) & ~SLEEPERS;
         if (seen < count)
-            syscall(SYS_futex, &self->count, PRIVATE_WAIT, seen | SLEEPERS, &timeout, NULL, 0);
+            syscall(SYS_futex, &self->count, PRIVATE_WAIT, seen | SLEEPERS, &timeout, nullptr, 0);
     }
     return true;
 }

@@ -1,16 +1,15 @@
-/* Waiting in tests. None of this calls the library, and all of it starts zeroed: `latch l = {0}`.
+/* Waiting in tests. None of this calls the library, and all of it starts zeroed: `latch l = {}`.
  */
 #ifndef TESTS_SUPPORT_LATCH_H
 #define TESTS_SUPPORT_LATCH_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* How long to wait for something that must happen. Only a failing test waits this long. */
-#define PATIENCE INT64_C(20000000000)
+constexpr int64_t PATIENCE = 20'000'000'000;
 /* How long to wait for something that must not happen, and the length of a timeout that must. */
-#define MOMENT INT64_C(2000000)
+constexpr int64_t MOMENT = 2'000'000;
 
 int64_t clock_ns(void);
 void nap(int64_t nanoseconds);
@@ -38,7 +37,7 @@ bool gate_clear(gate *self); /* opens it, and waits until all who have entered a
 /* Polls a condition that has no latch, and fails the test once PATIENCE has run out. */
 #define assert_eventually(condition)                                                               \
     do {                                                                                           \
-        poller poller_ = {0};                                                                      \
+        poller poller_ = {};                                                                       \
         while (!(condition)) {                                                                     \
             if (!poller_pause(&poller_))                                                           \
                 fail_msg("never true: %s", #condition);                                            \

@@ -1,7 +1,6 @@
 #include "support/test.h"
 
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,17 +17,15 @@ static char names[MAX_TESTS][MAX_NAME];
 static size_t test_count;
 
 /* Aborts, so that a debugger or a core file shows where every thread is stuck. */
-static void bark(int signal)
+static void bark(int)
 {
     static const char message[] = "watchdog: the running test hangs\n";
-    (void)signal;
     (void)!write(STDERR_FILENO, message, sizeof message - 1);
     abort();
 }
 
-static int wind_watchdog(void **state)
+static int wind_watchdog(void **)
 {
-    (void)state;
     fflush(stdout);
     alarm(WATCHDOG_SECONDS);
     return 0;
@@ -102,6 +99,6 @@ int main(int argc, char **argv)
     }
 
     signal(SIGALRM, bark);
-    int failed = _cmocka_run_group_tests(argv[0], tests, wanted, NULL, NULL);
+    int failed = _cmocka_run_group_tests(argv[0], tests, wanted, nullptr, nullptr);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

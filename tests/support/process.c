@@ -30,8 +30,8 @@ int thread_count(void)
     /* TSan starts a thread of its own along with the program's first, so get that over with. */
     pthread_t first;
     if (THREAD_SANITIZED && count_entries("/proc/self/task") == 1 &&
-        pthread_create(&first, NULL, return_at_once, NULL) == 0)
-        pthread_join(first, NULL);
+        pthread_create(&first, nullptr, return_at_once, nullptr) == 0)
+        pthread_join(first, nullptr);
     return count_entries("/proc/self/task");
 }
 

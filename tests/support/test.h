@@ -22,21 +22,8 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* The sanitizers replace the allocator and slow everything down. */
-#ifdef __has_feature
-#define CLANG_FEATURE(name) __has_feature(name)
-#else
-#define CLANG_FEATURE(name) 0
-#endif
-#if defined(__SANITIZE_THREAD__) || CLANG_FEATURE(thread_sanitizer)
-#define THREAD_SANITIZED 1
-#else
-#define THREAD_SANITIZED 0
-#endif
-#if defined(__SANITIZE_ADDRESS__) || CLANG_FEATURE(address_sanitizer) || THREAD_SANITIZED
-#define SANITIZED 1
-#else
-#define SANITIZED 0
-#endif
+#define THREAD_SANITIZED __has_feature(thread_sanitizer)
+#define SANITIZED (__has_feature(address_sanitizer) || THREAD_SANITIZED)
 
 /* Adds a test, before main. `variant` may be NULL; otherwise the test is named "variant/name".
  * `run` finds `state` behind its argument. */
@@ -44,14 +31,13 @@ void test_register(const char *variant, const char *name, CMUnitTestFunction run
 
 #define TEST(name)                                                                                 \
     static void name(void);                                                                        \
-    static void run_##name(void **state)                                                           \
+    static void run_##name(void **)                                                                \
     {                                                                                              \
-        (void)state;                                                                               \
         name();                                                                                    \
     }                                                                                              \
-    __attribute__((constructor)) static void register_##name(void)                                 \
+    [[gnu::constructor]] static void register_##name(void)                                         \
     {                                                                                              \
-        test_register(NULL, #name, run_##name, NULL);                                              \
+        test_register(nullptr, #name, run_##name, nullptr);                                        \
     }                                                                                              \
     static void name(void)
 

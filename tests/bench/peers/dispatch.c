@@ -1,10 +1,6 @@
 /* libdispatch's global queue, which sizes itself, or serial queues on top of it. */
 #include "tests/bench/shapes/tasks.h"
 
-#ifndef __has_feature /* its headers assume clang */
-#define __has_feature(x) 0
-#define __has_extension(x) 0
-#endif
 #include <dispatch/dispatch.h>
 #include <stdlib.h>
 
@@ -23,7 +19,7 @@ void pool_open(void)
     if (serial_count)
         serials = bench_allocate(serial_count, sizeof(dispatch_queue_t));
     for (size_t i = 0; i < serial_count; i++)
-        serials[i] = dispatch_queue_create_with_target(NULL, DISPATCH_QUEUE_SERIAL, global);
+        serials[i] = dispatch_queue_create_with_target(nullptr, DISPATCH_QUEUE_SERIAL, global);
 }
 
 void pool_close(void)

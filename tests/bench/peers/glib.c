@@ -5,16 +5,15 @@
 
 static GThreadPool *pool;
 
-static void run(void *arg, void *unused)
+static void run(void *arg, void *)
 {
-    (void)unused;
     ((pool_task *)arg)->fn(arg);
 }
 
 void pool_open(void)
 {
-    pool =
-        g_thread_pool_new(run, NULL, bench_is("kind", "single") ? 1 : bench_workers(), TRUE, NULL);
+    pool = g_thread_pool_new(run, nullptr, bench_is("kind", "single") ? 1 : bench_workers(), TRUE,
+                             nullptr);
     CHECK(pool);
 }
 
@@ -26,5 +25,5 @@ void pool_close(void)
 void pool_execute(pool_task *task, size_t begin, size_t end)
 {
     for (size_t i = begin; i < end; i++)
-        CHECK(g_thread_pool_push(pool, task, NULL));
+        CHECK(g_thread_pool_push(pool, task, nullptr));
 }

@@ -24,7 +24,7 @@ static void fire(evutil_socket_t fd, short what, void *index)
 static struct timeval rounded_up(int64_t delay)
 {
     int64_t microseconds = delay > 0 ? delay / MICROSECOND + 2 : 0;
-    return (struct timeval){microseconds / 1000000, microseconds % 1000000};
+    return (struct timeval){microseconds / 1'000'000, microseconds % 1'000'000};
 }
 
 static int events_added(void)
@@ -107,7 +107,7 @@ void ticker_start(work_fn tick, int64_t period)
     tick_due = bench_now();
     tick_period = period;
     on_tick = tick;
-    evtimer_assign(&ticker, base, fire_ticker, NULL);
+    evtimer_assign(&ticker, base, fire_ticker, nullptr);
     arm_ticker();
 }
 

@@ -68,7 +68,7 @@ void timer_cancel(size_t index)
 static void fire_ticker(uv_timer_t *timer)
 {
     tick_due += tick_period;
-    on_tick(NULL);
+    on_tick(nullptr);
     start_timer(timer, fire_ticker, tick_due - bench_now());
 }
 

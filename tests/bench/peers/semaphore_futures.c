@@ -1,8 +1,6 @@
 /* Futures for the pools that have none: a semaphore each, made in advance. */
 #include "tests/bench/shapes/tasks.h"
 
-#include <stdalign.h>
-
 typedef struct {
     alignas(64) pool_task wrapper;
     pool_task *task;

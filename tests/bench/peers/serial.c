@@ -18,16 +18,15 @@ void fork_join(work_fn a, void *a_arg, work_fn b, void *b_arg)
     b(b_arg);
 }
 
-bool fork_spawn(work_fn fn)
+bool fork_spawn(work_fn)
 {
-    (void)fn;
     return false;
 }
 
 void fork_scope(work_fn fn, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        fn(NULL);
+        fn(nullptr);
 }
 
 long fork_fib(int n)
@@ -59,5 +58,5 @@ double parallel_sum(const float *values, size_t count, sum_fn fn)
 
 void parallel_sort(void *base, size_t count, size_t size, compare_fn compare)
 {
-    qsort_r(base, count, size, compare, NULL);
+    qsort_r(base, count, size, compare, nullptr);
 }

@@ -83,9 +83,8 @@ static int leaf(void *unused)
     return tally_task(unused);
 }
 
-static int nothing(void *unused)
+static int nothing(void *)
 {
-    (void)unused;
     return 0;
 }
 
@@ -94,7 +93,7 @@ static void (*coarse_work)(void);
 static int enclose(void *depth)
 {
     if (depth)
-        fork_join(enclose, (void *)((size_t)depth - 1), nothing, NULL);
+        fork_join(enclose, (void *)((size_t)depth - 1), nothing, nullptr);
     else
         coarse_work();
     return 0;
@@ -137,7 +136,7 @@ static void join_two_leaves(void)
     checked_fib((void *)fine_work);
     int64_t start = bench_now();
     join_is_next = true;
-    fork_join(leaf, NULL, leaf, NULL);
+    fork_join(leaf, nullptr, leaf, nullptr);
     bench_record_time(start, 1);
 }
 
@@ -151,9 +150,9 @@ static int comb(void *teeth)
 {
     void *fewer = (void *)((size_t)teeth - 1);
     if (teeth && mirrored)
-        fork_join(leaf, NULL, comb, fewer);
+        fork_join(leaf, nullptr, comb, fewer);
     else if (teeth)
-        fork_join(comb, fewer, leaf, NULL);
+        fork_join(comb, fewer, leaf, nullptr);
     return 0;
 }
 

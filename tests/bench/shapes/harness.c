@@ -42,7 +42,7 @@ static const char *parameter(const char *key)
 
 size_t bench_option(const char *key)
 {
-    return strtoull(parameter(key), NULL, 10);
+    return strtoull(parameter(key), nullptr, 10);
 }
 
 size_t bench_required(const char *key)
@@ -180,7 +180,7 @@ static void *run_producer(void *arg)
     pthread_barrier_wait(self->line); /* all exist */
     pthread_barrier_wait(self->line); /* the clock has been read */
     self->produce(self->begin, self->end);
-    return NULL;
+    return nullptr;
 }
 
 int64_t bench_produce(size_t count, void (*produce)(size_t begin, size_t end))
@@ -193,19 +193,19 @@ int64_t bench_produce(size_t count, void (*produce)(size_t begin, size_t end))
     }
     producer *producers = bench_allocate(threads, sizeof *producers);
     pthread_barrier_t line;
-    pthread_barrier_init(&line, NULL, (unsigned)threads + 1);
+    pthread_barrier_init(&line, nullptr, (unsigned)threads + 1);
     for (size_t i = 0; i < threads; i++) {
         producers[i] = (producer){.line = &line,
                                   .produce = produce,
                                   .begin = count * i / threads,
                                   .end = count * (i + 1) / threads};
-        CHECK(pthread_create(&producers[i].thread, NULL, run_producer, &producers[i]) == 0);
+        CHECK(pthread_create(&producers[i].thread, nullptr, run_producer, &producers[i]) == 0);
     }
     pthread_barrier_wait(&line);
     int64_t start = bench_now();
     pthread_barrier_wait(&line);
     for (size_t i = 0; i < threads; i++)
-        pthread_join(producers[i].thread, NULL);
+        pthread_join(producers[i].thread, nullptr);
     pthread_barrier_destroy(&line);
     free(producers);
     return start;

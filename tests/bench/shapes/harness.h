@@ -9,7 +9,6 @@
 #define WEFT_BENCH_HARNESS_H
 
 #include <semaphore.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -17,16 +16,16 @@
 extern "C" {
 #endif
 
-#define MICROSECOND INT64_C(1000)
-#define MILLISECOND (1000 * MICROSECOND)
-#define SECOND (1000 * MILLISECOND)
+constexpr int64_t MICROSECOND = 1000;
+constexpr int64_t MILLISECOND = 1000 * MICROSECOND;
+constexpr int64_t SECOND = 1000 * MILLISECOND;
 
 typedef int (*work_fn)(void *arg);
 
 /* Defines a shape. Linking its file into a driver is all that it takes to offer it. */
 #define SHAPE(name)                                                                                \
     static void shape_##name(void);                                                                \
-    __attribute__((constructor)) static void offer_##name(void)                                    \
+    [[gnu::constructor]] static void offer_##name(void)                                            \
     {                                                                                              \
         bench_offer(#name, shape_##name);                                                          \
     }                                                                                              \
@@ -47,7 +46,7 @@ void bench_record_time(int64_t start, size_t count); /* "time": from start to no
 int64_t bench_percentile(int64_t *values, size_t count, size_t percent); /* sorts them */
 
 #define CHECK(condition) ((condition) ? (void)0 : bench_fail(#condition, __FILE__, __LINE__))
-__attribute__((noreturn)) void bench_fail(const char *condition, const char *file, int line);
+[[noreturn]] void bench_fail(const char *condition, const char *file, int line);
 
 int64_t bench_now(void);
 int64_t bench_cpu(void); /* of the whole process */

@@ -43,9 +43,8 @@ void kernel_multiply(float *restrict c, const float *restrict a, const float *re
                 c[row * stride + column] += a[row * stride + k] * b[k * stride + column];
 }
 
-int kernel_compare(const void *a, const void *b, void *unused)
+int kernel_compare(const void *a, const void *b, void *)
 {
-    (void)unused;
     long left, right;
     memcpy(&left, a, sizeof left);
     memcpy(&right, b, sizeof right);

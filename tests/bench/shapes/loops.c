@@ -14,9 +14,8 @@ static float *filled(size_t size, float value)
     return values;
 }
 
-static int add_range(size_t begin, size_t end, void *unused)
+static int add_range(size_t begin, size_t end, void *)
 {
-    (void)unused;
     kernel_add(sums, ones, begin, end);
     return 0;
 }
@@ -26,7 +25,7 @@ static int add_range_unevenly(size_t begin, size_t end, void *size)
 {
     for (size_t i = begin; i < end; i++)
         kernel_burn((int64_t)(2 * MICROSECOND * i / (size_t)size));
-    return add_range(begin, end, NULL);
+    return add_range(begin, end, nullptr);
 }
 
 SHAPE(loop)

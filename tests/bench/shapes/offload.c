@@ -1,7 +1,7 @@
 /* The shape for handing work from an event loop to a pool, and completing it on the loop. */
 #include "tests/bench/shapes/offload.h"
 
-static _Thread_local size_t unstarted, unfinished; /* zero on any thread but the loop's */
+static thread_local size_t unstarted, unfinished; /* zero on any thread but the loop's */
 
 void offload_done(size_t slot)
 {

@@ -2,7 +2,6 @@
  * Threads that come after the cells have run out share the last one. */
 #include "tests/bench/shapes/harness.h"
 
-#include <stdalign.h>
 #include <stdatomic.h>
 
 enum { CELLS = 1024 };
@@ -11,7 +10,7 @@ static struct {
     alignas(128) atomic_size_t count;
 } cells[CELLS];
 static atomic_size_t threads_seen;
-static _Thread_local atomic_size_t *own_cell;
+static thread_local atomic_size_t *own_cell;
 
 void tally_add(void)
 {
@@ -26,9 +25,8 @@ void tally_add(void)
                               memory_order_release);
 }
 
-int tally_task(void *unused)
+int tally_task(void *)
 {
-    (void)unused;
     tally_add();
     return 0;
 }

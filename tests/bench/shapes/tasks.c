@@ -78,7 +78,7 @@ static int branch(void *arg)
     pool_task *level = arg;
     if (level > levels)
         pool_execute(level - 1, 0, 2);
-    return tally_task(NULL);
+    return tally_task(nullptr);
 }
 
 /* Each task executes two more, for `depth` levels. */

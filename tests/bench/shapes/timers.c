@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#define TICK_PERIOD MILLISECOND
+constexpr int64_t TICK_PERIOD = MILLISECOND;
 #define ARMING_ALLOWANCE 500 /* nanoseconds for each timer, before the first is due */
 
 static size_t count;
@@ -16,7 +16,7 @@ static uint32_t *order;
 static int must_not_fire(void *index)
 {
     CHECK(!"a far timer fired");
-    return index != NULL;
+    return index != nullptr;
 }
 
 static void arm_far(size_t begin, size_t end)
@@ -75,9 +75,8 @@ static int64_t *lateness;
 static size_t ticks, ticks_seen;
 static int64_t ticking_since;
 
-static int tick(void *unused)
+static int tick(void *)
 {
-    (void)unused;
     if (ticks_seen < ticks) {
         lateness[ticks_seen] =
             bench_now() - ticking_since - (int64_t)(ticks_seen + 1) * TICK_PERIOD;
@@ -120,9 +119,8 @@ SHAPE(tick)
     free(lateness);
 }
 
-static int ignore(void *index)
+static int ignore(void *)
 {
-    (void)index;
     return 0;
 }
 
@@ -153,9 +151,9 @@ SHAPE(tick_churn)
     while (bench_round()) {
         pthread_t thread;
         start_ticking();
-        CHECK(pthread_create(&thread, NULL, churn, NULL) == 0);
+        CHECK(pthread_create(&thread, nullptr, churn, nullptr) == 0);
         timers_run();
-        pthread_join(thread, NULL);
+        pthread_join(thread, nullptr);
         ticker_stop();
         record_lateness(ticks);
     }

@@ -6,9 +6,8 @@
 static weft_task *tasks;
 static weft_future **futures;
 
-static int succeed(void *unused)
+static int succeed(void *)
 {
-    (void)unused;
     return 0;
 }
 
@@ -27,9 +26,9 @@ static void time_invoking(void (*step)(weft_executor *ex, size_t batch), work_fn
 static void invoke_all(weft_executor *ex, size_t batch)
 {
     if (batch == 1)
-        MUST(weft_invoke(ex, tally_task, NULL) == 0);
+        MUST(weft_invoke(ex, tally_task, nullptr) == 0);
     else
-        MUST(weft_invoke_all(ex, tasks, batch, WEFT_FOREVER, NULL) == 0);
+        MUST(weft_invoke_all(ex, tasks, batch, WEFT_FOREVER, nullptr) == 0);
 }
 
 SHAPE(invoke_all)
@@ -59,13 +58,13 @@ SHAPE(cancel)
         hold_workers(ex);
         int64_t start = bench_now();
         for (size_t i = 0; i < count; i++)
-            MUST(weft_submit(ex, tally_task, NULL, &futures[i]) == 0);
+            MUST(weft_submit(ex, tally_task, nullptr, &futures[i]) == 0);
         for (size_t i = 0; i < count; i++) {
             CHECK(weft_future_cancel(futures[i], false));
             weft_future_release(futures[i]);
         }
         free_workers();
-        MUST(weft_invoke(ex, tally_task, NULL) == 0);
+        MUST(weft_invoke(ex, tally_task, nullptr) == 0);
         bench_record_time(start, count);
         tally_await(1);
     }
@@ -76,7 +75,7 @@ SHAPE(cancel)
 static void execute_and_await(weft_executor *ex, size_t batch)
 {
     for (size_t i = 0; i < batch; i++)
-        MUST(weft_execute(ex, tally_task, NULL) == 0);
+        MUST(weft_execute(ex, tally_task, nullptr) == 0);
     MUST(weft_await_idle(ex, WEFT_FOREVER) == 0);
 }
 
@@ -94,14 +93,13 @@ static void queue_task(weft_executor *ex, size_t index)
     if (index == 0)
         hold_workers(ex);
     if (keeps_futures)
-        MUST(weft_submit(ex, tally_task, NULL, &futures[index]) == 0);
+        MUST(weft_submit(ex, tally_task, nullptr, &futures[index]) == 0);
     else
-        MUST(weft_execute(ex, tally_task, NULL) == 0);
+        MUST(weft_execute(ex, tally_task, nullptr) == 0);
 }
 
-static void run_queued(weft_executor *ex, size_t count)
+static void run_queued(weft_executor *, size_t count)
 {
-    (void)ex;
     free_workers();
     tally_await(count);
     for (size_t i = 0; keeps_futures && i < count; i++)
@@ -120,14 +118,13 @@ SHAPE(queued_memory)
 
 static void run_and_keep_future(weft_executor *ex, size_t index)
 {
-    MUST(weft_submit(ex, tally_task, NULL, &futures[index]) == 0);
+    MUST(weft_submit(ex, tally_task, nullptr, &futures[index]) == 0);
     if (index % 1000 == 999)
         tally_await(1000);
 }
 
-static void release_futures(weft_executor *ex, size_t count)
+static void release_futures(weft_executor *, size_t count)
 {
-    (void)ex;
     tally_await(count % 1000);
     for (size_t i = 0; i < count; i++)
         weft_future_release(futures[i]);

@@ -5,9 +5,8 @@
 
 enum { MAX_INPUTS = 1000 };
 
-static int tally_stage(weft_future *source, void *unused)
+static int tally_stage(weft_future *, void *unused)
 {
-    (void)source;
     return tally_task(unused);
 }
 
@@ -15,7 +14,7 @@ static void run_chain(weft_executor *run_on, size_t length)
 {
     weft_stage stage = {.fn = tally_stage, .run_on = run_on};
     weft_future *last;
-    weft_promise *first = weft_promise_new(NULL, NULL, &last);
+    weft_promise *first = weft_promise_new(nullptr, nullptr, &last);
     MUST(first);
     for (size_t i = 0; i < length; i++) {
         weft_future *source = last;
@@ -30,21 +29,20 @@ static void run_chain(weft_executor *run_on, size_t length)
 /* Chain a `batch` of stages to a promise, settle it and join the last; inline or `on_pool`. */
 SHAPE(stages)
 {
-    weft_executor *run_on = bench_option("on_pool") ? executor_open() : NULL;
+    weft_executor *run_on = bench_option("on_pool") ? executor_open() : nullptr;
     time_batches(run_on, run_chain, true);
     weft_close(run_on);
 }
 
 static int (*combinator)(weft_future *const *futures, size_t count, weft_future **combined);
 
-static void combine_promises(weft_executor *unused, size_t count)
+static void combine_promises(weft_executor *, size_t count)
 {
-    (void)unused;
     static weft_promise *promises[MAX_INPUTS];
     static weft_future *inputs[MAX_INPUTS];
     CHECK(count <= MAX_INPUTS);
     for (size_t i = 0; i < count; i++) {
-        promises[i] = weft_promise_new(NULL, NULL, &inputs[i]);
+        promises[i] = weft_promise_new(nullptr, nullptr, &inputs[i]);
         MUST(promises[i]);
     }
     weft_future *combined;
@@ -61,7 +59,7 @@ static void combine_promises(weft_executor *unused, size_t count)
 SHAPE(combine)
 {
     combinator = bench_option("any") ? weft_future_any : weft_future_all;
-    time_batches(NULL, combine_promises, false);
+    time_batches(nullptr, combine_promises, false);
 }
 
 static weft_completions *completions;
@@ -70,7 +68,7 @@ static void submit_and_take(weft_executor *ex, size_t count)
 {
     weft_future *future;
     for (size_t i = 0; i < count; i++) {
-        MUST(weft_submit(ex, tally_task, NULL, &future) == 0);
+        MUST(weft_submit(ex, tally_task, nullptr, &future) == 0);
         MUST(weft_completions_add(completions, future) == 0);
         weft_future_release(future);
     }
@@ -97,14 +95,13 @@ static void open_and_use_serial(weft_executor *target, size_t index)
 {
     serials[index] = weft_serial_new(target);
     MUST(serials[index]);
-    MUST(weft_execute(serials[index], tally_task, NULL) == 0);
+    MUST(weft_execute(serials[index], tally_task, nullptr) == 0);
     if (index % 1000 == 999)
         tally_await(1000);
 }
 
-static void close_serials(weft_executor *target, size_t count)
+static void close_serials(weft_executor *, size_t count)
 {
-    (void)target;
     tally_await(count % 1000);
     for (size_t i = 0; i < count; i++)
         weft_close(serials[i]);

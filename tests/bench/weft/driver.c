@@ -19,7 +19,7 @@ static void after_execute(const weft_task *task, int outcome, void *ctx)
 
 weft_executor *executor_open(void)
 {
-    weft_hooks hooks = {0};
+    weft_hooks hooks = {};
     if (bench_option("hooks"))
         hooks = (weft_hooks){.before_execute = before_execute, .after_execute = after_execute};
     weft_executor *ex = layer_executor(hooks);
@@ -35,15 +35,14 @@ weft_executor *executor_open(void)
 
 static sem_t moved, gate;
 
-__attribute__((constructor)) static void make_gate(void)
+[[gnu::constructor]] static void make_gate(void)
 {
     sem_init(&moved, 0, 0);
     sem_init(&gate, 0, 0);
 }
 
-static int stand_at_gate(void *unused)
+static int stand_at_gate(void *)
 {
-    (void)unused;
     sem_post(&moved);
     bench_wait(&gate);
     return sem_post(&moved);
@@ -52,7 +51,7 @@ static int stand_at_gate(void *unused)
 void hold_workers(weft_executor *ex)
 {
     for (int i = 0; i < bench_workers(); i++) {
-        MUST(weft_execute(ex, stand_at_gate, NULL) == 0);
+        MUST(weft_execute(ex, stand_at_gate, nullptr) == 0);
         bench_wait(&moved);
     }
 }
@@ -69,13 +68,13 @@ void free_workers(void)
 static double resident_bytes(void)
 {
     char text[128];
-    mallctl("thread.tcache.flush", NULL, NULL, NULL, 0);
+    mallctl("thread.tcache.flush", nullptr, nullptr, nullptr, 0);
     snprintf(text, sizeof text, "arena.%d.purge", MALLCTL_ARENAS_ALL);
-    CHECK(mallctl(text, NULL, NULL, NULL, 0) == 0);
+    CHECK(mallctl(text, nullptr, nullptr, nullptr, 0) == 0);
     FILE *statm = fopen("/proc/self/statm", "r");
     CHECK(statm && fgets(text, sizeof text, statm));
     fclose(statm);
-    return strtod(strchr(text, ' '), NULL) * (double)sysconf(_SC_PAGESIZE);
+    return strtod(strchr(text, ' '), nullptr) * (double)sysconf(_SC_PAGESIZE);
 }
 
 /* The baseline is taken once, before the warm-up, so a cache that it fills cannot hide. */

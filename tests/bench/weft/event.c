@@ -5,21 +5,19 @@
 #include <event2/event.h>
 #include <weft/event.h>
 
-weft_executor *layer_executor(weft_hooks hooks)
+weft_executor *layer_executor(weft_hooks)
 {
-    (void)hooks;
-    return weft_event_loop_new(NULL);
+    return weft_event_loop_new(nullptr);
 }
 
 static struct event_base *base;
 static weft_executor *loop, *pool;
 
-void offload_open(size_t slots)
+void offload_open(size_t)
 {
-    (void)slots;
     base = event_base_new();
     CHECK(base);
-    loop = weft_event_attach(base, NULL);
+    loop = weft_event_attach(base, nullptr);
     pool = weft_pool_new(&(weft_pool_config){.core_size = bench_workers()});
     MUST(loop && pool);
 }
@@ -31,9 +29,8 @@ void offload_close(void)
     event_base_free(base);
 }
 
-static int complete(weft_future *work, void *slot)
+static int complete(weft_future *, void *slot)
 {
-    (void)work;
     offload_done((size_t)slot);
     return 0;
 }
@@ -42,8 +39,8 @@ void offload_start(size_t slot)
 {
     weft_stage on_loop = {.fn = complete, .arg = (void *)slot, .run_on = loop};
     weft_future *work;
-    MUST(weft_submit(pool, tally_task, NULL, &work) == 0);
-    MUST(weft_future_then(work, &on_loop, NULL) == 0);
+    MUST(weft_submit(pool, tally_task, nullptr, &work) == 0);
+    MUST(weft_future_then(work, &on_loop, nullptr) == 0);
     weft_future_release(work);
 }
 

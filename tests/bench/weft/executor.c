@@ -19,11 +19,10 @@ static bool ring_push(weft_job *job, const weft_task *task, void *ctx)
     return true;
 }
 
-static weft_job *ring_pop(void *ctx)
+static weft_job *ring_pop(void *)
 {
-    (void)ctx;
     if (ring.count == 0)
-        return NULL;
+        return nullptr;
     ring.count--;
     return ring.jobs[ring.first++ % ring.capacity];
 }
@@ -34,7 +33,7 @@ weft_executor *layer_executor(weft_hooks hooks)
     if (bench_is("kind", "direct"))
         return weft_direct_new();
     if (bench_is("kind", "spec"))
-        return weft_executors_from_spec("fixed name=io threads=2 queue=1024", NULL, &hooks);
+        return weft_executors_from_spec("fixed name=io threads=2 queue=1024", nullptr, &hooks);
     if (bench_is("kind", "single")) {
         config.core_size = 1;
         config.ordered = true;
@@ -79,9 +78,10 @@ static int idle_stage(weft_future *source, void *unused)
 static void queue_stages(weft_executor *pool, size_t count)
 {
     weft_future *source;
-    weft_promise_settle(weft_promise_new(NULL, NULL, &source), 0);
+    weft_promise_settle(weft_promise_new(nullptr, nullptr, &source), 0);
     for (size_t i = 0; i < count; i++)
-        MUST(weft_future_then(source, &(weft_stage){.fn = idle_stage, .run_on = pool}, NULL) == 0);
+        MUST(weft_future_then(source, &(weft_stage){.fn = idle_stage, .run_on = pool}, nullptr) ==
+             0);
     weft_future_release(source);
 }
 
@@ -92,7 +92,7 @@ SHAPE(overload)
     size_t count = bench_required("count"), capacity = bench_required("capacity");
     weft_reject_policy policy = chosen_policy();
     bool forwards = policy == WEFT_REJECT_FORWARD;
-    weft_executor *fallback = forwards ? executor_open() : NULL;
+    weft_executor *fallback = forwards ? executor_open() : nullptr;
     weft_executor *pool =
         weft_pool_new(&(weft_pool_config){.core_size = bench_workers(),
                                           .queue = WEFT_QUEUE_ARRAY,
@@ -102,12 +102,12 @@ SHAPE(overload)
     hold_workers(pool);
     queue_stages(pool, bench_option("backlog"));
     for (size_t i = 0; i < capacity; i++)
-        MUST(weft_execute(pool, tally_task, NULL) == 0);
+        MUST(weft_execute(pool, tally_task, nullptr) == 0);
     int answer = policy == WEFT_REJECT_ABORT ? WEFT_REJECTED : 0;
     while (bench_round()) {
         int64_t start = bench_now();
         for (size_t i = 0; i < count; i++)
-            CHECK(weft_execute(pool, tally_task, NULL) == answer);
+            CHECK(weft_execute(pool, tally_task, nullptr) == answer);
         tally_await(forwards || policy == WEFT_REJECT_CALLER_RUNS ? count : 0);
         bench_record_time(start, count);
     }
@@ -127,9 +127,8 @@ static ssize_t swallow(void *cookie, const char *text, size_t size)
     return (ssize_t)size;
 }
 
-static void inspect(weft_executor *ex, size_t batch)
+static void inspect(weft_executor *ex, size_t)
 {
-    (void)batch;
     if (bench_is("call", "dump")) {
         MUST(weft_dump(ex, sink) == 0);
     } else if (bench_is("call", "prometheus")) {
@@ -151,11 +150,11 @@ static void inspect(weft_executor *ex, size_t batch)
 /* One monitoring `call`, on a pool that has done some work. */
 SHAPE(inspect)
 {
-    sink = fopencookie(NULL, "w", (cookie_io_functions_t){.write = swallow});
+    sink = fopencookie(nullptr, "w", (cookie_io_functions_t){.write = swallow});
     CHECK(sink);
     weft_executor *ex = executor_open();
     for (size_t i = 0; i < TASKS_RUN; i++)
-        MUST(weft_execute(ex, tally_task, NULL) == 0);
+        MUST(weft_execute(ex, tally_task, nullptr) == 0);
     tally_await(TASKS_RUN);
     MUST(weft_await_idle(ex, WEFT_FOREVER) == 0);
     time_batches(ex, inspect, false);

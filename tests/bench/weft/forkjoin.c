@@ -20,7 +20,7 @@ static size_t lazy;         /* 1: ask at every level; 2: stop asking at the firs
 
 void forks_open(void)
 {
-    pool = bench_option("common") ? NULL : executor_open();
+    pool = bench_option("common") ? nullptr : executor_open();
     lazy = bench_option("lazy");
 }
 
@@ -41,7 +41,7 @@ void fork_join(work_fn a, void *a_arg, work_fn b, void *b_arg)
 
 bool fork_spawn(work_fn fn)
 {
-    MUST(weft_execute(pool, fn, NULL) == 0);
+    MUST(weft_execute(pool, fn, nullptr) == 0);
     return true;
 }
 
@@ -50,7 +50,7 @@ void fork_scope(work_fn fn, size_t count)
     weft_scope scope;
     weft_scope_begin(&scope, pool);
     for (size_t i = 0; i < count; i++)
-        weft_scope_fork(&scope, fn, NULL);
+        weft_scope_fork(&scope, fn, nullptr);
     MUST(weft_scope_join(&scope) == 0);
 }
 
@@ -155,9 +155,8 @@ static int fold(size_t begin, size_t end, void *accumulator, void *arg)
     return 0;
 }
 
-static void combine(void *left, const void *right, void *arg)
+static void combine(void *left, const void *right, void *)
 {
-    (void)arg;
     *(double *)left += *(const double *)right;
 }
 
@@ -172,7 +171,7 @@ double parallel_sum(const float *values, size_t count, sum_fn fn)
 
 void parallel_sort(void *base, size_t count, size_t size, compare_fn compare)
 {
-    MUST(weft_parallel_sort(pool, base, count, size, compare, NULL) == 0);
+    MUST(weft_parallel_sort(pool, base, count, size, compare, nullptr) == 0);
 }
 
 static int block_briefly(void *count)
@@ -202,7 +201,7 @@ SHAPE(blocking)
 static int64_t cpu_for_drop(weft_executor *ex, int64_t pause)
 {
     int64_t start = bench_cpu();
-    MUST(weft_execute(ex, tally_task, NULL) == 0);
+    MUST(weft_execute(ex, tally_task, nullptr) == 0);
     bench_sleep(pause);
     return bench_cpu() - start;
 }
@@ -218,7 +217,7 @@ static void trickle_on_both(size_t first, size_t count, int64_t *fixed_cpu, int6
     weft_executor *pools[KINDS];
     for (size_t i = 0; i < KINDS; i++) {
         pools[i] =
-            order[i] == FIXED ? weft_executors_fixed(bench_workers(), NULL) : executor_open();
+            order[i] == FIXED ? weft_executors_fixed(bench_workers(), nullptr) : executor_open();
         MUST(pools[i]);
     }
     for (size_t i = 0; i < KINDS * settling; i++)

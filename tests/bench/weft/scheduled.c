@@ -12,7 +12,7 @@ weft_executor *layer_executor(weft_hooks hooks)
     weft_executor *ex =
         weft_scheduled_new(&(weft_scheduled_config){.core_size = bench_workers(), .hooks = hooks});
     if (ex && bench_option("far_timer"))
-        MUST(weft_schedule(ex, tally_task, NULL, WEFT_HOUR, NULL) == 0);
+        MUST(weft_schedule(ex, tally_task, nullptr, WEFT_HOUR, nullptr) == 0);
     return ex;
 }
 
@@ -21,9 +21,8 @@ static weft_future **timers, *ticker;
 static work_fn on_timer;
 static sem_t stopped;
 
-void timers_open(size_t count, work_fn fired, bool from_other_threads)
+void timers_open(size_t count, work_fn fired, bool)
 {
-    (void)from_other_threads;
     scheduler = executor_open();
     timers = bench_allocate(count, sizeof(weft_future *));
     on_timer = fired;
@@ -50,7 +49,7 @@ void timer_arm(size_t index, int64_t delay)
 
 void timer_arm_and_forget(size_t index, int64_t delay)
 {
-    MUST(weft_schedule(scheduler, on_timer, (void *)index, delay, NULL) == 0);
+    MUST(weft_schedule(scheduler, on_timer, (void *)index, delay, nullptr) == 0);
 }
 
 void timer_reset(size_t index, int64_t delay)
@@ -66,7 +65,7 @@ void timer_cancel(size_t index)
 
 void ticker_start(work_fn tick, int64_t period)
 {
-    MUST(weft_schedule_at_fixed_rate(scheduler, tick, NULL, period, period, &ticker) == 0);
+    MUST(weft_schedule_at_fixed_rate(scheduler, tick, nullptr, period, period, &ticker) == 0);
 }
 
 void ticker_stop(void)
@@ -85,9 +84,8 @@ void timers_stop(void)
     sem_post(&stopped);
 }
 
-static void arm_far(weft_executor *ex, size_t index)
+static void arm_far(weft_executor *, size_t index)
 {
-    (void)ex;
     timer_arm(index, WEFT_MINUTE + (weft_ns)(kernel_hash(index) % WEFT_MINUTE));
 }
 
@@ -97,9 +95,8 @@ static void arm_and_wake(weft_executor *ex, size_t index)
     weft_future_release(weft_future_retain(timers[index]));
 }
 
-static void cancel_all(weft_executor *ex, size_t count)
+static void cancel_all(weft_executor *, size_t count)
 {
-    (void)ex;
     CHECK(timers_pending() == count);
     for (size_t i = 0; i < count; i++)
         timer_cancel(i);
@@ -112,11 +109,10 @@ SHAPE(timer_memory)
     timers_close();
 }
 
-static void settle_before_deadline(weft_executor *ex, size_t batch)
+static void settle_before_deadline(weft_executor *ex, size_t)
 {
-    (void)batch;
     weft_future *future;
-    weft_promise *promise = weft_promise_new(NULL, NULL, &future);
+    weft_promise *promise = weft_promise_new(nullptr, nullptr, &future);
     MUST(promise && weft_future_cancel_after(future, ex, 30 * WEFT_SECOND) == 0);
     weft_promise_settle(promise, 0);
     CHECK(weft_future_poll(future) == WEFT_FUTURE_SUCCEEDED);
@@ -134,15 +130,15 @@ SHAPE(cancel_after)
 static void execute_and_run(weft_executor *loop, size_t batch)
 {
     for (size_t i = 0; i < batch; i++)
-        MUST(weft_execute(loop, tally_task, NULL) == 0);
+        MUST(weft_execute(loop, tally_task, nullptr) == 0);
     CHECK(weft_loop_run(loop) == batch);
 }
 
 static void schedule_and_advance(weft_executor *loop, size_t batch)
 {
     for (size_t i = 0; i < batch; i++)
-        MUST(weft_schedule(loop, tally_task, NULL, (weft_ns)(kernel_hash(i) % WEFT_DAY), NULL) ==
-             0);
+        MUST(weft_schedule(loop, tally_task, nullptr, (weft_ns)(kernel_hash(i) % WEFT_DAY),
+                           nullptr) == 0);
     CHECK(weft_loop_advance(loop, WEFT_DAY) == batch);
 }
 
@@ -156,12 +152,11 @@ SHAPE(drive_loop)
     weft_close(loop);
 }
 
-static void follow_cron_line(weft_executor *unused, size_t batch)
+static void follow_cron_line(weft_executor *, size_t batch)
 {
-    (void)unused;
     const char *line = bench_option("rare") ? "0 0 29 feb *" : "*/15 9-17 * * mon-fri";
     bool utc = bench_option("utc");
-    int64_t time = 1700000000;
+    int64_t time = 1'700'000'000;
     for (size_t i = 0; i < batch; i++) {
         int64_t after = time;
         MUST(weft_cron_next(line, utc, after, &time) == 0);
@@ -171,5 +166,5 @@ static void follow_cron_line(weft_executor *unused, size_t batch)
 
 SHAPE(cron_next)
 {
-    time_batches(NULL, follow_cron_line, false);
+    time_batches(nullptr, follow_cron_line, false);
 }

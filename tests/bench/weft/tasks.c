@@ -50,10 +50,10 @@ static void execute_as_asked(pool_task *task, size_t index)
     }
     weft_task full = {.fn = task->fn,
                       .arg = task,
-                      .release = named ? release : NULL,
-                      .name = named ? "counted" : NULL,
+                      .release = named ? release : nullptr,
+                      .name = named ? "counted" : nullptr,
                       .priority = ranked ? (int)(kernel_hash(index) & priority_mask) : 0};
-    MUST(weft_submit_task(ex, &full, NULL) == 0);
+    MUST(weft_submit_task(ex, &full, nullptr) == 0);
 }
 
 void pool_execute(pool_task *task, size_t begin, size_t end)

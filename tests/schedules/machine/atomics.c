@@ -157,7 +157,7 @@ static void put(atomic *object, uint64_t value, int order, bool modifies, const 
     store *old = nth(object, object->newest), *new = nth(object, ++object->newest);
     if (modifies)
         see(old, order);
-    new->released = modifies ? old->released : (view){0};
+    new->released = modifies ? old->released : (view){};
     if (releases(order))
         merge(&new->released, &views[self]);
     for (int i = 0; i < MOST_THREADS; i++)

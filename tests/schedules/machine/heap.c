@@ -10,7 +10,7 @@
 
 enum { JUNK = 0xA5, MOST_BLOCKS = 4096 };
 
-_Alignas(4096) unsigned char heap[HEAP_SIZE];
+alignas(4096) unsigned char heap[HEAP_SIZE];
 bool in_use[HEAP_SIZE / WORD];
 
 /* In the gap before each block. */
@@ -65,7 +65,7 @@ static void *allocate(size_t size, size_t alignment, int filling, const void *si
     if (spend_fault(&failures_left)) {
         trace(site, "gets no memory");
         errno = ENOMEM;
-        return NULL;
+        return nullptr;
     }
     size_t start = (used + sizeof(header) + alignment - 1) & ~(alignment - 1);
     used = start + size;
@@ -89,12 +89,12 @@ static void release(void *block, const void *site)
 
 STAND_IN(void *, malloc)(size_t size)
 {
-    return allocate(size, _Alignof(max_align_t), JUNK, SITE);
+    return allocate(size, alignof(max_align_t), JUNK, SITE);
 }
 
 STAND_IN(void *, calloc)(size_t count, size_t size)
 {
-    return allocate(count * size, _Alignof(max_align_t), 0, SITE);
+    return allocate(count * size, alignof(max_align_t), 0, SITE);
 }
 
 STAND_IN(void *, aligned_alloc)(size_t alignment, size_t size)
@@ -110,8 +110,8 @@ STAND_IN(int, posix_memalign)(void **block, size_t alignment, size_t size)
 
 STAND_IN(void *, realloc)(void *old, size_t size)
 {
-    void *new = allocate(size, _Alignof(max_align_t), JUNK, SITE);
-    if (new &&old) {
+    void *new = allocate(size, alignof(max_align_t), JUNK, SITE);
+    if (new && old) {
         memcpy(new, old, size < header_of(old)->size ? size : header_of(old)->size);
         release(old, SITE);
     }

@@ -18,7 +18,7 @@ enum {
 
 /* Defines what the library gets when it calls `name`. The Makefile tells the linker. */
 #define STAND_IN(type, name)                                                                       \
-    __typeof__(name) __wrap_##name;                                                                \
+    typeof(name) __wrap_##name;                                                                    \
     type __wrap_##name
 
 /* ---- scheduler.c */
@@ -34,10 +34,10 @@ void wake(const void *key, int most);
 
 int start_thread(void *(*run)(void *), void *arg); /* -1 if there are too many */
 void detach(int id);
-_Noreturn void end_thread(void);
+[[noreturn]] void end_thread(void);
 
 #define trace(...) (tracing ? print_step(__VA_ARGS__) : (void)0)
-__attribute__((format(printf, 2, 3))) void print_step(const void *site, const char *format, ...);
+[[gnu::format(printf, 2, 3)]] void print_step(const void *site, const char *format, ...);
 
 /* ---- atomics.c */
 

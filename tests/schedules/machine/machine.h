@@ -6,20 +6,19 @@
 #ifndef TESTS_SCHEDULES_MACHINE_H
 #define TESTS_SCHEDULES_MACHINE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <weft/time.h>
 
 /* A deadline within SOON may pass at any step. A later one passes only when every thread sleeps,
  * and one beyond HORIZON never does, so that a keep-alive cannot hide a lost wake-up. */
-#define SOON (100 * WEFT_MILLISECOND)
-#define HORIZON (10 * WEFT_SECOND)
+constexpr weft_ns SOON = 100 * WEFT_MILLISECOND;
+constexpr weft_ns HORIZON = 10 * WEFT_SECOND;
 
 /* Runs a scenario until its last thread has ended. */
 void run_schedule(void (*scenario)(void), uint64_t seed);
 
 /* Reports the schedule as failed, and ends the program. */
-__attribute__((format(printf, 1, 2))) _Noreturn void fail(const char *format, ...);
+[[gnu::format(printf, 1, 2), noreturn]] void fail(const char *format, ...);
 
 extern bool tracing; /* every step is printed */
 
@@ -32,7 +31,7 @@ void sleep_for(weft_ns duration);
 int spawn(void (*run)(void *arg), void *arg);
 void join(int id);
 int other_threads(void); /* that have not ended */
-_Noreturn void exit_thread(void);
+[[noreturn]] void exit_thread(void);
 
 /* A flag that is raised once, with release and acquire. It starts zeroed. */
 typedef _Atomic uint32_t event;

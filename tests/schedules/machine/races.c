@@ -45,8 +45,8 @@ static bool conflict(access a, access b)
 /* Whether whatever conflicts with `old` also conflicts with `new`. */
 static bool covers(access new, access old)
 {
-    return !(old.bytes & ~new.bytes) && !(old.how & ~new.how &WRITES) &&
-           !(new.how & ~old.how &ATOMIC);
+    return !(old.bytes & ~new.bytes) && !(old.how & ~new.how & WRITES) &&
+           !(new.how & ~old.how & ATOMIC);
 }
 
 static void check_word(word *it, access new)
@@ -65,8 +65,8 @@ static void check_word(word *it, access new)
     *place = new;
 }
 
-__attribute__((noinline)) static void check_words(size_t offset, size_t size, unsigned how,
-                                                  const void *site)
+[[gnu::noinline]] static void check_words(size_t offset, size_t size, unsigned how,
+                                          const void *site)
 {
     access new = {(uint32_t)(uintptr_t)site, views[self].of[self], 0, (unsigned)self & 15, how & 3};
     while (size > 0) {

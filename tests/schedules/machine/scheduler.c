@@ -90,7 +90,7 @@ static bool jump_to_deadline_within(weft_ns reach)
     advance_to(now);
     if (next_deadline - now > reach)
         return false;
-    trace(NULL, "time jumps by %lld ns", (long long)(next_deadline - now));
+    trace(nullptr, "time jumps by %lld ns", (long long)(next_deadline - now));
     advance_to(next_deadline);
     return true;
 }
@@ -112,7 +112,7 @@ static void *live_locals; /* the real thread's */
 static unsigned char first_locals[LOCALS_SIZE];
 static size_t locals_size;
 
-static _Noreturn void resume(int next)
+[[noreturn]] static void resume(int next)
 {
     self = next;
     memcpy(live_locals, threads[next].locals, locals_size);
@@ -127,7 +127,7 @@ static int first_awake(void)
     return -1;
 }
 
-static _Noreturn void finish(void)
+[[noreturn]] static void finish(void)
 {
     for (int i = 0; i < thread_count; i++) {
         if (threads[i].state != ENDED && (i == 0 || !leftovers_allowed))
@@ -227,7 +227,7 @@ void wake(const void *key, int most)
         thread *each = &threads[line[i]];
         if (each->state == ASLEEP && each->key == key) {
             each->state = AWAKE;
-            each->key = NULL;
+            each->key = nullptr;
             most--;
         }
     }
@@ -236,7 +236,7 @@ void wake(const void *key, int most)
 
 void sleep_for(weft_ns duration)
 {
-    trace(NULL, "sleeps for %lld ns", (long long)duration);
+    trace(nullptr, "sleeps for %lld ns", (long long)duration);
     sleep_on(&now, now + duration);
 }
 
@@ -262,7 +262,7 @@ int start_thread(void *(*run)(void *), void *arg)
     if (thread_count == MOST_THREADS)
         return -1;
     int id = add_thread(run, arg);
-    trace(NULL, "starts thread %d", id);
+    trace(nullptr, "starts thread %d", id);
     learn_from(self, id);
     run_first();
     return id;
@@ -270,10 +270,10 @@ int start_thread(void *(*run)(void *), void *arg)
 
 void end_thread(void)
 {
-    trace(NULL, "ends");
+    trace(nullptr, "ends");
     threads[self].state = ENDED;
     wake(&threads[self], 1);
-    __builtin_unreachable();
+    unreachable();
 }
 
 void detach(int id)
@@ -285,7 +285,7 @@ void detach(int id)
 
 void join(int id)
 {
-    trace(NULL, "joins thread %d", id);
+    trace(nullptr, "joins thread %d", id);
     detach(id);
     while (threads[id].state != ENDED)
         sleep_on(&threads[id], WEFT_FOREVER);
@@ -328,8 +328,8 @@ static void thread_main(void)
 
 static void set_up(void)
 {
-    static _Alignas(16) unsigned char stacks[MOST_THREADS][STACK_SIZE];
-    dl_iterate_phdr(find_locals, NULL);
+    static alignas(16) unsigned char stacks[MOST_THREADS][STACK_SIZE];
+    dl_iterate_phdr(find_locals, nullptr);
     globals_size = (uintptr_t)__stop_library_globals - (uintptr_t)__start_library_globals;
     if (locals_size > LOCALS_SIZE || globals_size > GLOBALS_SIZE)
         fail("the library's variables have outgrown LOCALS_SIZE or GLOBALS_SIZE");
@@ -358,7 +358,7 @@ static void draw_mood(void)
 static void *call_scenario(void *scenario)
 {
     (*(void (**)(void))scenario)();
-    return NULL;
+    return nullptr;
 }
 
 void allow_leftovers(void)

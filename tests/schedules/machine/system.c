@@ -62,9 +62,8 @@ STAND_IN(void, weft__yield)(void)
     give_way();
 }
 
-STAND_IN(int, clock_gettime)(clockid_t clock, struct timespec *time)
+STAND_IN(int, clock_gettime)(clockid_t, struct timespec *time)
 {
-    (void)clock;
     step(SITE);
     *time = weft__timespec(read_clock());
     trace(SITE, "clock  %lld us", (long long)(virtual_now() / WEFT_MICROSECOND));
@@ -167,9 +166,8 @@ void exit_thread(void)
     _longjmp((struct __jmp_buf_tag *)(void *)cleanup, 1);
 }
 
-STAND_IN(void, __pthread_unwind_next)(__pthread_unwind_buf_t *cleanup)
+STAND_IN(void, __pthread_unwind_next)(__pthread_unwind_buf_t *)
 {
-    (void)cleanup;
     exit_thread();
 }
 
@@ -247,7 +245,7 @@ STAND_IN(void, weft__alarm_close)(weft__alarm *alarm)
 {
     if (alarm->open)
         use(alarm->fd, "closes", SITE)->open = false;
-    *alarm = (weft__alarm){0};
+    *alarm = (weft__alarm){};
 }
 
 STAND_IN(void, weft__alarm_set)(weft__alarm *alarm, weft_ns deadline)
@@ -257,10 +255,9 @@ STAND_IN(void, weft__alarm_set)(weft__alarm *alarm, weft_ns deadline)
     wake(it, MOST_THREADS);
 }
 
-STAND_IN(int, weft__alarm_watch_jumps)(weft__alarm *alarm)
+STAND_IN(int, weft__alarm_watch_jumps)(weft__alarm *)
 {
-    (void)alarm; /* the wall clock never jumps */
-    return 0;
+    return 0; /* the wall clock never jumps */
 }
 
 STAND_IN(void, weft__alarm_await)(const weft__alarm *alarm)

@@ -9,7 +9,7 @@ static int run_stage(weft_future *source, void *task)
 
 static probe *then(weft_future *source, weft_executor *run_on)
 {
-    probe *task = new_probe(NULL, NULL);
+    probe *task = new_probe(nullptr, nullptr);
     weft_stage stage = {run_stage, task, task_of(task).release, run_on, pick(2)};
     task->may_be_dropped = !stage.always; /* a source that fails passes its outcome on */
     return note_submission(task, weft_future_then(source, &stage, &task->future));
@@ -30,16 +30,16 @@ typedef struct {
 static input new_input(void)
 {
     input it;
-    it.settler = spawn(settle, weft_promise_new(NULL, NULL, &it.future));
+    it.settler = spawn(settle, weft_promise_new(nullptr, nullptr, &it.future));
     return it;
 }
 
 SCENARIO(stage_against_settle_and_cancel)
 {
-    weft_executor *ex = pick(2) ? any_executor() : NULL;
+    weft_executor *ex = pick(2) ? any_executor() : nullptr;
     input source = new_input();
     probe *first = then(source.future, ex);
-    probe *second = then(pick(2) ? first->future : source.future, pick(2) ? ex : NULL);
+    probe *second = then(pick(2) ? first->future : source.future, pick(2) ? ex : nullptr);
     weft_future_release(source.future);
     if (pick(2))
         cancel(pick(2) ? first : second, pick(2));
@@ -53,11 +53,11 @@ SCENARIO(stage_against_settle_and_cancel)
 /* Of a chain only the ends are held, so its inner stages are links. */
 static int run_chain(probe *caller)
 {
-    weft_executor *run_on = pick(2) ? caller->ex : NULL;
+    weft_executor *run_on = pick(2) ? caller->ex : nullptr;
     weft_future *tail;
-    weft_promise *head = weft_promise_new(NULL, NULL, &tail);
+    weft_promise *head = weft_promise_new(nullptr, nullptr, &tail);
     int settler = pick(3) ? -1 : spawn(settle, head);
-    probe *last = NULL;
+    probe *last = nullptr;
     for (int i = 0; i < 3; i++) {
         last = then(tail, run_on);
         weft_future_release(tail);
@@ -76,7 +76,7 @@ SCENARIO(links_against_a_cancel_and_a_waiting_worker)
 {
     weft_executor *ex = new_pool((weft_pool_config){.core_size = 2});
     allow_drops(); /* by the close, of links that a cancel has left behind */
-    finish(submit(ex, new_probe(run_chain, NULL)));
+    finish(submit(ex, new_probe(run_chain, nullptr)));
     weft_close(ex);
 }
 
@@ -112,7 +112,7 @@ SCENARIO(unseen_failure_against_a_cancel)
     int reports = 0;
     weft_executor *ex = new_pool((weft_pool_config){
         .core_size = 1, .hooks = {.on_failure = count_failure, .ctx = &reports}});
-    probe *task = submit(ex, new_probe(fail_once_let_go, NULL));
+    probe *task = submit(ex, new_probe(fail_once_let_go, nullptr));
     weft_future *branches[] = {then_skip(task->future), then_skip(task->future)};
     int held = pick(2);
     for (int i = 0; i < 2; i++)
@@ -137,9 +137,9 @@ SCENARIO(unseen_failure_against_the_deciding_of_an_any)
     int reports = 0;
     weft_executor *ex = new_pool((weft_pool_config){
         .core_size = 1, .hooks = {.on_failure = count_failure, .ctx = &reports}});
-    probe *task = submit(ex, new_probe(fail_once_let_go, NULL));
-    weft_future *inputs[] = {task->future, NULL}, *any;
-    weft_promise *rival = weft_promise_new(NULL, NULL, &inputs[1]);
+    probe *task = submit(ex, new_probe(fail_once_let_go, nullptr));
+    weft_future *inputs[] = {task->future, nullptr}, *any;
+    weft_promise *rival = weft_promise_new(nullptr, nullptr, &inputs[1]);
     require(weft_future_any(inputs, 2, &any) == 0);
     if (pick(2))
         weft_future_release(then_skip(any));
@@ -179,10 +179,10 @@ SCENARIO(withdrawn_stage_against_a_shutdown)
 {
     weft_executor *pool = new_pool((weft_pool_config){.core_size = 1});
     weft_executor *serial = weft_serial_new(pool);
-    probe *stuck = submit(pool, new_probe(stay_until_let_go, NULL));
+    probe *stuck = submit(pool, new_probe(stay_until_let_go, nullptr));
     await_event(&stuck->started);
     weft_future *settled;
-    require(weft_future_all(NULL, 0, &settled) == 0);
+    require(weft_future_all(nullptr, 0, &settled) == 0);
     probe *stage = then(settled, serial);
     int closer = spawn(close_executor, serial);
     require(cancel(stage, false));
@@ -198,9 +198,9 @@ SCENARIO(withdrawn_stage_against_a_shutdown)
 static int join_derived(probe *task)
 {
     input outside = new_input();
-    probe *child = submit(task->ex, new_probe(NULL, NULL));
+    probe *child = submit(task->ex, new_probe(nullptr, nullptr));
     probe *stage = then(pick(2) ? child->future : outside.future, task->ex);
-    probe *last = then(stage->future, pick(2) ? task->ex : NULL);
+    probe *last = then(stage->future, pick(2) ? task->ex : nullptr);
     weft_future *inputs[] = {last->future, pick(2) ? child->future : outside.future}, *goal;
     int shape = pick(3);
     if (shape == 0)
@@ -225,7 +225,7 @@ static int join_derived(probe *task)
 SCENARIO(waiting_worker_against_stages)
 {
     weft_executor *ex = any_executor();
-    finish(submit(ex, new_probe(join_derived, NULL)));
+    finish(submit(ex, new_probe(join_derived, nullptr)));
     weft_close(ex);
 }
 
@@ -241,10 +241,10 @@ SCENARIO(all_and_any_against_settle_and_cancel)
         if (cancelled)
             require(outcome == WEFT_CANCELLED);
         else if (any)
-            require(weft_future_wait(weft_future_arg(gathered), 0, NULL) == 0);
+            require(weft_future_wait(weft_future_arg(gathered), 0, nullptr) == 0);
         else
-            require(weft_future_wait(a.future, 0, NULL) == 0 &&
-                    weft_future_wait(b.future, 0, NULL) == 0);
+            require(weft_future_wait(a.future, 0, nullptr) == 0 &&
+                    weft_future_wait(b.future, 0, nullptr) == 0);
     }
     weft_future_release(gathered);
     weft_future_release(a.future);
@@ -257,9 +257,9 @@ SCENARIO(all_and_any_against_settle_and_cancel)
 SCENARIO(all_and_any_against_a_link)
 {
     weft_future *head, *gathered;
-    weft_promise *promise = weft_promise_new(NULL, NULL, &head);
+    weft_promise *promise = weft_promise_new(nullptr, nullptr, &head);
     input other = new_input();
-    weft_future *inputs[] = {then(head, NULL)->future, other.future};
+    weft_future *inputs[] = {then(head, nullptr)->future, other.future};
     require((pick(2) ? weft_future_any : weft_future_all)(inputs, 2, &gathered) == 0);
     weft_future_release(head);
     weft_future_release(inputs[0]);
@@ -314,7 +314,7 @@ SCENARIO(takers_wake_each_other)
     int takers[] = {spawn(take_one_briefly, set), spawn(take_one, set), spawn(take_one, set)};
     for (int i = 0; i < 2; i++) {
         weft_future *future;
-        weft_promise *promise = weft_promise_new(NULL, NULL, &future);
+        weft_promise *promise = weft_promise_new(nullptr, nullptr, &future);
         require(weft_completions_add(set, future) == 0);
         weft_future_release(future);
         weft_promise_settle(promise, 0);
@@ -329,7 +329,7 @@ SCENARIO(completions_against_a_join)
     weft_completions *sets[] = {weft_completions_new(), weft_completions_new()};
     input source = new_input();
     weft_future *future =
-        pick(2) ? then(source.future, NULL)->future : weft_future_retain(source.future);
+        pick(2) ? then(source.future, nullptr)->future : weft_future_retain(source.future);
     weft_future *taken;
     int taker = spawn(take_one, sets[0]);
     for (int i = 0; i < 2; i++)
@@ -350,7 +350,7 @@ static int take_own_children(probe *task)
     weft_completions *set = weft_completions_new();
     probe *children[2];
     for (int i = 0; i < 2; i++) {
-        children[i] = submit(task->ex, new_probe(NULL, NULL));
+        children[i] = submit(task->ex, new_probe(nullptr, nullptr));
         require(weft_completions_add(set, children[i]->future) == 0);
     }
     for (int i = 0; i < 2; i++)
@@ -365,7 +365,7 @@ SCENARIO(waiting_worker_against_completions)
 {
     weft_executor *ex = any_executor();
     warm_up(ex);
-    finish(submit(ex, new_probe(take_own_children, NULL)));
+    finish(submit(ex, new_probe(take_own_children, nullptr)));
     weft_close(ex);
 }
 
@@ -380,8 +380,8 @@ static int await_choice(probe *task)
 {
     shared_choice *it = task->context;
     await_event(&it->is_made);
-    weft_future *taken = NULL;
-    int error = it->any ? weft_future_wait(it->any, WEFT_FOREVER, NULL)
+    weft_future *taken = nullptr;
+    int error = it->any ? weft_future_wait(it->any, WEFT_FOREVER, nullptr)
                         : weft_completions_take(it->set, WEFT_FOREVER, &taken);
     require(error == 0 || (it->set && it->is_settling)); /* the other may have taken the promise */
     weft_future_release(taken);
@@ -391,15 +391,15 @@ static int await_choice(probe *task)
 /* Neither may be told of a deadlock while the promise could still end its wait. */
 SCENARIO(two_waiting_workers_share_a_choice)
 {
-    shared_choice it = {0};
+    shared_choice it = {};
     weft_executor *pools[2];
     probe *waiters[2];
     for (int i = 0; i < 2; i++) {
         pools[i] = new_pool((weft_pool_config){.core_size = 1, .ordered = true});
         waiters[i] = submit(pools[i], new_probe(await_choice, &it));
     }
-    weft_promise *promise = weft_promise_new(NULL, NULL, &it.inputs[0]);
-    probe *stuck = submit(pools[0], new_probe(NULL, NULL));
+    weft_promise *promise = weft_promise_new(nullptr, nullptr, &it.inputs[0]);
+    probe *stuck = submit(pools[0], new_probe(nullptr, nullptr));
     it.inputs[1] = stuck->future;
     if (pick(2))
         require(weft_future_any(it.inputs, 2, &it.any) == 0);
@@ -429,12 +429,12 @@ static void release_future(void *future)
 /* Each promise's release lets go of the one before, deeper than the library nests such calls. */
 SCENARIO(chain_of_releases_against_settle)
 {
-    weft_future *newest = NULL;
+    weft_future *newest = nullptr;
     int settlers[4];
     for (int i = 0; i < 4; i++) {
         weft_promise *promise = weft_promise_new(newest, release_future, &newest);
         if (pick(2))
-            weft_future_release(then(newest, NULL)->future);
+            weft_future_release(then(newest, nullptr)->future);
         settlers[i] = spawn(settle, promise);
     }
     weft_future_release(newest);

@@ -3,29 +3,26 @@
 
 static int shutdowns, terminations;
 
-static void count_shutdown(void *unused)
+static void count_shutdown(void *)
 {
-    (void)unused;
     require(++shutdowns == 1 && terminations == 0);
 }
 
-static void count_termination(void *unused)
+static void count_termination(void *)
 {
-    (void)unused;
     require(++terminations == 1 && shutdowns == 1);
 }
 
-static int run_before_termination(probe *task)
+static int run_before_termination(probe *)
 {
-    (void)task;
     require(terminations == 0);
     return 0;
 }
 
 static void execute_two(void *ex)
 {
-    probe *first = execute(ex, new_probe(run_before_termination, NULL));
-    probe *second = execute(ex, new_probe(run_before_termination, NULL));
+    probe *first = execute(ex, new_probe(run_before_termination, nullptr));
+    probe *second = execute(ex, new_probe(run_before_termination, nullptr));
     require(first->accepted || !second->accepted);
     require(second->accepted || second->refusal == WEFT_SHUTDOWN);
     finish(first);
@@ -71,11 +68,11 @@ SCENARIO(shutdown_now_against_sleepers)
 {
     weft_executor *ex = any_executor();
     allow_drops();
-    probe *first = execute(ex, new_probe(stay_until_interrupted, NULL));
-    probe *second = execute(ex, new_probe(stay_until_interrupted, NULL));
+    probe *first = execute(ex, new_probe(stay_until_interrupted, nullptr));
+    probe *second = execute(ex, new_probe(stay_until_interrupted, nullptr));
     if (pick(2))
         sleep_for(MOMENT);
-    size_t dropped = weft_shutdown_now(ex, NULL, NULL);
+    size_t dropped = weft_shutdown_now(ex, nullptr, nullptr);
     finish(first);
     finish(second);
     weft_close(ex);
@@ -86,18 +83,18 @@ SCENARIO(shutdown_now_leaves_no_gap_in_the_order)
 {
     weft_pool_config ordered = {.ordered = true,
                                 .queue = pick(2) ? WEFT_QUEUE_LINKED : WEFT_QUEUE_PRIORITY};
-    weft_executor *target = pick(3) ? NULL : any_executor();
+    weft_executor *target = pick(3) ? nullptr : any_executor();
     weft_executor *ex = target    ? weft_serial_new(target)
-                        : pick(2) ? weft_scheduled_new(NULL)
+                        : pick(2) ? weft_scheduled_new(nullptr)
                                   : new_pool(ordered);
     allow_drops();
     probe *tasks[4];
     for (int i = 0; i < 4; i++) {
-        tasks[i] = new_probe(NULL, NULL);
+        tasks[i] = new_probe(nullptr, nullptr);
         tasks[i]->keeps_its_turn = true;
         weft_future_release(execute(ex, tasks[i])->future);
     }
-    weft_shutdown_now(target && pick(2) ? target : ex, NULL, NULL);
+    weft_shutdown_now(target && pick(2) ? target : ex, nullptr, nullptr);
     weft_close(ex);
     weft_close(target);
     for (int i = 1; i < 4; i++)
@@ -115,8 +112,8 @@ SCENARIO(close_from_a_task_against_its_submitter)
 {
     weft_executor *ex = any_executor();
     warm_up(ex);
-    probe *earlier = execute(ex, new_probe(NULL, NULL));
-    finish(execute(ex, new_probe(close_own_executor, NULL)));
+    probe *earlier = execute(ex, new_probe(nullptr, nullptr));
+    finish(execute(ex, new_probe(close_own_executor, nullptr)));
     finish(earlier);
 }
 
@@ -125,15 +122,13 @@ static void close_executor(void *ex)
     weft_close(ex);
 }
 
-static int do_nothing(void *unused)
+static int do_nothing(void *)
 {
-    (void)unused;
     return 0;
 }
 
-static int close_in_stage(weft_future *source, void *ex)
+static int close_in_stage(weft_future *, void *ex)
 {
-    (void)source;
     weft_close(ex);
     return 0;
 }
@@ -142,13 +137,13 @@ static int close_in_stage(weft_future *source, void *ex)
 SCENARIO(close_from_a_release_or_a_stage)
 {
     weft_executor *ex = any_executor();
-    probe *earlier = execute(ex, new_probe(NULL, NULL));
+    probe *earlier = execute(ex, new_probe(nullptr, nullptr));
     bool staged = pick(2);
-    weft_task task = {.fn = do_nothing, .arg = ex, .release = staged ? NULL : close_executor};
-    weft_stage stage = {close_in_stage, ex, NULL, pick(2) ? ex : NULL, true};
+    weft_task task = {.fn = do_nothing, .arg = ex, .release = staged ? nullptr : close_executor};
+    weft_stage stage = {close_in_stage, ex, nullptr, pick(2) ? ex : nullptr, true};
     weft_future *future;
     require(weft_submit_task(ex, &task, &future) == 0);
-    require(!staged || weft_future_then(future, &stage, NULL) == 0);
+    require(!staged || weft_future_then(future, &stage, nullptr) == 0);
     if (pick(2))
         weft_future_cancel(future, false);
     weft_future_release(future);
@@ -165,7 +160,7 @@ SCENARIO(close_by_a_waiter_against_the_submitter)
 {
     weft_executor *ex = any_executor();
     warm_up(ex);
-    probe *last = new_probe(NULL, ex);
+    probe *last = new_probe(nullptr, ex);
     int submitter = spawn(execute_last, last);
     await_event(&last->started);
     (pick(2) ? weft_close : weft_detach)(ex);
@@ -182,9 +177,9 @@ SCENARIO(await_idle_against_tasks_that_submit)
 {
     weft_executor *ex = any_executor();
     warm_up(ex);
-    probe *child = new_probe(NULL, NULL);
+    probe *child = new_probe(nullptr, nullptr);
     probe *parent = execute(ex, new_probe(execute_child, child));
-    probe *doomed = submit(ex, new_probe(NULL, NULL));
+    probe *doomed = submit(ex, new_probe(nullptr, nullptr));
     if (pick(2))
         cancel(doomed, false);
     require(weft_await_idle(ex, WEFT_FOREVER) == 0);
@@ -205,12 +200,12 @@ SCENARIO(await_idle_against_workers_that_leave)
 {
     weft_executor *ex = any_executor();
     fail_thread_starts(pick(2));
-    probe *task = execute(ex, new_probe(NULL, NULL));
+    probe *task = execute(ex, new_probe(nullptr, nullptr));
     int waiter = spawn(await_idle, ex);
     if (pick(2))
         shut_down_somehow(ex);
     else
-        weft_prestart(ex, 2, NULL);
+        weft_prestart(ex, 2, nullptr);
     join(waiter);
     finish(task);
     weft_close(ex);

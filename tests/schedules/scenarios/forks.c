@@ -37,7 +37,7 @@ SCENARIO(steal_against_join)
 {
     weft_executor *ex = new_forkjoin(2 + pick(2));
     if (pick(2))
-        weft_prestart(ex, 3, NULL);
+        weft_prestart(ex, 3, nullptr);
     if (pick(8) == 0)
         fail_allocations(2);
     probe *root = submit(ex, new_probe(split, (void *)(intptr_t)(2 + pick(6))));
@@ -59,7 +59,7 @@ static int join_with_a_thief(probe *task)
 {
     if (pick(2))
         split(&(probe){.context = (void *)2});
-    probe *b = new_part(task->context ? join_with_a_thief : NULL, NULL);
+    probe *b = new_part(task->context ? join_with_a_thief : nullptr, nullptr);
     require(weft_join(run_probe, new_part(await_start_of, b), run_probe, b) == 0);
     require_done(b);
     return 0;
@@ -70,7 +70,7 @@ SCENARIO(offer_against_sleeping_thieves_and_joiners)
 {
     weft_executor *ex = new_forkjoin(2);
     warm_up(ex);
-    probe *root = submit(ex, new_probe(join_with_a_thief, pick(2) ? ex : NULL));
+    probe *root = submit(ex, new_probe(join_with_a_thief, pick(2) ? ex : nullptr));
     if (pick(4) == 0)
         weft_shutdown(ex);
     finish(root);
@@ -85,7 +85,7 @@ static void fork_part(weft_scope *scope, probe *part)
 
 static int fork_sibling(probe *task)
 {
-    fork_part(task->context, new_part(NULL, NULL));
+    fork_part(task->context, new_part(nullptr, nullptr));
     return 0;
 }
 
@@ -98,7 +98,7 @@ static int run_scope(probe *task)
         allow_drops();
     weft_scope_begin(&scope, task->ex);
     for (int i = 0; i < 3; i++)
-        fork_part(&scope, children[i] = new_part(pick(3) ? NULL : fork_sibling, &scope));
+        fork_part(&scope, children[i] = new_part(pick(3) ? nullptr : fork_sibling, &scope));
     if (cancels)
         weft_scope_cancel(&scope);
     int outcome = weft_scope_join(&scope);
@@ -124,9 +124,8 @@ static int count(size_t begin, size_t end, void *total, void *parts)
     return cover(begin, end, parts);
 }
 
-static void add(void *left, const void *right, void *unused)
+static void add(void *left, const void *right, void *)
 {
-    (void)unused;
     *(size_t *)left += *(const size_t *)right;
 }
 
@@ -134,9 +133,9 @@ static int run_loop(probe *task)
 {
     probe *parts[4];
     for (int i = 0; i < 4; i++)
-        parts[i] = new_part(NULL, NULL);
+        parts[i] = new_part(nullptr, nullptr);
     size_t grain = (size_t)pick(2), total = 4;
-    weft_reducer counter = {sizeof total, &(size_t){0}, count, add};
+    weft_reducer counter = {sizeof total, &(size_t){}, count, add};
     int outcome = pick(2) ? weft_parallel_for(task->ex, 0, 4, grain, cover, parts)
                           : weft_parallel_reduce(task->ex, 0, 4, grain, &counter, parts, &total);
     require(outcome == 0 ? total == 4 : task->may_be_dropped);
@@ -171,7 +170,7 @@ SCENARIO(outside_fork_against_idle_workers)
     weft_scope scope;
     weft_scope_begin(&scope, ex);
     for (int i = 0; i < 2; i++) {
-        probe *child = new_part(NULL, NULL);
+        probe *child = new_part(nullptr, nullptr);
         fork_part(&scope, child);
         await_event(&child->started);
     }
@@ -182,7 +181,7 @@ SCENARIO(outside_fork_against_idle_workers)
 
 static int leave_task_for_a_thief(probe *task)
 {
-    probe *child = execute(task->ex, new_probe(NULL, NULL));
+    probe *child = execute(task->ex, new_probe(nullptr, nullptr));
     await_event(&child->started);
     finish(child);
     return 0;
@@ -204,12 +203,12 @@ SCENARIO(new_work_against_the_lowering_of_the_sign)
         weft_scope scope;
         weft_scope_begin(&scope, ex);
         if (pick(2)) {
-            probe *child = new_part(NULL, NULL);
+            probe *child = new_part(nullptr, nullptr);
             fork_part(&scope, child);
             await_event(&child->started);
         } else {
-            finish(
-                submit(ex, new_probe(pick(2) ? leave_task_for_a_thief : join_with_a_thief, NULL)));
+            finish(submit(
+                ex, new_probe(pick(2) ? leave_task_for_a_thief : join_with_a_thief, nullptr)));
         }
         require(weft_scope_join(&scope) == 0);
     }
@@ -219,7 +218,7 @@ SCENARIO(new_work_against_the_lowering_of_the_sign)
 
 static void execute_bare(weft_executor *ex, int (*action)(probe *task))
 {
-    probe *task = new_probe(action, NULL);
+    probe *task = new_probe(action, nullptr);
     task->ex = ex;
     note_submission(task, weft_execute(ex, run_probe, task));
 }
@@ -227,7 +226,7 @@ static void execute_bare(weft_executor *ex, int (*action)(probe *task))
 static int leave_tasks(probe *task)
 {
     for (int i = 0; i < 3; i++)
-        execute_bare(task->ex, NULL);
+        execute_bare(task->ex, nullptr);
     return 0;
 }
 
@@ -237,16 +236,15 @@ SCENARIO(stop_against_the_check_of_the_sign)
     weft_executor *ex = new_forkjoin(2);
     for (int round = 0; round < 2; round++) {
         for (int i = pick(3); i > 0; i--)
-            execute_bare(ex, NULL);
-        finish(submit(ex, new_probe(leave_tasks, NULL)));
+            execute_bare(ex, nullptr);
+        finish(submit(ex, new_probe(leave_tasks, nullptr)));
     }
-    weft_shutdown_now(ex, NULL, NULL);
+    weft_shutdown_now(ex, nullptr, nullptr);
     weft_close(ex);
 }
 
-static int await_second_part(size_t begin, size_t end, void *second)
+static int await_second_part(size_t begin, size_t, void *second)
 {
-    (void)end;
     if (begin == 1)
         run_probe(second);
     await_event(&((probe *)second)->started);
@@ -258,7 +256,7 @@ static void visit_twice(void *ex)
     run_loop(&(probe){.ex = ex});
     if (pick(2))
         sleep_for(MOMENT);
-    require(weft_parallel_for(ex, 0, 2, 1, await_second_part, new_part(NULL, NULL)) == 0);
+    require(weft_parallel_for(ex, 0, 2, 1, await_second_part, new_part(nullptr, nullptr)) == 0);
 }
 
 /* Their seats leave the row and come back while thieves walk it. */
@@ -273,9 +271,8 @@ SCENARIO(guests_against_thieves_in_the_row)
     weft_close(ex);
 }
 
-static int await_last_part(size_t begin, size_t end, void *parts)
+static int await_last_part(size_t begin, size_t, void *parts)
 {
-    (void)end;
     run_probe(((probe **)parts)[begin]);
     await_event(&((probe **)parts)[2]->started);
     await_event(&((probe **)parts)[1]->started);
@@ -286,12 +283,13 @@ static int await_last_part(size_t begin, size_t end, void *parts)
 SCENARIO(crowded_loop_against_workers_between_jobs)
 {
     weft_executor *ex = pick(4) ? new_forkjoin(2) : new_pool((weft_pool_config){.core_size = 2});
-    weft_prestart(ex, 2, NULL);
+    weft_prestart(ex, 2, nullptr);
     warm_up(ex);
     if (pick(2))
         run_loop(&(probe){.ex = ex});
-    probe *stranger = pick(2) ? execute(ex, new_probe(NULL, NULL)) : NULL;
-    probe *parts[] = {new_part(NULL, NULL), new_part(NULL, NULL), new_part(NULL, NULL)};
+    probe *stranger = pick(2) ? execute(ex, new_probe(nullptr, nullptr)) : nullptr;
+    probe *parts[] = {new_part(nullptr, nullptr), new_part(nullptr, nullptr),
+                      new_part(nullptr, nullptr)};
     require(weft_parallel_for(ex, 0, 3, 1, await_last_part, parts) == 0);
     if (stranger)
         finish(stranger);
@@ -302,7 +300,7 @@ SCENARIO(crowded_loop_against_workers_between_jobs)
 SCENARIO(hiring_on_demand_against_shutdown)
 {
     weft_executor *ex = new_forkjoin(4);
-    probe *last = new_probe(NULL, NULL), *waiters[3];
+    probe *last = new_probe(nullptr, nullptr), *waiters[3];
     for (int i = 0; i < 3; i++) {
         waiters[i] = submit(ex, new_probe(await_start_of, last));
         if (i == 0) /* with no worker at all, a failure would refuse the task */
@@ -319,7 +317,7 @@ SCENARIO(hiring_on_demand_against_shutdown)
 
 static int block_for_child(probe *task)
 {
-    probe *child = submit(task->ex, new_probe(NULL, NULL));
+    probe *child = submit(task->ex, new_probe(nullptr, nullptr));
     weft_blocking_begin();
     await_event(&child->started);
     weft_blocking_end();
@@ -332,7 +330,7 @@ SCENARIO(spare_against_the_end_of_blocking)
 {
     weft_executor *ex = new_forkjoin(1);
     for (int round = 0; round < 2; round++) {
-        probe *sequel = new_probe(NULL, NULL);
+        probe *sequel = new_probe(nullptr, nullptr);
         finish(submit(ex, new_probe(block_for_child, sequel)));
         finish(sequel);
     }
@@ -340,17 +338,16 @@ SCENARIO(spare_against_the_end_of_blocking)
     weft_close(ex);
 }
 
-static void join_from_outside(void *unused)
+static void join_from_outside(void *)
 {
-    (void)unused;
     split(&(probe){.context = (void *)3});
 }
 
 SCENARIO(first_joins_against_each_other_on_the_common_pool)
 {
     allow_leftovers();
-    int other = spawn(join_from_outside, NULL);
-    join_from_outside(NULL);
+    int other = spawn(join_from_outside, nullptr);
+    join_from_outside(nullptr);
     join(other);
     require(weft_await_idle(weft_common_pool(), WEFT_FOREVER) == 0);
 }

@@ -6,9 +6,8 @@ static void cancel_probe(void *task)
     cancel(task, pick(2));
 }
 
-static int require_no_interrupt(probe *task)
+static int require_no_interrupt(probe *)
 {
-    (void)task;
     require(!weft_interrupted());
     return 0;
 }
@@ -17,9 +16,9 @@ SCENARIO(cancel_against_run)
 {
     weft_executor *ex = any_executor();
     warm_up(ex);
-    probe *before = execute(ex, new_probe(require_no_interrupt, NULL));
-    probe *doomed = submit(ex, new_probe(NULL, NULL));
-    probe *after = execute(ex, new_probe(require_no_interrupt, NULL));
+    probe *before = execute(ex, new_probe(require_no_interrupt, nullptr));
+    probe *doomed = submit(ex, new_probe(nullptr, nullptr));
+    probe *after = execute(ex, new_probe(require_no_interrupt, nullptr));
     int rival = spawn(cancel_probe, doomed);
     if (pick(2))
         cancel(doomed, true);
@@ -35,7 +34,8 @@ SCENARIO(cancel_against_run)
 SCENARIO(cancel_against_close)
 {
     weft_executor *ex = any_executor();
-    probe *first = submit(ex, new_probe(NULL, NULL)), *doomed = submit(ex, new_probe(NULL, NULL));
+    probe *first = submit(ex, new_probe(nullptr, nullptr)),
+          *doomed = submit(ex, new_probe(nullptr, nullptr));
     int rival = spawn(cancel_probe, doomed);
     if (pick(2))
         shut_down_somehow(ex);
@@ -54,7 +54,7 @@ static void release_future(void *future)
 static void join_and_release(void *future)
 {
     if (pick(2))
-        weft_future_wait(future, MOMENT, NULL);
+        weft_future_wait(future, MOMENT, nullptr);
     else
         weft_future_join(future);
     weft_future_release(future);
@@ -63,7 +63,7 @@ static void join_and_release(void *future)
 SCENARIO(release_against_settle)
 {
     weft_executor *ex = any_executor();
-    probe *task = submit(ex, new_probe(NULL, NULL));
+    probe *task = submit(ex, new_probe(nullptr, nullptr));
     int other =
         spawn(pick(2) ? release_future : join_and_release, weft_future_retain(task->future));
     if (pick(4) == 0)
@@ -75,14 +75,14 @@ SCENARIO(release_against_settle)
 
 static int await_promise_until_interrupted(probe *task)
 {
-    require(weft_future_wait(task->context, pick(2) ? WEFT_FOREVER : FAR, NULL) ==
+    require(weft_future_wait(task->context, pick(2) ? WEFT_FOREVER : FAR, nullptr) ==
             WEFT_INTERRUPTED);
     return 0;
 }
 
 static int invoke_until_interrupted(probe *task)
 {
-    probe *inner = new_probe(stay_until_interrupted, NULL);
+    probe *inner = new_probe(stay_until_interrupted, nullptr);
     inner->accepted = inner->may_be_dropped = true;
     weft_invoke(task->ex, run_probe, inner);
     require(inner->runs == (int)inner->ended);
@@ -95,12 +95,12 @@ SCENARIO(interrupt_against_sleep)
                                      invoke_until_interrupted};
     weft_executor *ex = any_executor();
     weft_future *never;
-    weft_promise *promise = weft_promise_new(NULL, NULL, &never);
+    weft_promise *promise = weft_promise_new(nullptr, nullptr, &never);
     probe *sleeper = submit(ex, new_probe(waits[pick(3)], never));
     await_event(&sleeper->started);
     require(cancel(sleeper, true));
     finish(sleeper);
-    finish(execute(ex, new_probe(require_no_interrupt, NULL)));
+    finish(execute(ex, new_probe(require_no_interrupt, nullptr)));
     weft_promise_settle(promise, 0);
     weft_future_release(never);
     weft_close(ex);
@@ -108,8 +108,8 @@ SCENARIO(interrupt_against_sleep)
 
 static int join_own_children(probe *task)
 {
-    probe *first = submit(task->ex, new_probe(NULL, NULL));
-    probe *second = submit(task->ex, new_probe(NULL, NULL));
+    probe *first = submit(task->ex, new_probe(nullptr, nullptr));
+    probe *second = submit(task->ex, new_probe(nullptr, nullptr));
     if (pick(4) == 0 && first->accepted)
         cancel(first, false);
     finish(second);
@@ -121,7 +121,7 @@ SCENARIO(waiting_worker_against_taker)
 {
     weft_executor *ex = any_executor();
     warm_up(ex);
-    probe *parent = submit(ex, new_probe(join_own_children, NULL));
+    probe *parent = submit(ex, new_probe(join_own_children, nullptr));
     if (pick(3) == 0) {
         await_event(&parent->started);
         shut_down_somehow(ex);
@@ -145,7 +145,7 @@ static void cancel_and_release(void *future)
 SCENARIO(on_cancel_against_cancel)
 {
     weft_future *future;
-    weft_promise *promise = weft_promise_new(NULL, NULL, &future);
+    weft_promise *promise = weft_promise_new(nullptr, nullptr, &future);
     int canceller = spawn(cancel_and_release, weft_future_retain(future));
     weft_promise_on_cancel(promise, settle_promise, promise);
     require(weft_future_join(future) == WEFT_CANCELLED);
@@ -155,9 +155,8 @@ SCENARIO(on_cancel_against_cancel)
 
 /* ---- The invokes. */
 
-static int fail_by_itself(probe *task)
+static int fail_by_itself(probe *)
 {
-    (void)task;
     return OWN_ERROR;
 }
 
@@ -184,7 +183,7 @@ static int invoke_any(probe *caller)
     probe *probes[BATCH];
     weft_task tasks[BATCH];
     for (int i = 0; i < BATCH; i++)
-        probes[i] = new_probe(pick(2) ? fail_by_itself : NULL, NULL);
+        probes[i] = new_probe(pick(2) ? fail_by_itself : nullptr, nullptr);
     describe(probes, tasks);
     size_t winner = BATCH;
     bool timed = pick(3) == 0;
@@ -203,10 +202,10 @@ static int invoke_all(probe *caller)
     probe *probes[BATCH];
     weft_task tasks[BATCH];
     for (int i = 0; i < BATCH; i++)
-        probes[i] = new_probe(NULL, NULL);
+        probes[i] = new_probe(nullptr, nullptr);
     describe(probes, tasks);
     bool timed = pick(3) == 0;
-    int error = weft_invoke_all(caller->ex, tasks, BATCH, timed ? MOMENT : WEFT_FOREVER, NULL);
+    int error = weft_invoke_all(caller->ex, tasks, BATCH, timed ? MOMENT : WEFT_FOREVER, nullptr);
     require_none_running(probes);
     require(error ? timed || caller->may_be_dropped
                   : probes[0]->ended && probes[1]->ended && probes[2]->ended);

@@ -41,7 +41,7 @@ weft_task task_of(probe *task)
     task->has_release = pick(3) == 0;
     return (weft_task){.fn = run_probe,
                        .arg = task,
-                       .release = task->has_release ? release_probe : NULL,
+                       .release = task->has_release ? release_probe : nullptr,
                        .priority = pick(8) == 0 && !task->keeps_its_turn};
 }
 
@@ -58,7 +58,7 @@ static probe *hand_in(weft_executor *ex, probe *task, bool with_future)
     weft_task described = task_of(task);
     task->ex = ex;
     return note_submission(task,
-                           weft_submit_task(ex, &described, with_future ? &task->future : NULL));
+                           weft_submit_task(ex, &described, with_future ? &task->future : nullptr));
 }
 
 probe *submit(weft_executor *ex, probe *task)
@@ -124,9 +124,8 @@ int stay_until_let_go(probe *task)
     return 0;
 }
 
-int stay_until_interrupted(probe *task)
+int stay_until_interrupted(probe *)
 {
-    (void)task;
     if (pick(2))
         require(weft_sleep(FAR) == WEFT_INTERRUPTED);
     else
@@ -148,10 +147,9 @@ static bool push_job(weft_job *job, const weft_task *task, void *unused)
     return true;
 }
 
-static weft_job *pop_job(void *unused)
+static weft_job *pop_job(void *)
 {
-    (void)unused;
-    return stack.count ? stack.jobs[--stack.count] : NULL;
+    return stack.count ? stack.jobs[--stack.count] : nullptr;
 }
 
 weft_pool_config with_any_queue(weft_pool_config config)
@@ -161,7 +159,7 @@ weft_pool_config with_any_queue(weft_pool_config config)
         config.queue = WEFT_QUEUE_PRIORITY;
     } else if (choice == 1 && stack.count == 0 && !config.queue_capacity) {
         config.queue = WEFT_QUEUE_CUSTOM;
-        config.custom_queue = (weft_custom_queue){push_job, pop_job, NULL};
+        config.custom_queue = (weft_custom_queue){push_job, pop_job, nullptr};
     } else if (choice <= 3 && config.queue_capacity) {
         config.queue = WEFT_QUEUE_ARRAY;
     }
@@ -221,14 +219,13 @@ weft_executor *any_executor(void)
 void warm_up(weft_executor *ex)
 {
     for (int count = pick(3); count > 0; count--)
-        finish(execute(ex, new_probe(NULL, NULL)));
+        finish(execute(ex, new_probe(nullptr, nullptr)));
     if (pick(2))
         sleep_for(pick(2) ? MOMENT : MOMENT / 2);
 }
 
-static bool take_back(const weft_task *task, void *unused)
+static bool take_back(const weft_task *task, void *)
 {
-    (void)unused;
     probe *it = task->arg;
     require(task->fn == run_probe && it->runs == 0 && !it->handed_back);
     it->handed_back = pick(2);
@@ -241,7 +238,7 @@ void shut_down_somehow(weft_executor *ex)
         weft_shutdown(ex);
     } else {
         allow_drops();
-        weft_shutdown_now(ex, pick(2) ? take_back : NULL, NULL);
+        weft_shutdown_now(ex, pick(2) ? take_back : nullptr, nullptr);
     }
 }
 
@@ -274,9 +271,9 @@ void require_counted(weft_executor *ex)
 
 void execute_some(void *ex)
 {
-    probe *first = execute(ex, new_probe(NULL, NULL));
+    probe *first = execute(ex, new_probe(nullptr, nullptr));
     if (pick(2))
-        finish(execute(ex, new_probe(NULL, NULL)));
+        finish(execute(ex, new_probe(nullptr, nullptr)));
     finish(first);
 }
 
@@ -288,7 +285,7 @@ static void call_action(void *task)
 
 void race_caller(weft_executor *ex, int (*call)(probe *caller))
 {
-    probe *caller = new_probe(call, NULL);
+    probe *caller = new_probe(call, nullptr);
     caller->ex = ex;
     caller->may_be_dropped = pick(2);
     if (caller->may_be_dropped)

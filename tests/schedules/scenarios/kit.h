@@ -13,7 +13,7 @@
 
 #define SCENARIO(name)                                                                             \
     static void name(void);                                                                        \
-    __attribute__((constructor)) static void register_##name(void)                                 \
+    [[gnu::constructor]] static void register_##name(void)                                         \
     {                                                                                              \
         register_scenario(#name, name);                                                            \
     }                                                                                              \
@@ -25,8 +25,8 @@ void register_scenario(const char *name, void (*run)(void));
     ((condition) ? (void)0                                                                         \
                  : fail("broken promise: %s, in %s, line %d", #condition, __func__, __LINE__))
 
-#define MOMENT WEFT_MILLISECOND  /* a wait this long may end at any step */
-#define FAR (1000 * WEFT_SECOND) /* and one this long never does */
+constexpr weft_ns MOMENT = WEFT_MILLISECOND; /* a wait this long may end at any step */
+constexpr weft_ns FAR = 1000 * WEFT_SECOND;  /* and one this long never does */
 
 enum { OWN_ERROR = 7 };
 

@@ -20,7 +20,7 @@ static void feed_loop(void *last)
 
 SCENARIO(submit_against_the_end_of_a_pass)
 {
-    weft_executor *loop = weft_loop_new(NULL);
+    weft_executor *loop = weft_loop_new(nullptr);
     bool done = false;
     probe *last = new_probe(stop_driving, &done);
     last->ex = loop;
@@ -35,12 +35,12 @@ SCENARIO(submit_against_the_end_of_a_pass)
 
 static void stop(void *ex)
 {
-    weft_shutdown_now(ex, NULL, NULL);
+    weft_shutdown_now(ex, nullptr, nullptr);
 }
 
 SCENARIO(loop_closes_against_submitters)
 {
-    weft_executor *loop = weft_loop_new(NULL), *serial = weft_serial_new(loop);
+    weft_executor *loop = weft_loop_new(nullptr), *serial = weft_serial_new(loop);
     bool stops = pick(2);
     if (stops)
         allow_drops();
@@ -56,12 +56,12 @@ SCENARIO(loop_closes_against_submitters)
 
 static void execute_and_leave(void *loop)
 {
-    weft_future_release(execute(loop, new_probe(NULL, NULL))->future);
+    weft_future_release(execute(loop, new_probe(nullptr, nullptr))->future);
 }
 
 SCENARIO(waiting_driver_against_submitters)
 {
-    weft_executor *loop = weft_loop_new(NULL);
+    weft_executor *loop = weft_loop_new(nullptr);
     weft_loop_run(loop);
     int submitter = spawn(execute_and_leave, loop);
     if (pick(2))

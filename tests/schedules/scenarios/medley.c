@@ -20,12 +20,11 @@ static int call_from_task(probe *task)
 static probe *new_task(weft_executor *ex)
 {
     bool calls = ex == executors[0] && !weft_current() && pick(2);
-    return new_probe(calls ? call_from_task : NULL, NULL);
+    return new_probe(calls ? call_from_task : nullptr, nullptr);
 }
 
-static int run_stage(weft_future *source, void *task)
+static int run_stage(weft_future *, void *task)
 {
-    (void)source;
     return run_probe(task);
 }
 
@@ -37,7 +36,7 @@ static void follow_up(probe *task)
     if (way == 0) {
         cancel(task, pick(2));
     } else if (way == 1) {
-        probe *next = new_probe(NULL, NULL);
+        probe *next = new_probe(nullptr, nullptr);
         weft_stage stage = {run_stage, next, task_of(next).release, executors[pick(EXECUTORS)],
                             true};
         follow_up(note_submission(next, weft_future_then(task->future, &stage, &next->future)));
@@ -45,15 +44,15 @@ static void follow_up(probe *task)
         weft_future_cancel_after(task->future, executors[2], pick(2) * MOMENT);
     }
     if (pick(3))
-        weft_future_wait(task->future, pick(4) ? WEFT_FOREVER : MOMENT, NULL);
+        weft_future_wait(task->future, pick(4) ? WEFT_FOREVER : MOMENT, nullptr);
     weft_future_release(task->future);
 }
 
 static void schedule(weft_executor *run_on)
 {
-    probe *task = new_probe(NULL, NULL);
+    probe *task = new_probe(nullptr, nullptr);
     weft_task described = task_of(task);
-    weft_timing timing = {.delay = pick(2) * MOMENT, .run_on = pick(2) ? run_on : NULL};
+    weft_timing timing = {.delay = pick(2) * MOMENT, .run_on = pick(2) ? run_on : nullptr};
     follow_up(note_submission(
         task, weft_schedule_task(executors[2], &described, &timing, &task->future)));
 }
@@ -78,20 +77,19 @@ static void make_a_call(void)
     if (call == 0)
         change_limits(ex);
     else if (call == 1)
-        weft_prestart(ex, 2, NULL);
+        weft_prestart(ex, 2, nullptr);
     else if (call == 2)
         weft_await_idle(ex, weft_current() ? MOMENT : WEFT_FOREVER);
     else if (call == 3)
         schedule(ex);
     else if (call == 4 && may_shut_down)
-        pick(2) ? weft_shutdown(ex) : (void)weft_shutdown_now(ex, NULL, NULL);
+        pick(2) ? weft_shutdown(ex) : (void)weft_shutdown_now(ex, nullptr, nullptr);
     else
         follow_up((pick(2) ? submit : execute)(ex, new_task(ex)));
 }
 
-static void make_calls(void *unused)
+static void make_calls(void *)
 {
-    (void)unused;
     for (int i = 0; i < 3; i++)
         make_a_call();
 }
@@ -103,7 +101,7 @@ SCENARIO(medley_of_calls)
     may_shut_down = pick(2);
     executors[0] = any_executor();
     executors[1] = weft_serial_new(executors[0]);
-    executors[2] = expiring_or_not(weft_scheduled_new(NULL));
+    executors[2] = expiring_or_not(weft_scheduled_new(nullptr));
     for (int i = 0; i < 2; i++) {
         weft_limits limits;
         weft_rejection rejection = {.policy = (weft_reject_policy)pick(WEFT_REJECT_FORWARD + 1),
@@ -116,8 +114,8 @@ SCENARIO(medley_of_calls)
     if (pick(4) == 0)
         (pick(2) ? fail_thread_starts : fail_allocations)(1);
 
-    int other = spawn(make_calls, NULL);
-    make_calls(NULL);
+    int other = spawn(make_calls, nullptr);
+    make_calls(nullptr);
     join(other);
     for (int i = 0; i < EXECUTORS; i++)
         require_drained(executors[i]);

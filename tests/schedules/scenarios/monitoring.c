@@ -3,10 +3,8 @@
 
 #include "kit.h"
 
-static ssize_t discard(void *cookie, const char *bytes, size_t size)
+static ssize_t discard(void *, const char *, size_t size)
 {
-    (void)cookie;
-    (void)bytes;
     return (ssize_t)size;
 }
 
@@ -14,7 +12,7 @@ static void read_in_some_way(weft_executor *ex)
 {
     static FILE *sink;
     if (!sink)
-        sink = fopencookie(NULL, "w", (cookie_io_functions_t){.write = discard});
+        sink = fopencookie(nullptr, "w", (cookie_io_functions_t){.write = discard});
     weft_stats stats;
     int way = pick(5);
     if (way == 0) {
@@ -32,7 +30,7 @@ static void read_in_some_way(weft_executor *ex)
 
 SCENARIO(monitoring_against_tasks)
 {
-    weft_executor *target = any_executor(), *serial = pick(4) ? NULL : weft_serial_new(target);
+    weft_executor *target = any_executor(), *serial = pick(4) ? nullptr : weft_serial_new(target);
     weft_executor *ex = serial ? serial : target;
     require(weft_measure(ex, pick(4) == 0) == 0 && weft_trace(ex, (size_t)pick(3)) == 0);
     int first = spawn(execute_some, ex), second = spawn(execute_some, ex);

@@ -23,7 +23,7 @@ static void execute_three(void *ex)
 {
     probe *tasks[3];
     for (int i = 0; i < 3; i++)
-        tasks[i] = execute(ex, new_probe(NULL, NULL));
+        tasks[i] = execute(ex, new_probe(nullptr, nullptr));
     for (int i = 0; i < 3; i++)
         finish(tasks[i]);
 }
@@ -50,9 +50,9 @@ static weft_executor *new_stuck_pool(probe **holder, probe **queued, int count)
 {
     weft_executor *ex = new_pool(with_any_queue((weft_pool_config){
         .core_size = 1, .queue_capacity = (size_t)count, .rejection.policy = WEFT_REJECT_BLOCK}));
-    *holder = execute(ex, new_probe(stay_until_let_go, NULL));
+    *holder = execute(ex, new_probe(stay_until_let_go, nullptr));
     for (int i = 0; i < count; i++)
-        queued[i] = submit(ex, new_probe(stay_until_let_go, NULL));
+        queued[i] = submit(ex, new_probe(stay_until_let_go, nullptr));
     return ex;
 }
 
@@ -69,8 +69,8 @@ SCENARIO(blocked_submitters_against_cancel_and_resize)
 {
     probe *tasks[5];
     weft_executor *ex = new_stuck_pool(&tasks[0], &tasks[1], 2);
-    int first = spawn(execute_accepted, tasks[3] = new_probe(NULL, ex));
-    int second = spawn(execute_accepted, tasks[4] = new_probe(NULL, ex));
+    int first = spawn(execute_accepted, tasks[3] = new_probe(nullptr, ex));
+    int second = spawn(execute_accepted, tasks[4] = new_probe(nullptr, ex));
     weft_limits limits = {.core_size = 1, .max_size = 1, .keep_alive = FAR, .queue_capacity = 4};
     int way = pick(3);
     if (way == 0) {
@@ -90,7 +90,7 @@ SCENARIO(blocked_submitters_against_cancel_and_resize)
 /* It may slip into a place that weft_shutdown_now has cleared, and is then dropped in turn. */
 static void execute_in_vain(void *ex)
 {
-    probe *task = execute(ex, new_probe(NULL, NULL));
+    probe *task = execute(ex, new_probe(nullptr, nullptr));
     require(task->accepted || task->refusal == WEFT_SHUTDOWN);
     finish(task);
 }
@@ -109,9 +109,9 @@ SCENARIO(blocked_submitters_against_shutdown)
 
 static void invoke_briefly(void *ex)
 {
-    probe *task = new_probe(NULL, NULL);
+    probe *task = new_probe(nullptr, nullptr);
     task->accepted = task->may_be_dropped = true;
-    weft_invoke_all(ex, &(weft_task){.fn = run_probe, .arg = task}, 1, MOMENT, NULL);
+    weft_invoke_all(ex, &(weft_task){.fn = run_probe, .arg = task}, 1, MOMENT, nullptr);
 }
 
 /* The first in line gives up just as it is woken, and must not take the wake-up with it. */
@@ -120,7 +120,7 @@ SCENARIO(blocked_submitter_against_one_that_times_out)
     probe *tasks[3];
     weft_executor *ex = new_stuck_pool(&tasks[0], &tasks[1], 1);
     int hasty = spawn(invoke_briefly, ex);
-    int patient = spawn(execute_accepted, tasks[2] = new_probe(NULL, ex));
+    int patient = spawn(execute_accepted, tasks[2] = new_probe(nullptr, ex));
     sleep_for(MOMENT);
     require(cancel(tasks[1], false));
     join(hasty);
@@ -156,8 +156,8 @@ SCENARIO(eviction_against_termination)
 {
     allow_drops();
     weft_executor *ex = new_tight_pool((weft_rejection){.policy = WEFT_REJECT_DISCARD_OLDEST});
-    probe *first = execute(ex, new_probe(stay_until_let_go, NULL));
-    probe *victim = execute(ex, new_probe(NULL, NULL));
+    probe *first = execute(ex, new_probe(stay_until_let_go, nullptr));
+    probe *victim = execute(ex, new_probe(nullptr, nullptr));
     int other = spawn(execute_three, ex);
     raise_event(&first->let_go);
     shut_down_somehow(ex);

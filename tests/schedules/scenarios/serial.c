@@ -13,10 +13,10 @@ static int run_alone_after(probe *task)
 
 static void execute_in_order(void *serial)
 {
-    probe *tasks[3] = {0};
+    probe *tasks[3] = {};
     int count = 1 + pick(3);
     for (int i = 0; i < count; i++)
-        tasks[i] = execute(serial, new_probe(run_alone_after, i ? tasks[i - 1] : NULL));
+        tasks[i] = execute(serial, new_probe(run_alone_after, i ? tasks[i - 1] : nullptr));
     for (int i = 0; i < count; i++)
         finish(tasks[i]);
 }
@@ -38,12 +38,12 @@ static void make_blocking(weft_executor *serial)
 SCENARIO(serial_submit_against_the_end_of_a_turn)
 {
     weft_executor *target = pick(6) ? any_executor() : weft_direct_new();
-    weft_executor *middle = pick(5) ? NULL : new_serial(target);
+    weft_executor *middle = pick(5) ? nullptr : new_serial(target);
     weft_executor *serial = new_serial(middle ? middle : target);
     if (pick(3) == 0)
         make_blocking(serial);
     int other = spawn(execute_in_order, serial);
-    probe *neighbour = execute(target, new_probe(NULL, NULL));
+    probe *neighbour = execute(target, new_probe(nullptr, nullptr));
     execute_in_order(serial);
     finish(neighbour);
     join(other);
@@ -56,7 +56,7 @@ SCENARIO(serial_submit_against_the_end_of_a_turn)
 /* A scheduler has two lanes, and calls and futures take different ones. */
 SCENARIO(other_ordered_executors_keep_the_order)
 {
-    weft_executor *ex = pick(3) ? expiring_or_not(weft_scheduled_new(NULL))
+    weft_executor *ex = pick(3) ? expiring_or_not(weft_scheduled_new(nullptr))
                                 : expiring_or_not(new_pool((weft_pool_config){.ordered = true}));
     int other = spawn(execute_in_order, ex);
     execute_in_order(ex);
@@ -68,7 +68,7 @@ SCENARIO(other_ordered_executors_keep_the_order)
 SCENARIO(serial_against_the_shutdown_of_its_target)
 {
     weft_executor *target = any_executor();
-    weft_executor *middle = pick(2) ? NULL : new_serial(target);
+    weft_executor *middle = pick(2) ? nullptr : new_serial(target);
     weft_executor *serial = new_serial(middle ? middle : target);
     bool stops = pick(2);
     if (stops)
@@ -77,7 +77,7 @@ SCENARIO(serial_against_the_shutdown_of_its_target)
     if (pick(2))
         execute_in_order(serial);
     if (stops)
-        weft_shutdown_now(target, NULL, NULL);
+        weft_shutdown_now(target, nullptr, nullptr);
     weft_close(target);
     require(weft_get_state(serial) == WEFT_STATE_TERMINATED);
     join(submitter);
@@ -103,8 +103,8 @@ SCENARIO(serial_against_failed_starts)
 static void use_own_serial(void *target)
 {
     weft_executor *serial = new_serial(target);
-    probe *first = execute(serial, new_probe(NULL, NULL));
-    probe *second = submit(serial, new_probe(NULL, NULL));
+    probe *first = execute(serial, new_probe(nullptr, nullptr));
+    probe *second = submit(serial, new_probe(nullptr, nullptr));
     if (second->accepted && pick(3) == 0)
         cancel(second, false);
     bool waits_first = pick(2);
@@ -126,7 +126,7 @@ static int use_own_serial_in_task(probe *task)
 SCENARIO(serial_is_made_and_closed_against_its_target)
 {
     weft_executor *target = any_executor();
-    probe *user = pick(2) ? submit(target, new_probe(use_own_serial_in_task, NULL)) : NULL;
+    probe *user = pick(2) ? submit(target, new_probe(use_own_serial_in_task, nullptr)) : nullptr;
     int outsider = user ? -1 : spawn(use_own_serial, target);
     if (user)
         await_event(&user->started);
@@ -149,8 +149,8 @@ static int await_serial(probe *task)
         weft_shutdown(serial);
         require(weft_await_termination(serial, WEFT_FOREVER) == 0);
     } else {
-        probe *first = submit(serial, new_probe(NULL, NULL));
-        finish(submit(serial, new_probe(NULL, NULL)));
+        probe *first = submit(serial, new_probe(nullptr, nullptr));
+        finish(submit(serial, new_probe(nullptr, nullptr)));
         finish(first);
     }
     return 0;
@@ -183,8 +183,8 @@ SCENARIO(serial_is_closed_from_its_task)
 {
     weft_executor *target = pick(4) ? any_executor() : weft_direct_new();
     weft_executor *serial = new_serial(target);
-    probe *first = execute(serial, new_probe(NULL, NULL));
-    probe *last = execute(serial, new_probe(close_serial, NULL));
+    probe *first = execute(serial, new_probe(nullptr, nullptr));
+    probe *last = execute(serial, new_probe(close_serial, nullptr));
     weft_close(target);
     finish(first);
     finish(last);

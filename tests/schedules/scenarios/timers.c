@@ -17,7 +17,7 @@ static probe *schedule_far(weft_executor *ex)
 {
     weft_timing yearly = {.cron = "0 0 1 7 *", .cron_utc = true};
     probe *far =
-        schedule(ex, new_probe(NULL, NULL), pick(8) ? (weft_timing){.delay = FAR} : yearly);
+        schedule(ex, new_probe(nullptr, nullptr), pick(8) ? (weft_timing){.delay = FAR} : yearly);
     far->may_be_dropped = true;
     return far;
 }
@@ -37,10 +37,10 @@ SCENARIO(earlier_timer_against_the_timekeeper)
 SCENARIO(long_task_delays_no_timer)
 {
     weft_executor *ex = new_scheduler(2);
-    probe *far = pick(2) ? schedule_far(ex) : NULL;
+    probe *far = pick(2) ? schedule_far(ex) : nullptr;
     warm_up(ex);
-    probe *stuck =
-        schedule(ex, new_probe(stay_until_let_go, NULL), (weft_timing){.delay = any_short_delay()});
+    probe *stuck = schedule(ex, new_probe(stay_until_let_go, nullptr),
+                            (weft_timing){.delay = any_short_delay()});
     schedule_and_finish(ex);
     raise_event(&stuck->let_go);
     finish(stuck);
@@ -52,11 +52,11 @@ SCENARIO(long_task_delays_no_timer)
 SCENARIO(fire_against_cancel)
 {
     weft_executor *ex = new_scheduler(1 + pick(2));
-    weft_executor *run_on = pick(3) ? NULL : any_executor();
+    weft_executor *run_on = pick(3) ? nullptr : any_executor();
     probe *far = schedule_far(ex);
     probe *timers[2];
     for (int i = 0; i < 2; i++)
-        timers[i] = schedule(ex, new_probe(NULL, NULL),
+        timers[i] = schedule(ex, new_probe(nullptr, nullptr),
                              (weft_timing){.delay = any_short_delay(), .run_on = run_on});
     sleep_for(any_short_delay());
     cancel(timers[pick(2)], pick(2));
@@ -79,9 +79,8 @@ static struct {
     event ran_twice;
 } series;
 
-static int run_series(void *unused)
+static int run_series(void *)
 {
-    (void)unused;
     require(++series.running == 1);
     touch(&series.data);
     if (++series.runs == 2)
@@ -116,7 +115,7 @@ static int end_series(void)
 SCENARIO(fire_against_reset)
 {
     weft_executor *ex = new_scheduler(1 + pick(2));
-    weft_executor *run_on = pick(3) ? NULL : any_executor();
+    weft_executor *run_on = pick(3) ? nullptr : any_executor();
     start_series(ex, (weft_timing){.delay = pick(4) ? MOMENT : FAR, .run_on = run_on}, 0);
     sleep_for(any_short_delay());
     weft_ns delay = any_short_delay(), due = virtual_now() + delay;
@@ -131,7 +130,7 @@ SCENARIO(fire_against_reset)
 SCENARIO(rearming_against_cancel_and_shutdown)
 {
     weft_executor *ex = new_scheduler(1 + pick(2));
-    weft_executor *run_on = pick(3) ? NULL : any_executor();
+    weft_executor *run_on = pick(3) ? nullptr : any_executor();
     weft_timing timing = {.period = MOMENT, .fixed_delay = pick(2), .run_on = run_on};
     bool periodic = pick(3) != 0;
     start_series(ex, periodic ? timing : (weft_timing){.run_on = run_on}, periodic ? pick(2) : 3);
@@ -144,9 +143,9 @@ SCENARIO(rearming_against_cancel_and_shutdown)
     if (way == 0)
         weft_future_cancel(series.future, pick(2));
     else if (way == 1)
-        weft_shutdown_now(ex, NULL, NULL);
+        weft_shutdown_now(ex, nullptr, nullptr);
     else if (way == 4)
-        pick(2) ? weft_shutdown(run_on) : (void)weft_shutdown_now(run_on, NULL, NULL);
+        pick(2) ? weft_shutdown(run_on) : (void)weft_shutdown_now(run_on, nullptr, nullptr);
     else
         weft_close(ex);
     require(end_series() < 0 || !periodic);
@@ -179,7 +178,7 @@ SCENARIO(reset_against_the_count_of_a_stop)
     weft_executor *ex = new_scheduler(1);
     probe *timers[] = {schedule_far(ex), schedule_far(ex)};
     int resetter = spawn(push_back, timers[pick(2)]);
-    require(weft_shutdown_now(ex, NULL, NULL) == 2);
+    require(weft_shutdown_now(ex, nullptr, nullptr) == 2);
     join(resetter);
     finish(timers[0]);
     finish(timers[1]);
@@ -199,7 +198,7 @@ static void stop_against_reset(weft_executor *run_on)
     sleep_for(any_short_delay());
     bool was_reset = false;
     int resetter = spawn(push_back_series, &was_reset);
-    size_t cancelled = weft_shutdown_now(ex, NULL, NULL);
+    size_t cancelled = weft_shutdown_now(ex, nullptr, nullptr);
     join(resetter);
     int outcome = end_series();
     require(outcome == WEFT_CANCELLED || !was_reset);
@@ -209,7 +208,7 @@ static void stop_against_reset(weft_executor *run_on)
 
 SCENARIO(stop_and_reset_against_the_end_of_a_run)
 {
-    stop_against_reset(NULL);
+    stop_against_reset(nullptr);
 }
 
 SCENARIO(stop_and_reset_against_a_departure)
@@ -223,7 +222,7 @@ SCENARIO(last_timer_goes_against_shutdown)
 {
     weft_executor *ex = new_scheduler(1 + pick(2));
     probe *first = schedule_far(ex);
-    probe *second = schedule(ex, new_probe(NULL, NULL), (weft_timing){.delay = FAR});
+    probe *second = schedule(ex, new_probe(nullptr, nullptr), (weft_timing){.delay = FAR});
     second->may_be_dropped = true;
     int one = spawn(cancel_probe, first),
         other = spawn(pick(2) ? cancel_probe : bring_forward, second);
@@ -336,7 +335,7 @@ SCENARIO(deadline_against_settle)
 {
     weft_executor *scheduler = new_scheduler(1), *ex = any_executor();
     bool stays = pick(2);
-    probe *task = submit(ex, new_probe(stays ? stay_until_interrupted : NULL, NULL));
+    probe *task = submit(ex, new_probe(stays ? stay_until_interrupted : nullptr, nullptr));
     require(weft_future_cancel_after(task->future, scheduler, stays || pick(2) ? MOMENT : FAR) ==
             0);
     if (!stays && pick(2))
@@ -355,8 +354,8 @@ static int join_own_timer(probe *task)
 {
     weft_executor *scheduler = task->context;
     weft_timing timing = {.delay = any_short_delay(),
-                          .run_on = scheduler == task->ex ? NULL : task->ex};
-    finish(schedule(scheduler, new_probe(NULL, NULL), timing));
+                          .run_on = scheduler == task->ex ? nullptr : task->ex};
+    finish(schedule(scheduler, new_probe(nullptr, nullptr), timing));
     return 0;
 }
 

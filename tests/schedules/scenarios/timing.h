@@ -19,7 +19,7 @@ static inline probe *schedule(weft_executor *ex, probe *task, weft_timing timing
 
 static inline probe *schedule_after(weft_executor *ex, weft_ns delay)
 {
-    return schedule(ex, new_probe(NULL, NULL), (weft_timing){.delay = delay});
+    return schedule(ex, new_probe(nullptr, nullptr), (weft_timing){.delay = delay});
 }
 
 static inline void schedule_and_finish(void *ex)

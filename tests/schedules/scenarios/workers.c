@@ -48,7 +48,7 @@ SCENARIO(submit_against_time_out)
                                                                    .core_timeout = true,
                                                                    .grow_first = pick(3) == 0}));
     for (int round = 0; round < 3; round++) {
-        probe *task = execute(ex, new_probe(NULL, NULL));
+        probe *task = execute(ex, new_probe(nullptr, nullptr));
         require(task->accepted);
         finish(task);
         sleep_for(MOMENT + pick(4) * MOMENT / 16);
@@ -67,7 +67,7 @@ SCENARIO(every_sleeper_expires)
     weft_limits limits = {
         .core_size = size, .max_size = size, .keep_alive = MOMENT, .core_timeout = true};
     require(weft_set_limits(ex, &limits) == 0);
-    weft_prestart(ex, size, NULL);
+    weft_prestart(ex, size, nullptr);
     for (int round = pick(3); round > 0; round--) {
         sleep_for(pick(4) * MOMENT / 3);
         execute_some(ex);
@@ -86,7 +86,7 @@ SCENARIO(every_core_worker_is_woken)
         : kind == 1 ? weft_scheduled_new(&(weft_scheduled_config){.core_size = size})
                     : new_pool(with_any_queue((weft_pool_config){.core_size = size})));
     if (pick(3))
-        weft_prestart(ex, size, NULL);
+        weft_prestart(ex, size, nullptr);
     warm_up(ex);
     require_all_run_at_once(ex, size);
     weft_close(ex);
@@ -99,10 +99,10 @@ SCENARIO(grow_first_queues_nothing_below_max)
     config.max_size = 2 + pick(2);
     weft_executor *ex = new_pool(config);
     if (pick(3) == 0)
-        weft_prestart(ex, 2, NULL);
+        weft_prestart(ex, 2, nullptr);
     warm_up(ex);
     if (pick(2)) {
-        probe *doomed = submit(ex, new_probe(NULL, NULL));
+        probe *doomed = submit(ex, new_probe(nullptr, nullptr));
         cancel(doomed, false);
         finish(doomed);
     }
@@ -115,9 +115,9 @@ SCENARIO(grow_first_against_the_expiry_that_makes_room)
 {
     weft_executor *ex =
         new_pool((weft_pool_config){.max_size = 2, .keep_alive = WEFT_NO_WAIT, .grow_first = true});
-    probe *stuck = execute(ex, new_probe(stay_until_let_go, NULL));
-    probe *brief = execute(ex, new_probe(NULL, NULL));
-    finish(execute(ex, new_probe(NULL, NULL)));
+    probe *stuck = execute(ex, new_probe(stay_until_let_go, nullptr));
+    probe *brief = execute(ex, new_probe(nullptr, nullptr));
+    finish(execute(ex, new_probe(nullptr, nullptr)));
     raise_event(&stuck->let_go);
     finish(stuck);
     finish(brief);
@@ -132,7 +132,7 @@ SCENARIO(hand_off_against_time_out)
                                                     .queue = WEFT_QUEUE_SYNCHRONOUS});
     warm_up(ex);
     if (pick(2)) {
-        probe *doomed = submit(ex, new_probe(NULL, NULL));
+        probe *doomed = submit(ex, new_probe(nullptr, nullptr));
         cancel(doomed, false);
         finish(doomed);
     }
@@ -144,9 +144,9 @@ SCENARIO(hand_off_against_time_out)
 SCENARIO(outpaced_worker_against_a_slow_task)
 {
     weft_executor *ex = new_pool((weft_pool_config){.core_size = 4});
-    weft_prestart(ex, 4, NULL);
+    weft_prestart(ex, 4, nullptr);
     for (int i = 0; i < 8; i++)
-        weft_future_release(execute(ex, new_probe(NULL, NULL))->future);
+        weft_future_release(execute(ex, new_probe(nullptr, nullptr))->future);
     require_all_run_at_once(ex, 4);
     require_counted(ex);
     weft_close(ex);
@@ -167,7 +167,7 @@ SCENARIO(submit_against_resize)
 {
     weft_executor *ex = any_executor();
     if (pick(2))
-        weft_prestart(ex, 2, NULL);
+        weft_prestart(ex, 2, nullptr);
     int other = spawn(execute_some, ex);
     resize(ex);
     execute_some(ex);
@@ -205,7 +205,7 @@ SCENARIO(raised_core_starts_no_more_workers_than_tasks)
     weft_executor *ex = new_pool(with_any_queue((weft_pool_config){.core_size = 1}));
     probe *tasks[3];
     for (int i = 0; i < 3; i++)
-        tasks[i] = execute(ex, new_probe(stay_until_let_go, NULL));
+        tasks[i] = execute(ex, new_probe(stay_until_let_go, nullptr));
     await_event(&tasks[0]->started);
     require(weft_set_limits(ex, &(weft_limits){.core_size = 5, .max_size = 5}) == 0);
     for (int i = 0; i < 3; i++)
@@ -229,7 +229,7 @@ SCENARIO(submit_against_failed_starts)
         allow_drops();
     int other = spawn(execute_some, ex);
     if (pick(4) == 0)
-        weft_prestart(ex, 2, NULL);
+        weft_prestart(ex, 2, nullptr);
     execute_some(ex);
     if (ends)
         shut_down_somehow(ex);
@@ -248,9 +248,9 @@ static int die(probe *task)
 SCENARIO(dying_worker_strands_nothing)
 {
     weft_executor *ex = any_executor();
-    probe *fatal = submit(ex, new_probe(die, NULL));
+    probe *fatal = submit(ex, new_probe(die, nullptr));
     fail_thread_starts(pick(2));
-    probe *next = execute(ex, new_probe(NULL, NULL));
+    probe *next = execute(ex, new_probe(nullptr, nullptr));
     if (pick(2))
         shut_down_somehow(ex);
     finish(next);
