@@ -150,7 +150,7 @@ void weft__wake_timers_locked(weft__scheduler *scheduler)
 static void sweep_pages_locked(weft__scheduler *scheduler)
 {
     size_t count = scheduler->queued_page_count;
-    for (size_t looked = 0; looked < count && looked < SWEEP_PAGES; looked++) {
+    for (size_t seen = 0; seen < count && seen < SWEEP_PAGES && scheduler->queued_pages; seen++) {
         weft__page *page = page_at(scheduler->queued_pages);
         scheduler->queued_pages = page->queued_link.next; /* the next sweep goes on from there */
         if (!has_dormant(page))

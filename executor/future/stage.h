@@ -28,12 +28,10 @@ constexpr uint64_t WEFT__ALWAYS = WEFT__OWN_FLAG(0); /* weft_stage.always */
 constexpr uint64_t WEFT__ONE_IS_DONE = WEFT__OWN_FLAG(1);
 
 /* Its size, without and with a release callback. */
-enum {
-    WEFT__SHORT_STAGE = offsetof(weft__stage, rich) + WEFT__SHORT_SIZE,
-    WEFT__DETAILED_STAGE = offsetof(weft__stage, rich) + WEFT__DETAILED_SIZE,
-};
+constexpr size_t WEFT__SHORT_STAGE = offsetof(weft__stage, rich) + WEFT__SHORT_SIZE;
+constexpr size_t WEFT__DETAILED_STAGE = offsetof(weft__stage, rich) + WEFT__DETAILED_SIZE;
 
-static_assert((int)WEFT__DETAILED_STAGE <= WEFT__LARGEST_BLOCK, "it comes from the stock");
+static_assert(WEFT__DETAILED_STAGE <= WEFT__LARGEST_BLOCK, "it comes from the stock");
 
 WEFT__HIDDEN extern const weft__future_kind weft__stage_kind;
 

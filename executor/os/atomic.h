@@ -34,9 +34,9 @@ enum { WEFT__CACHE_LINE = 64 };
 /* One beat of a spin: some 10 to 40 ns in which this core leaves memory alone. */
 static inline void weft__pause(void)
 {
-#if defined(__x86_64__)
+#ifdef __x86_64__
     __builtin_ia32_pause();
-#elif defined(__aarch64__)
+#elifdef __aarch64__
     __asm__ volatile("isb" ::: "memory");
 #endif
 }

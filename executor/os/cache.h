@@ -15,7 +15,7 @@ static inline void weft__prefetch(const void *address, size_t offset)
 
 static inline void weft__prefetch_to_write(const void *address, size_t offset)
 {
-#if defined(__x86_64__) /* compilers emit this only when told that the processor has it; all do */
+#ifdef __x86_64__ /* compilers emit this only when told that the processor has it; all do */
     __asm__("prefetchw (%0)" : : "r"((uintptr_t)address + offset));
 #else
     __builtin_prefetch((const void *)((uintptr_t)address + offset), 1);

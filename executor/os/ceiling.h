@@ -27,7 +27,7 @@ bool weft__kernel_counts_cycles(void);
 
 static inline uint64_t weft__cycles(void)
 {
-#if defined(__x86_64__)
+#ifdef __x86_64__
     return __builtin_ia32_rdtsc();
 #else
     return 0;

@@ -13,8 +13,8 @@ enum {
 
 /* A first segment comes from the stock: a serial executor needs one each time that it wakes up, and
  * gives it back on another thread. */
-enum { FIRST_SIZE = sizeof(weft__segment) + FIRST_SLOTS * sizeof(weft__job) };
-static_assert((int)FIRST_SIZE <= WEFT__LARGEST_BLOCK, "the stock has that size");
+constexpr size_t FIRST_SIZE = sizeof(weft__segment) + FIRST_SLOTS * sizeof(weft__job);
+static_assert(FIRST_SIZE <= WEFT__LARGEST_BLOCK, "the stock has that size");
 
 /* How long the memory of one burst is kept for the next. */
 constexpr weft_ns LULL = 2 * WEFT_MILLISECOND;

@@ -34,15 +34,15 @@ SPECIALISED const char *choose(size_t first, const char *a, const char *b)
 SPECIALISED const char *pick(int sign, const char **a, const char **b, ptrdiff_t stride)
 {
     const char *item = *a;
-#if defined(__x86_64__) /* compilers will not make three conditional moves of one test */
+#ifdef __x86_64__ /* compilers will not make three conditional moves of one test */
 #define PICK(after_a, after_b, constraint)                                                         \
     __asm__("test %k[next], %k[next]; cmovg %[b], %[item]; lea " after_a ", %[next];"              \
             "cmovle %[next], %[a]; lea " after_b ", %[next]; cmovg %[next], %[b]"                  \
             : [item] "+&r"(item), [a] "+&r"(*a), [b] "+&r"(*b), [next] "=&r"(next)                 \
             : "[next]"(sign), [stride] constraint(stride)                                          \
             : "cc")
-    const char *next; /* in the register of the sign */
-    if (__builtin_constant_p(stride))
+    const char *next;                 /* in the register of the sign */
+    if (__builtin_constant_p(stride)) /* NOLINT(bugprone-branch-clone): the operands differ */
         PICK("%c[stride](%[a])", "%c[stride](%[b])", "i");
     else
         PICK("(%[a], %[stride])", "(%[b], %[stride])", "r");

@@ -7,14 +7,14 @@
 int main(void)
 {
     int (*mallctl)(const char *, void *, size_t *, void *, size_t);
-    *(void **)&mallctl = dlsym(dlopen(NULL, RTLD_NOW), "mallctl");
+    *(void **)&mallctl = dlsym(dlopen(nullptr, RTLD_NOW), "mallctl");
     if (!mallctl)
         return 1;
 
     uint64_t before = 0, after = 0;
     size_t size = sizeof before;
-    mallctl("thread.allocated", &before, &size, NULL, 0);
-    weft_close(weft_executors_fixed(2, NULL));
-    mallctl("thread.allocated", &after, &size, NULL, 0);
+    mallctl("thread.allocated", &before, &size, nullptr, 0);
+    weft_close(weft_executors_fixed(2, nullptr));
+    mallctl("thread.allocated", &after, &size, nullptr, 0);
     return after == before;
 }

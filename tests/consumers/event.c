@@ -11,7 +11,7 @@ static int stop(void *base)
 int main(void)
 {
     struct event_base *base = event_base_new();
-    weft_executor *loop = weft_event_attach(base, NULL);
+    weft_executor *loop = weft_event_attach(base, nullptr);
     if (!loop || weft_execute(loop, stop, base) != 0)
         return 1;
     event_base_dispatch(base);

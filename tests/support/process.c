@@ -70,7 +70,7 @@ const char *capture_end(capture *self)
 {
     dup2(self->saved, STDERR_FILENO);
     close(self->saved);
-    rewind(self->file);
+    fseek(self->file, 0, SEEK_SET);
     self->text[fread(self->text, 1, sizeof self->text - 1, self->file)] = '\0';
     fclose(self->file);
     return self->text;
