@@ -12,9 +12,9 @@ static int set_flag(void *flag)
 int main(void)
 {
     bool ran[4] = {false};
-    weft_executor *pool = weft_executors_fixed(2, nullptr);
-    weft_executor *timers = weft_executors_scheduled(1, nullptr);
-    weft_future *timer = nullptr;
+    weft_executor *pool = weft_executors_fixed(2, NULL);
+    weft_executor *timers = weft_executors_scheduled(1, NULL);
+    weft_future *timer = NULL;
     if (!pool || !timers || weft_invoke(pool, set_flag, &ran[0]) ||
         weft_schedule(timers, set_flag, &ran[1], WEFT_MILLISECOND, &timer) ||
         weft_future_join(timer) || weft_join(set_flag, &ran[2], set_flag, &ran[3])) {
