@@ -1,6 +1,8 @@
 /* The serial executor as a work source, and the posting of its turn. */
 #include "executor/serial/serial.h"
 
+#include "executor/crew/internal.h"
+
 static weft__serial *serial_of(weft_executor *ex)
 {
     return weft__container(ex, weft__serial, dependent.executor);
@@ -103,11 +105,26 @@ static void await_posting_locked(weft__serial *serial)
     }
 }
 
+/* The posting of a turn may be waiting for the very thread that the caller is to create. */
+static bool is_in_thread_factory(weft_executor *ex)
+{
+    while (ex->target)
+        ex = ex->target;
+    return weft__has_crew(ex) && weft__is_starting_a_worker(weft__crew_of(ex));
+}
+
 /* The back is locked. */
 static int try_offer_and_unlock(weft_executor *ex, const weft__job *job)
 {
     weft__serial *serial = serial_of(ex);
     weft__mutex *lock = &serial->fifo.back.lock;
+    if (is_being_posted(serial)) {
+        weft__unlock(lock);
+        if (is_in_thread_factory(ex))
+            return weft_set_error(WEFT_NO_RESOURCES,
+                                  "no turn yet: this call is inside the target's threads.create");
+        weft__lock(lock);
+    }
     await_posting_locked(serial);
     bool idle = !serial->posted && !serial->running;
     if (idle)

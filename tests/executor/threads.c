@@ -326,6 +326,22 @@ TEST(factory_that_submits_does_not_wait_for_its_own_thread)
     weft_close(nested.pool);
 }
 
+TEST(factory_that_submits_to_a_serial_executor_does_not_wait_for_its_own_turn)
+{
+    nested_submission nested = {};
+    weft_executor *pool =
+        pool_with(.core_size = 1, .threads = {.create = create_submitting, .ctx = &nested});
+    nested.pool = weft_serial_new(pool);
+    helper submitter = {}; /* not this thread: the watchdog's signal is blocked in `create` */
+    submission first = {.ex = nested.pool, .task.fn = idle_task};
+    helper_start(&submitter, submitting_task, &first);
+    assert_ok(helper_join(&submitter));
+    assert_ok(finish(first.future));
+    assert_equal(nested.answer, WEFT_NO_RESOURCES);
+    weft_close(nested.pool);
+    weft_close(pool);
+}
+
 TEST(every_callback_may_call_its_pool)
 {
     caller_back self = {};
