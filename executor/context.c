@@ -19,6 +19,9 @@ weft__runner *weft__runner_in(const weft_executor *ex)
 
 weft__runner *weft__server_in(const weft_executor *ex)
 {
+    weft__runner *worker = weft__self.worker; /* first, since the way out to it can be long */
+    if (worker && worker->executor == ex && worker->serves)
+        return worker;
     weft__runner *runner = weft__self.runner;
     while (runner && !(runner->executor == ex && runner->serves))
         runner = runner->outer;

@@ -44,6 +44,7 @@ typedef struct {
 typedef struct {
     weft__frame *frame;
     weft__runner *runner;
+    weft__runner *worker;       /* the outermost runner, on a worker's thread; otherwise NULL */
     const weft__guest *guest;   /* the innermost, or NULL */
     const void *offered_to;     /* the queue that it last gave a job; only ever compared */
     const void *refused_by;     /* likewise, a queue that was full when it last tried */

@@ -20,10 +20,7 @@ static weft_ns due(weft_executor *)
     return WEFT_FOREVER;
 }
 
-static void read_counts(weft_executor *ex, weft__reading *reading)
-{
-    (void)ex, (void)reading;
-}
+static void read_counts(weft_executor *, weft__reading *) {}
 
 static const weft__kind direct_kind = {
     .name = "direct",

@@ -41,7 +41,7 @@ static int check(const weft_executor *ex, const weft_task *tasks, size_t count)
 
 static int refuse_if(int error)
 {
-    return error ? weft__refuse(error) : 0;
+    return error ? weft__refuse_wait(error) : 0;
 }
 
 static size_t submitted(batch *self)

@@ -98,6 +98,7 @@ void weft__leave(weft__runner *runner)
         ex->completed += weft__load(&runner->completed, relaxed);
         ex->failed += weft__load(&runner->failed, relaxed);
         weft__return_probe_locked(runner);
+        runner->serves = false;
     }
     bool ending = weft__run_state(ex) != WEFT_STATE_RUNNING;
     if (ending)

@@ -54,6 +54,7 @@ weft_sources += files(
   'os/identity.c',
   'os/placement.c',
   'os/process.c',
+  'os/stack.c',
   'os/thread.c',
   'os/wall_clock.c',
   'os/zone.c',

@@ -65,10 +65,6 @@ struct weft__kind {
     /* Its own copy of weft__work (crew/work.h), in which `take` is inline. */
     void (*work)(weft__worker *worker);
 
-    /* Stands in for `take` where jobs must run in the order of their submission, if `take` might
-     * give them newest first. */
-    bool (*take_oldest)(weft__worker *worker, weft__job *job);
-
     /* The future has been started or cancelled by someone who has not taken its job. If the job
      * is still there, frees its place, sees to its pin, copies it to `job` and returns true.
      * Otherwise the job is thrown away when it is taken. */
@@ -213,7 +209,7 @@ void weft__print_failure(const weft_executor *ex, const char *name, int error);
 /* For a thread that waits without limit for `future`, which is pending in `ex`, on which the
  * caller has a reference. Gives WEFT_DEADLOCK, or 0 and sets `runner` to the one on which the
  * caller should run it now, or to NULL if it should wait. It may bring `retry_at` forward, to
- * when the caller should ask again. Only for a future kind's `help`; it may run other jobs. */
+ * when the caller should ask again. Only for a future kind's `help`. */
 int weft__find_helper(weft_executor *ex, weft_future *future, weft__runner **runner,
                       weft_ns *retry_at);
 

@@ -34,28 +34,14 @@ static int offer(weft_executor *ex, const weft__job *job)
                 : weft__fifo_offer(&self->outside, &self->crew, job);
 }
 
-static bool take_from_a_deque(const weft__forkjoin *self, weft__job *job)
-{
-    for (weft__seat *seat = weft__first_seat(self->team); seat; seat = weft__next_seat(seat))
-        if (weft__deque_take(&seat->tasks, true, job))
-            return true;
-    return false;
-}
-
-/* The worker's own tasks come first, but not always: they might keep submitting more. */
-static bool take_oldest(weft__worker *worker, weft__job *job)
-{
-    WEFT__THREAD_LOCAL static uint8_t turn;
-    weft__forkjoin *self = weft__forkjoin_of(&worker->crew->executor);
-    weft__seat *seat = ++turn == 0 ? nullptr : own_seat(self);
-    return (seat && weft__deque_take(&seat->tasks, true, job)) ||
-           weft__fifo_pop(&self->outside, job) || take_from_a_deque(self, job);
-}
-
 static bool drain(weft_executor *ex, weft__job *job)
 {
     weft__forkjoin *self = weft__forkjoin_of(ex);
-    return weft__fifo_drain(&self->outside, job) || take_from_a_deque(self, job);
+    bool found = weft__fifo_drain(&self->outside, job);
+    for (weft__seat *seat = weft__first_seat(self->team); seat && !found;
+         seat = weft__next_seat(seat))
+        found = weft__deque_take(&seat->tasks, true, job);
+    return found;
 }
 
 /* A job in another worker's deque is left there, to be thrown away when it is taken. */
@@ -135,7 +121,6 @@ static const weft__kind forkjoin_kind = {
     .due = weft__forkjoin_due,
     .take = weft__forkjoin_take,
     .work = weft__forkjoin_work,
-    .take_oldest = take_oldest,
     .drain = drain,
     .read = read_counts,
     .withdraw = withdraw,

@@ -19,9 +19,8 @@ typedef struct {
     bool has_own_thread; /* and its own base */
 } event_host;
 
-static void on_readable(evutil_socket_t fd, short events, void *loop)
+static void on_readable(evutil_socket_t, short, void *loop)
 {
-    (void)fd, (void)events;
     if (loop) /* otherwise it is enough to have ended the wait */
         weft__loop_take_turn(loop);
 }

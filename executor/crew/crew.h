@@ -132,7 +132,10 @@ static inline weft__worker *weft__worker_of(weft__runner *runner)
 }
 
 /* The worker that the calling thread is, of any crew; or NULL. */
-weft__worker *weft__this_worker(void);
+static inline weft__worker *weft__this_worker(void)
+{
+    return weft__self.worker ? weft__worker_of(weft__self.worker) : nullptr;
+}
 
 /* The part of weft__needs_worker that settles it while work is flowing. */
 static inline bool weft__may_need_worker(weft__crew *crew)

@@ -2,18 +2,6 @@
 #include "executor/crew/internal.h"
 #include "executor/crew/work.h"
 
-WEFT__THREAD_LOCAL static weft__worker *this_worker;
-
-WEFT__AFTER_FORK(forget_worker)
-{
-    this_worker = nullptr;
-}
-
-weft__worker *weft__this_worker(void)
-{
-    return this_worker;
-}
-
 /* A worker that has stopped searching hands that duty on, if there is still work to find. */
 static void pass_search_on(weft__crew *crew)
 {
@@ -152,8 +140,7 @@ static void greet(weft__worker *worker)
 {
     const weft_thread_factory *factory = &worker->crew->factory;
     const weft__kind *kind = worker->crew->executor.kind;
-    this_worker = worker;
-    weft__self.runner = &worker->runner;
+    weft__self.runner = weft__self.worker = &worker->runner;
     weft__become(worker);
     if (kind->worker_start)
         kind->worker_start(worker);
@@ -224,7 +211,7 @@ static void depart(weft__worker *worker)
     bool immortal = weft__flags_of(ex) & WEFT__IMMORTAL; /* no close will come to join the last */
     weft__link *earlier = immortal ? nullptr : line_up(worker);
     weft__leave(&worker->runner);
-    this_worker = nullptr;
+    weft__self.worker = nullptr;
     if (immortal) {
         weft__thread_detach(weft__thread_self());
         weft__free(worker);
@@ -257,8 +244,7 @@ static void replace(void *dying)
     weft__unlock(&crew->executor.lock);
     worker->replaces = true;
     worker->former = weft__thread_self();
-    weft__self.runner = nullptr;
-    this_worker = nullptr;
+    weft__self.runner = weft__self.worker = nullptr;
     if (weft__thread_start(&crew->traits, &crew->factory, weft__worker_main, worker) != 0)
         work(worker);
 }

@@ -148,8 +148,9 @@ static int help_one_pending(weft_completions *set, weft_ns since, weft_ns *retry
     weft__choice choice = {pin_next_pending, set, 0, set->pending_count};
     size_t changes_before = set->changes;
     weft__unlock(&set->lock);
-    if (weft__help_one_of(&choice, since, retry_at) == 0)
-        return 0;
+    int error = weft__help_one_of(&choice, since, retry_at);
+    if (error != WEFT_DEADLOCK)
+        return error;
     weft__lock(&set->lock);
     bool has_seen_all = set->changes - changes_before == choice.count - 1;
     weft__unlock(&set->lock);
@@ -196,7 +197,7 @@ int weft_completions_take(weft_completions *set, weft_ns timeout, weft_future **
     }
     if (has_settled(set))
         weft__announce_to_one(set);
-    return error ? weft__refuse(error) : 0;
+    return error ? weft__refuse_wait(error) : 0;
 }
 
 /* ---- Freeing. */

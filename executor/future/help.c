@@ -2,6 +2,7 @@
 #include "executor/future/help.h"
 
 #include "executor/crew/internal.h"
+#include "executor/os/stack.h"
 #include "executor/run.h"
 
 /* ---- Lending the thread to an executor that has none of its own. */
@@ -38,77 +39,34 @@ static int lend_thread(weft_executor *ex, weft_future *future, weft_ns *retry_at
     return 0;
 }
 
-/* ---- Sparing the stack.
- *
- * Tasks that each wait for the one before would nest as deep as the queue is long, though in their
- * own order they need no nesting at all. So a worker that is about to overflow its stack takes the
- * jobs as they come, up to the one that it wants. That is a last resort, since any of them may need
- * a task that is under it. What they wait for is run out of turn again. */
-
-WEFT__THREAD_LOCAL static struct {
-    uintptr_t outermost; /* where on the stack the first weft__help began, or 0 */
-    bool takes_turns;
-} nesting;
-
-static bool is_deep(const weft__worker *worker)
-{
-    /* Some of the stack is left for what is outside, and for one more task. */
-    enum { LEAST_LEFT = 20 << 10, SHARE_LEFT = 16 };
-    size_t size = worker->crew->traits.stack_size;
-    size_t used = nesting.outermost - (uintptr_t)__builtin_frame_address(0);
-    return used > size - size / SHARE_LEFT - LEAST_LEFT;
-}
-
-static bool is_behind_due_jobs(weft_executor *ex, weft_future *future)
-{
-    return !(weft__word_of(future) & (WEFT__STARTED | WEFT__SETTLED)) &&
-           !(weft__flags_of(ex) & WEFT__STOPPED) && weft__has_passed(ex->kind->due(ex));
-}
-
-static void take_turns_up_to(weft__worker *worker, weft_future *future)
-{
-    weft_executor *ex = &worker->crew->executor;
-    const weft__kind *kind = ex->kind;
-    nesting.takes_turns = true;
-    for (unsigned misses = 0; is_behind_due_jobs(ex, future);) {
-        weft__job job;
-        if (!(kind->take_oldest ? kind->take_oldest : kind->take)(worker, &job)) {
-            weft__back_off(misses++);
-            continue;
-        }
-        weft__return_vacancy(ex);
-        weft__room_made(ex);
-        weft__run(&worker->runner, &job);
-    }
-    nesting.takes_turns = false;
-}
-
-static void spare_the_stack(const weft_executor *ex, weft_future *future)
-{
-    weft__worker *worker = weft__this_worker();
-    if (weft__likely(!worker || !is_deep(worker)) || nesting.takes_turns)
-        return;
-    while (ex->target)
-        ex = ex->target;
-    if (ex == &worker->crew->executor && !(weft__flags_of(ex) & WEFT__ORDERED))
-        take_turns_up_to(worker, future);
-}
-
 /* ---- Running it out of turn. */
+
+/* A line of waits may have put thousands of serial executors' runners on this thread. The next in
+ * line is deserted, which spares a search through them all. */
+static weft__runner *server_in(weft_executor *ex)
+{
+    if (!ex->target)
+        return weft__server_in(ex);
+    weft__lock(&ex->lock);
+    bool is_deserted = !ex->runners;
+    weft__unlock(&ex->lock);
+    return is_deserted ? nullptr : weft__server_in(ex);
+}
 
 int weft__find_helper(weft_executor *ex, weft_future *future, weft__runner **runner,
                       weft_ns *retry_at)
 {
-    weft__runner *server = weft__server_in(ex);
+    weft__runner *server = server_in(ex);
     uint32_t flags = weft__flags_of(ex);
     *runner = nullptr;
     if (flags & WEFT__STOPPED) /* weft_shutdown_now is about to cancel it */
         return 0;
-    if (server && (flags & WEFT__ORDERED))
+    if (!server)
+        return lend_thread(ex, future, retry_at);
+    if (flags & WEFT__ORDERED)
         return WEFT_DEADLOCK;
-    spare_the_stack(ex, future);
     *runner = server;
-    return server ? 0 : lend_thread(ex, future, retry_at);
+    return 0;
 }
 
 bool weft__may_run_here(weft_future *future)
@@ -122,7 +80,7 @@ bool weft__may_run_here(weft_future *future)
 static int help_task(weft_future *future, weft__wait_mode mode, weft_ns *retry_at)
 {
     /* Being one of its runners keeps an executor alive: the common case, and the cheap one. */
-    bool inside = weft__server_in(future->executor);
+    bool inside = weft__self.runner && weft__self.runner->executor == future->executor;
     weft_executor *ex = inside ? future->executor : weft__retain_executor_of(future);
     weft__runner *runner = nullptr;
     int error = ex ? weft__find_helper(ex, future, &runner, retry_at) : 0;
@@ -141,6 +99,38 @@ static bool is_running_here(const weft_future *future)
     return false;
 }
 
+static int help_pending(weft_future *future, weft__wait_mode mode, weft_ns *retry_at)
+{
+    const weft__future_kind *kind = weft__kind_of(future, weft__word_of(future));
+    return kind->help ? kind->help(future, retry_at) : help_task(future, mode, retry_at);
+}
+
+/* ---- Finding stack for it. Tasks that each wait for the one before nest as deep as their line is
+ * long. To take them in their own order instead would put bystanders on top of the waiter. */
+
+typedef struct {
+    weft_future *future;
+    weft__wait_mode mode;
+    weft_ns retry_at;
+    int error;
+} errand;
+
+static void run_errand(void *an_errand)
+{
+    errand *it = an_errand;
+    it->error = help_pending(it->future, it->mode, &it->retry_at);
+}
+
+[[gnu::noinline]] static int help_with_stack(weft_future *future, weft__wait_mode mode,
+                                             weft_ns *retry_at)
+{
+    errand it = {.future = future, .mode = mode, .retry_at = *retry_at};
+    if (!weft__call_with_stack(run_errand, &it))
+        return WEFT_NO_RESOURCES;
+    *retry_at = it.retry_at;
+    return it.error;
+}
+
 int weft__help(weft_future *future, weft__wait_mode mode, weft_ns *retry_at)
 {
     uint64_t word = weft__word_of(future);
@@ -148,10 +138,16 @@ int weft__help(weft_future *future, weft__wait_mode mode, weft_ns *retry_at)
         return 0;
     if (word & WEFT__STARTED)
         return is_running_here(future) ? WEFT_DEADLOCK : 0;
-    const weft__future_kind *kind = weft__kind_of(future, word);
-    uintptr_t outer = nesting.outermost;
-    nesting.outermost = outer ? outer : (uintptr_t)__builtin_frame_address(0);
-    int error = kind->help ? kind->help(future, retry_at) : help_task(future, mode, retry_at);
-    nesting.outermost = outer;
-    return error;
+    return weft__unlikely(weft__stack_seems_short()) ? help_with_stack(future, mode, retry_at)
+                                                     : help_pending(future, mode, retry_at);
+}
+
+int weft__refuse_wait(int error)
+{
+    if (error != WEFT_NO_RESOURCES)
+        return weft__refuse(error);
+    return weft_set_error(error,
+                          "no stack for the awaited task: memory has run out, or this thread's "
+                          "waits are nested over %d MiB deep",
+                          WEFT__MOST_EXTENSIONS * (WEFT__EXTENSION_BYTES >> 20));
 }

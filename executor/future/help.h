@@ -18,9 +18,12 @@ static inline bool weft__could_starve_jobs(void)
 /* Whether the future is pending in an executor that lets the caller run it out of turn. */
 bool weft__may_run_here(weft_future *future);
 
-/* Runs a held or pinned future if the caller may. Gives 0 or WEFT_DEADLOCK, and may bring
- * `retry_at` forward. */
+/* Runs a held or pinned future if the caller may. Gives 0, WEFT_DEADLOCK, or WEFT_NO_RESOURCES
+ * for want of stack. May bring `retry_at` forward. */
 int weft__help(weft_future *future, weft__wait_mode mode, weft_ns *retry_at);
+
+/* weft__refuse, for the error that ended a wait in which the caller may have helped. */
+int weft__refuse_wait(int error);
 
 /* ---- Whatever a future is waiting for (path.c). */
 
@@ -36,7 +39,8 @@ typedef struct weft__choice {
 } weft__choice;
 
 /* Runs something that one of them waits for, if the caller may and nobody else is free to. The
- * wait began at `since`. Sets `retry_at`. Gives 0, or WEFT_DEADLOCK if none could ever settle. */
+ * wait began at `since`. Sets `retry_at`. Gives 0, WEFT_DEADLOCK if none could ever settle, or
+ * WEFT_NO_RESOURCES as weft__help does. */
 int weft__help_one_of(const weft__choice *choice, weft_ns since, weft_ns *retry_at);
 
 #endif

@@ -149,6 +149,7 @@ typedef struct {
     weft_ns *retry_at;
     bool has_moved; /* something has, so the look is over */
     bool has_hope;  /* not all that it has seen is behind the caller on an ordered executor */
+    bool lacks_stack;
 } look;
 
 /* Helps whatever a future is waiting for at the moment, and gives up the caller's pin on it. */
@@ -168,7 +169,9 @@ static void nudge(look *it, weft_future *pinned)
             it->has_hope |= !weft__pile_push(&it->choices, future);
             break;
         }
-        it->has_hope |= weft__help(future, WEFT__UNTIL_INTERRUPTED, it->retry_at) != WEFT_DEADLOCK;
+        int error = weft__help(future, WEFT__UNTIL_INTERRUPTED, it->retry_at);
+        it->has_hope |= error == 0;
+        it->lacks_stack |= error == WEFT_NO_RESOURCES;
         if (progress_of(future) == progress)
             break;
         it->has_moved = true;
@@ -232,7 +235,11 @@ int weft__help_one_of(const weft__choice *choice, weft_ns since, weft_ns *retry_
     nudge_each(&it, choice);
     nudge_nested(&it);
     stop_standing_in(&stand_in);
-    if (it.has_moved)
+    if (it.has_moved) {
         *retry_at = WEFT__NOW;
-    return it.has_moved || it.has_hope ? 0 : WEFT_DEADLOCK;
+        return 0;
+    }
+    if (it.lacks_stack)
+        return WEFT_NO_RESOURCES;
+    return it.has_hope ? 0 : WEFT_DEADLOCK;
 }

@@ -66,7 +66,7 @@ int weft_future_wait(weft_future *future, weft_ns timeout, int *outcome)
     if (!weft__is_settled(future))
         error = weft__future_await(future, weft__deadline(timeout), WEFT__UNTIL_INTERRUPTED);
     if (error)
-        return weft__refuse(error);
+        return weft__refuse_wait(error);
     prefetch_ahead_of(future);
     if (outcome)
         *outcome = weft__outcome_of(future);
@@ -85,7 +85,7 @@ int weft_future_join(weft_future *future)
     if (!weft__is_settled(future))
         error = weft__future_await(future, WEFT_FOREVER, WEFT__THROUGH_INTERRUPTS);
     if (error)
-        return weft__refuse(error);
+        return weft__refuse_wait(error);
     prefetch_ahead_of(future);
     return weft__outcome_of(future);
 }

@@ -16,9 +16,8 @@ enum {
 /* The program's thread-local variables, which glibc takes out of each thread's stack. */
 static size_t static_tls_size;
 
-static int add_tls(struct dl_phdr_info *module, size_t size, void *unused)
+static int add_tls(struct dl_phdr_info *module, size_t, void *)
 {
-    (void)size, (void)unused;
     for (size_t i = 0; i < module->dlpi_phnum; i++)
         if (module->dlpi_phdr[i].p_type == PT_TLS)
             static_tls_size += module->dlpi_phdr[i].p_memsz;

@@ -1,10 +1,11 @@
-/* A line of tasks that each join the one before, joined from its far end. Were each to be run on
- * top of its waiter, the line would overflow the worker's stack many times over. */
+/* A line of tasks that each join the one before, joined from its far end. Each is run on top of
+ * its waiter, so the line takes many times the worker's own stack. */
 #include "contract/kinds.h"
 
 #include <string.h>
 
-enum { LINE = 8000, SMALL_STACK = 256 << 10 };
+/* TSan cannot follow a call stack of more than 64k frames. */
+enum { LINE = THREAD_SANITIZED ? 2000 : 8000, SMALL_STACK = 256 << 10 };
 
 typedef struct {
     weft_executor *ex;
@@ -51,6 +52,13 @@ static int add_serial_task(weft_executor *ex, weft_future **last)
     int error = add_task(serial, last);
     weft_detach(serial);
     return error;
+}
+
+static int add_urgent_task(weft_executor *ex, weft_future **last)
+{
+    static atomic_int priority;
+    weft_task task = {.fn = join_the_one_before, .arg = *last, .priority = ++priority};
+    return weft_submit_task(ex, &task, last);
 }
 
 static int build(line *it)
@@ -103,6 +111,11 @@ CONTRACT(line_of_serial_executors_does_not_overflow_the_stack, RUNS_OUT_OF_TURN)
     assert_line_ends(kind, add_serial_task);
 }
 
+CONTRACT(line_of_rising_priorities_does_not_overflow_the_stack, kind->by_priority)
+{
+    assert_line_ends(kind, add_urgent_task);
+}
+
 CONTRACT(line_of_timers_does_not_overflow_the_stack, strcmp(kind->name, "scheduled") == 0)
 {
     assert_line_ends(kind, add_timer);
@@ -132,6 +145,61 @@ CONTRACT(line_from_another_thread_does_not_overflow_the_stack, RUNS_OUT_OF_TURN)
     gate_open(&it.built);
     assert_ok(finish(joiner));
     assert_counts(ex, .active = kind->width - 1, .completed = LINE + 1);
+    gate_open(&hold);
+    close_kind();
+}
+
+static int build_and_join_from_far_down(void *a_line)
+{
+    volatile char ballast[SMALL_STACK * 3 / 4];
+    ballast[0] = 0;
+    int outcome = build_and_join(a_line);
+    return outcome + ballast[0];
+}
+
+CONTRACT(line_does_not_overflow_a_stack_that_is_mostly_used, RUNS_OUT_OF_TURN)
+{
+    weft_executor *ex = open_with_small_stacks(kind);
+    gate hold = {};
+    occupy(ex, kind->width - 1, &hold);
+    assert_ok(finish(submit(ex, build_and_join_from_far_down, &(line){ex, add_task, nullptr})));
+    gate_open(&hold);
+    close_kind();
+}
+
+/* Neither a second line nor a task that waits for the first may be run on top of it. */
+CONTRACT(line_leaves_the_tasks_behind_it_alone, RUNS_OUT_OF_TURN)
+{
+    weft_executor *ex = open_with_small_stacks(kind);
+    gate hold = {}, last_hold = {};
+    occupy(ex, kind->width - 1, &hold);
+    occupy(ex, 1, &last_hold);
+    line tasks = {ex, add_task, nullptr}, stages = {ex, add_stage, nullptr};
+    weft_future *first = submit(ex, build_and_join, &tasks);
+    weft_future *bystander = submit(ex, join_the_one_before, weft_future_retain(first));
+    weft_future *second = submit(ex, build_and_join, &stages);
+    gate_open(&last_hold);
+    assert_ok(finish(first));
+    assert_ok(finish(bystander));
+    assert_ok(finish(second));
+    gate_open(&hold);
+    close_kind();
+}
+
+static int recurse(void *levels_left)
+{
+    int *left = levels_left;
+    return --*left == 0 ? 0 : weft_invoke(weft_current(), recurse, left);
+}
+
+CONTRACT(recursion_by_waiting_does_not_overflow_the_stack, RUNS_OUT_OF_TURN)
+{
+    weft_executor *ex = open_with_small_stacks(kind);
+    gate hold = {};
+    occupy(ex, kind->width - 1, &hold);
+    int left = LINE;
+    assert_ok(finish(submit(ex, recurse, &left)));
+    assert_equal(left, 0);
     gate_open(&hold);
     close_kind();
 }

@@ -9,9 +9,8 @@ typedef struct {
     weft_executor *serial;
 } choice;
 
-static int pass(weft_future *source, void *unused)
+static int pass(weft_future *, void *)
 {
-    (void)source, (void)unused;
     return 0;
 }
 

@@ -45,9 +45,8 @@ static void write_under(const char *root, const fixture *file)
     assert_ok(fclose(out));
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *where)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status, (void)type, (void)where;
     return remove(path);
 }
 

@@ -16,9 +16,8 @@ typedef struct {
     weft_future *plain[FUTURES], *named[FUTURES], *stages[FUTURES];
 } load;
 
-static int pass(weft_future *source, void *unused)
+static int pass(weft_future *, void *)
 {
-    (void)source, (void)unused;
     return 0;
 }
 

@@ -3,9 +3,8 @@
 
 #include <string.h>
 
-static int succeed(weft_future *source, void *unused)
+static int succeed(weft_future *, void *)
 {
-    (void)source, (void)unused;
     return 0;
 }
 

@@ -79,9 +79,8 @@ typedef struct {
     gate pieces;
 } stuck_loop;
 
-static int wait_at_gate(size_t begin, size_t end, void *a_gate)
+static int wait_at_gate(size_t, size_t, void *a_gate)
 {
-    (void)begin, (void)end;
     return gate_task(a_gate);
 }
 

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -35,4 +37,14 @@ void require_at(bool holds, const char *text, const char *file, int line)
         dprintf(STDERR_FILENO, "%s:%d: in the child, not true: %s\n", file, line, text);
         _exit(1);
     }
+}
+
+void cap_memory(size_t spare_bytes)
+{
+    char text[64] = "";
+    FILE *sizes = fopen("/proc/self/statm", "r");
+    require(sizes && fgets(text, sizeof text, sizes));
+    fclose(sizes);
+    rlim_t cap = strtoul(text, nullptr, 10) * (rlim_t)sysconf(_SC_PAGESIZE) + spare_bytes;
+    require(setrlimit(RLIMIT_AS, &(struct rlimit){cap, cap}) == 0);
 }

@@ -6,18 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* The sanitizers cannot live under a memory cap. */
 #if !SANITIZED
-static void cap_memory(rlim_t spare_bytes)
-{
-    char text[64] = "";
-    FILE *sizes = fopen("/proc/self/statm", "r");
-    require(sizes && fgets(text, sizeof text, sizes));
-    fclose(sizes);
-    rlim_t cap = strtoul(text, nullptr, 10) * (rlim_t)sysconf(_SC_PAGESIZE) + spare_bytes;
-    require(setrlimit(RLIMIT_AS, &(struct rlimit){cap, cap}) == 0);
-}
-
 static int exhaust_threads(void *)
 {
     weft_executor *pool =

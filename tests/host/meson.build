@@ -1,4 +1,4 @@
-host_sources = files('child.c', 'forking.c', 'leaving.c', 'limits.c', 'signals.c')
+host_sources = files('child.c', 'forking.c', 'leaving.c', 'limits.c', 'signals.c', 'stack.c')
 test('host', executable('host', host_sources, dependencies: kinds_dep), kwargs: test_options)
 
 if get_option('default_library') != 'static'

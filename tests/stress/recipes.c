@@ -28,9 +28,8 @@ static int before_execute(const weft_task *task, void *a_state)
     return 0;
 }
 
-static void after_execute(const weft_task *task, int outcome, void *state)
+static void after_execute(const weft_task *, int, void *state)
 {
-    (void)task, (void)outcome;
     add(&while_alive(state)->running, -1);
 }
 

@@ -39,16 +39,19 @@ weft_future_state weft_future_poll(const weft_future *future);
  * ordered executor (single, serial, loop), which answers WEFT_DEADLOCK instead. A wait with any
  * other timeout does neither. A fixed pool of one thread is not ordered.
  *
+ * Once such runs have nested through half of the thread's stack, they go on fresh stacks, up to
+ * 1 GiB. A wait that can get none gives WEFT_NO_RESOURCES, and leaves the task queued.
+ *
  * @param future A future that you hold.
  * @param timeout How long to wait. Zero or less polls.
  * @param outcome Receives the outcome if the call returns 0. May be NULL.
  * @return 0 if the future has settled, whatever its outcome and even for an interrupted caller;
- * otherwise WEFT_TIMEOUT, WEFT_INTERRUPTED or WEFT_DEADLOCK. */
+ * otherwise WEFT_TIMEOUT, WEFT_INTERRUPTED, WEFT_DEADLOCK or WEFT_NO_RESOURCES. */
 int weft_future_wait(weft_future *future, weft_ns timeout, int *outcome);
 
 /** Waits as weft_future_wait() does with WEFT_FOREVER, but is not ended by an interrupt.
  * You still hold the future afterwards.
- * @return The outcome, or WEFT_DEADLOCK. */
+ * @return The outcome, WEFT_DEADLOCK or WEFT_NO_RESOURCES. */
 int weft_future_join(weft_future *future);
 
 /** Returns the `arg` of the future's task. It has not been released while you hold the future. */

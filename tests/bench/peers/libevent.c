@@ -14,9 +14,8 @@ static int64_t tick_due, tick_period;
 static int internal_events;
 static bool equal_delays;
 
-static void fire(evutil_socket_t fd, short what, void *index)
+static void fire(evutil_socket_t, short, void *index)
 {
-    (void)fd, (void)what;
     on_timer(index);
 }
 
@@ -95,9 +94,8 @@ static void arm_ticker(void)
     CHECK(evtimer_add(&ticker, &timeout) == 0);
 }
 
-static void fire_ticker(evutil_socket_t fd, short what, void *unused)
+static void fire_ticker(evutil_socket_t, short, void *unused)
 {
-    (void)fd, (void)what;
     on_tick(unused);
     arm_ticker();
 }

@@ -5,15 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
-static int before_execute(const weft_task *task, void *ctx)
+static int before_execute(const weft_task *, void *)
 {
-    (void)task, (void)ctx;
     return 0;
 }
 
-static void after_execute(const weft_task *task, int outcome, void *ctx)
+static void after_execute(const weft_task *, int outcome, void *)
 {
-    (void)task, (void)ctx;
     CHECK(outcome == 0);
 }
 

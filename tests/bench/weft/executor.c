@@ -10,9 +10,8 @@ static struct {
     size_t capacity, first, count;
 } ring;
 
-static bool ring_push(weft_job *job, const weft_task *task, void *ctx)
+static bool ring_push(weft_job *job, const weft_task *, void *)
 {
-    (void)task, (void)ctx;
     if (ring.count == ring.capacity)
         return false;
     ring.jobs[(ring.first + ring.count++) % ring.capacity] = job;
@@ -69,9 +68,8 @@ static weft_reject_policy chosen_policy(void)
     return policy;
 }
 
-static int idle_stage(weft_future *source, void *unused)
+static int idle_stage(weft_future *, void *)
 {
-    (void)source, (void)unused;
     return 0;
 }
 
@@ -121,9 +119,8 @@ enum { TASKS_RUN = 10000 };
 
 static FILE *sink;
 
-static ssize_t swallow(void *cookie, const char *text, size_t size)
+static ssize_t swallow(void *, const char *, size_t size)
 {
-    (void)cookie, (void)text;
     return (ssize_t)size;
 }
 

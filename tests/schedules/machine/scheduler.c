@@ -307,9 +307,8 @@ extern unsigned char __start_library_globals[], __stop_library_globals[];
 static unsigned char first_globals[GLOBALS_SIZE];
 static size_t globals_size;
 
-static int find_locals(struct dl_phdr_info *program, size_t size, void *unused)
+static int find_locals(struct dl_phdr_info *program, size_t, void *)
 {
-    (void)size, (void)unused;
     for (size_t i = 0; i < program->dlpi_phnum; i++)
         if (program->dlpi_phdr[i].p_type == PT_TLS)
             locals_size = program->dlpi_phdr[i].p_memsz;

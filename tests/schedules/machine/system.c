@@ -78,10 +78,8 @@ void fail_thread_starts(int most)
 }
 
 STAND_IN(int, weft__thread_start)
-(const weft__thread_traits *traits, const weft_thread_factory *factory, void *(*run)(void *),
- void *arg)
+(const weft__thread_traits *, const weft_thread_factory *, void *(*run)(void *), void *arg)
 {
-    (void)traits, (void)factory;
     step(SITE);
     if (!spend_fault(&system_state.failed_starts) && start_thread(run, arg) >= 0)
         return 0;
@@ -118,16 +116,16 @@ STAND_IN(void, weft__thread_detach)(pthread_t thread)
     detach((int)thread);
 }
 
-STAND_IN(void, weft__thread_traits_init)
-(weft__thread_traits *traits, const weft_thread_factory *factory)
+/* A simulated thread's stack is not its real thread's. */
+STAND_IN(int, pthread_getattr_np)(pthread_t, pthread_attr_t *)
 {
-    (void)traits, (void)factory;
+    return ENOSYS;
 }
 
-STAND_IN(void, weft__thread_adopt)(const weft__thread_traits *traits, const char *name)
-{
-    (void)traits, (void)name;
-}
+STAND_IN(void, weft__thread_traits_init)
+(weft__thread_traits *, const weft_thread_factory *) {}
+
+STAND_IN(void, weft__thread_adopt)(const weft__thread_traits *, const char *) {}
 
 STAND_IN(int, weft_cpu_count)(void)
 {
@@ -139,10 +137,7 @@ STAND_IN(int, sched_getcpu)(void)
     return self % system_state.cpus;
 }
 
-STAND_IN(void, weft__leave_cpu)(int cpu, int threads)
-{
-    (void)cpu, (void)threads;
-}
+STAND_IN(void, weft__leave_cpu)(int, int) {}
 
 /* ---- pthread_cleanup_push and pthread_exit, as glibc's macros spell them. */
 
@@ -205,9 +200,8 @@ void await_readable(int fd)
         sleep_on(it, it->deadline);
 }
 
-STAND_IN(int, eventfd)(unsigned count, int flags)
+STAND_IN(int, eventfd)(unsigned, int)
 {
-    (void)count, (void)flags;
     return open_descriptor();
 }
 

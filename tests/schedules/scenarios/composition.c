@@ -86,15 +86,13 @@ static int fail_once_let_go(probe *task)
     return OWN_ERROR;
 }
 
-static void count_failure(const weft_task *task, int error, void *count)
+static void count_failure(const weft_task *, int, void *count)
 {
-    (void)task, (void)error;
     ++*(int *)count;
 }
 
-static int never_run(weft_future *source, void *arg)
+static int never_run(weft_future *, void *)
 {
-    (void)source, (void)arg;
     require(false);
     return 0;
 }

@@ -140,9 +140,8 @@ static struct {
     int count;
 } stack;
 
-static bool push_job(weft_job *job, const weft_task *task, void *unused)
+static bool push_job(weft_job *job, const weft_task *, void *)
 {
-    (void)task, (void)unused;
     stack.jobs[stack.count++] = job;
     return true;
 }
