@@ -30,8 +30,9 @@ typedef struct weft__runner {
 typedef struct weft__frame {
     weft__job job;
     struct weft__frame *outer;
-    weft_executor *executor;                 /* what weft_current() gives; may be NULL */
-    bool inherits;                           /* is interrupted when its outer frame is */
+    weft_executor *executor; /* what weft_current() gives; may be NULL */
+    bool inherits;           /* is interrupted when its outer frame is */
+    uint64_t checked;        /* when it last looked for such an interrupt: see interrupt.c */
     struct weft__interrupt_fd *interrupt_fd; /* made on first use */
 } weft__frame;
 
@@ -69,6 +70,7 @@ static inline void weft__frame_prepare(weft__frame *frame, weft_executor *ex, bo
     frame->outer = weft__self.frame;
     frame->executor = ex;
     frame->inherits = inherits;
+    frame->checked = 0;
     frame->interrupt_fd = nullptr;
 }
 

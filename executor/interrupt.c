@@ -5,8 +5,18 @@
 #include "executor/os/eventfd.h"
 #include "executor/source.h"
 
-/* Announced for every interrupt, for frames that inherit from any number of outer ones. */
-static const char any_interrupt;
+/* For frames that inherit from any number of outer ones. It goes up after every interrupt, and is
+ * then announced. Whoever reads the new value (seq_cst on both sides) sees that interrupt. */
+static _Atomic uint64_t epoch = 1;
+
+/* An epoch that stands for good, since an interrupt is never taken back. */
+constexpr uint64_t INHERITED = UINT64_MAX;
+
+static void begin_epoch(void)
+{
+    weft__fetch_add(&epoch, 1, seq_cst);
+    weft__announce(&epoch);
+}
 
 static const void *interrupt_key(const weft_future *future)
 {
@@ -16,36 +26,50 @@ static const void *interrupt_key(const weft_future *future)
 void weft__announce_interrupt(const weft_future *future)
 {
     weft__announce(interrupt_key(future));
-    weft__announce(&any_interrupt);
+    begin_epoch();
 }
 
 void weft__announce_stop(const weft_executor *ex)
 {
     weft__announce(weft__stop_key(ex));
-    weft__announce(&any_interrupt);
+    begin_epoch();
 }
 
-static bool is_interrupted(const weft__frame *frame)
+static bool is_marked(const weft__frame *frame)
 {
-    for (; frame; frame = frame->inherits ? frame->outer : nullptr) {
-        const weft_future *future = weft__future_of(&frame->job);
-        if (future && (weft__word_of(future) & WEFT__INTERRUPTED))
-            return true;
-        if (frame->executor && (weft__flags_of(frame->executor) & WEFT__STOPPED))
-            return true;
-    }
-    return false;
+    const weft_future *future = weft__future_of(&frame->job);
+    return (future && (weft__word_of(future) & WEFT__INTERRUPTED)) ||
+           (frame->executor && (weft__flags_of(frame->executor) & WEFT__STOPPED));
+}
+
+static weft__frame *parent_of(const weft__frame *frame)
+{
+    return frame->inherits ? frame->outer : nullptr;
+}
+
+/* Each frame on the way keeps the answer, or a recursion would take quadratic time to ask. */
+static bool has_inherited(weft__frame *frame)
+{
+    uint64_t now = weft__load(&epoch, seq_cst);
+    weft__frame *end = frame;
+    while (parent_of(end) && end->checked < now && !is_marked(end->outer))
+        end = end->outer;
+    bool has = parent_of(end) && end->checked != now;
+    for (; frame != end->outer; frame = frame->outer)
+        frame->checked = has ? INHERITED : now;
+    return has;
 }
 
 bool weft_interrupted(void)
 {
-    return is_interrupted(weft__self.frame);
+    weft__frame *frame = weft__self.frame;
+    return frame && (is_marked(frame) || (frame->inherits && has_inherited(frame)));
 }
 
 void weft__watch_interrupts(weft__watch_set *set, const weft__frame *frame)
 {
     if (frame->inherits) {
-        weft__watch_also(set, &any_interrupt);
+        weft__watch_also(set, &epoch);
         return;
     }
     if (weft__future_of(&frame->job))
@@ -62,10 +86,14 @@ struct weft__interrupt_fd {
     weft__watch_set watches;
 };
 
+/* This runs on the interrupter's thread, so it leaves the frames' own answers alone. */
 static void raise_if_interrupted(void *context)
 {
     struct weft__interrupt_fd *interrupt = context;
-    if (is_interrupted(interrupt->frame))
+    const weft__frame *frame = interrupt->frame;
+    while (frame && !is_marked(frame))
+        frame = parent_of(frame);
+    if (frame)
         weft__eventfd_raise(interrupt->fd);
 }
 

@@ -203,3 +203,38 @@ CONTRACT(recursion_by_waiting_does_not_overflow_the_stack, RUNS_OUT_OF_TURN)
     gate_open(&hold);
     close_kind();
 }
+
+typedef struct {
+    int levels_left;
+    gate bottom;
+    int early, late; /* levels that saw the interrupt on the way down, and on the way up */
+} dive;
+
+static int dive_and_look(void *a_dive)
+{
+    dive *it = a_dive;
+    it->early += weft_interrupted();
+    if (--it->levels_left > 0)
+        weft_invoke(weft_current(), dive_and_look, it);
+    else
+        gate_task(&it->bottom);
+    it->late += weft_interrupted();
+    return 0;
+}
+
+CONTRACT(interrupt_reaches_every_level_of_a_recursion, RUNS_OUT_OF_TURN)
+{
+    weft_executor *ex = open_with_small_stacks(kind);
+    gate hold = {};
+    occupy(ex, kind->width - 1, &hold);
+    dive it = {.levels_left = LINE};
+    weft_future *root = submit(ex, dive_and_look, &it);
+    assert_true(gate_await(&it.bottom, 1));
+    assert_true(weft_future_cancel(root, true));
+    gate_open(&it.bottom);
+    assert_equal(finish(root), WEFT_CANCELLED);
+    gate_open(&hold);
+    close_kind();
+    assert_equal(it.early, 0);
+    assert_equal(it.late, LINE);
+}

@@ -7,11 +7,6 @@
 
 enum { STACK = 8 << 20, FRAME = 3 << 20 };
 
-static int by_invoke(weft_fn fn, void *arg)
-{
-    return weft_invoke(weft_current(), fn, arg);
-}
-
 static int by_join(weft_fn fn, void *arg)
 {
     weft_future *future = nullptr;
@@ -19,33 +14,6 @@ static int by_join(weft_fn fn, void *arg)
     int outcome = weft_future_join(future);
     weft_future_cancel(future, false);
     weft_future_release(future);
-    return outcome;
-}
-
-static int by_any(weft_fn fn, void *arg)
-{
-    weft_future *future = nullptr, *any = nullptr;
-    weft_submit(weft_current(), fn, arg, &future);
-    weft_future_any(&future, 1, &any);
-    int outcome = weft_future_join(any);
-    weft_future_cancel(future, false);
-    weft_future_release(future);
-    weft_future_release(any);
-    return outcome;
-}
-
-static int by_take(weft_fn fn, void *arg)
-{
-    weft_future *future = nullptr, *taken = nullptr;
-    weft_completions *set = weft_completions_new();
-    weft_submit(weft_current(), fn, arg, &future);
-    weft_completions_add(set, future);
-    int outcome = weft_completions_take(set, WEFT_FOREVER, &taken);
-    outcome = outcome ? outcome : weft_future_join(taken);
-    weft_future_cancel(future, false);
-    weft_future_release(future);
-    weft_future_release(taken);
-    weft_completions_free(set);
     return outcome;
 }
 
@@ -101,6 +69,38 @@ TEST(stack_from_a_factory_is_taken_as_it_is)
 }
 
 #if !SANITIZED /* which would shadow a gigabyte of stack, and cannot live with a cap on memory */
+
+static int by_invoke(weft_fn fn, void *arg)
+{
+    return weft_invoke(weft_current(), fn, arg);
+}
+
+static int by_any(weft_fn fn, void *arg)
+{
+    weft_future *future = nullptr, *any = nullptr;
+    weft_submit(weft_current(), fn, arg, &future);
+    weft_future_any(&future, 1, &any);
+    int outcome = weft_future_join(any);
+    weft_future_cancel(future, false);
+    weft_future_release(future);
+    weft_future_release(any);
+    return outcome;
+}
+
+static int by_take(weft_fn fn, void *arg)
+{
+    weft_future *future = nullptr, *taken = nullptr;
+    weft_completions *set = weft_completions_new();
+    weft_submit(weft_current(), fn, arg, &future);
+    weft_completions_add(set, future);
+    int outcome = weft_completions_take(set, WEFT_FOREVER, &taken);
+    outcome = outcome ? outcome : weft_future_join(taken);
+    weft_future_cancel(future, false);
+    weft_future_release(future);
+    weft_future_release(taken);
+    weft_completions_free(set);
+    return outcome;
+}
 
 TEST(runaway_recursion_is_refused_by_every_kind_of_wait)
 {
