@@ -57,8 +57,7 @@ typedef struct weft__worker {
     pthread_t former;    /* or, once it has left, its last thread */
 
     /* Under the executor's lock: */
-    bool *confirmed; /* the starter's flag, until the thread is known to exist */
-    pthread_t starter;
+    bool *confirmed;    /* the starter's flag, until the thread is known to exist */
     bool unmatched;     /* is counted in the crew's; its own thread reads it without the lock */
     weft__link sleeper; /* in the crew's sleepers, reserve or leavers */
     weft_ns expiry;     /* of a sleeper, if it may have a ward; otherwise WEFT_FOREVER */

@@ -84,12 +84,31 @@ void weft__confirm_locked(weft__worker *worker)
     weft__announce(weft__staffed_key(&crew->executor));
 }
 
+/* The calls of thread factories that this thread is in, from the innermost out. */
+typedef struct factory_call {
+    const weft__crew *crew;
+    const struct factory_call *outer;
+} factory_call;
+
+WEFT__THREAD_LOCAL static const factory_call *factory_calls;
+
+bool weft__is_starting_a_worker(const weft__crew *crew)
+{
+    const factory_call *call = factory_calls;
+    while (call && call->crew != crew)
+        call = call->outer;
+    return call != nullptr;
+}
+
 /* The worker belongs to its thread as soon as that runs, and may be gone when this returns. */
 static int start(weft__worker *worker, const bool *confirmed, bool fresh)
 {
     weft__crew *crew = worker->crew;
     weft_executor *ex = &crew->executor;
+    factory_call call = {crew, factory_calls};
+    factory_calls = &call;
     int error = weft__thread_start(&crew->traits, &crew->factory, weft__worker_main, worker);
+    factory_calls = call.outer;
 
     weft__lock(&ex->lock);
     bool exists = *confirmed || error == 0;
@@ -108,20 +127,6 @@ static int start(weft__worker *worker, const bool *confirmed, bool fresh)
     weft__review(ex);
     weft__release(ex);
     return weft_set_error(WEFT_NO_RESOURCES, "cannot start a thread: %s", strerror(error));
-}
-
-bool weft__is_starting_a_worker(weft__crew *crew)
-{
-    weft_executor *ex = &crew->executor;
-    bool found = false;
-    weft__lock(&ex->lock);
-    for (weft__link *link = ex->runners; link && !found;
-         link = weft__list_next(ex->runners, link)) {
-        const weft__worker *worker = weft__worker_of(weft__container(link, weft__runner, link));
-        found = worker && worker->confirmed && pthread_equal(worker->starter, weft__thread_self());
-    }
-    weft__unlock(&ex->lock);
-    return found;
 }
 
 static bool recall(weft__crew *crew, weft__hiring purpose)
@@ -147,7 +152,6 @@ static int try_to_hire(weft__crew *crew, weft__hiring purpose, const weft__job *
     worker->runner = (weft__runner){.executor = ex, .serves = true, .thread_name = worker->name};
     worker->crew = crew;
     worker->confirmed = &confirmed;
-    worker->starter = weft__thread_self();
     if (job)
         worker->frame.job = *job;
 

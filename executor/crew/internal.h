@@ -73,7 +73,7 @@ static inline void weft__return_vacancy(weft_executor *ex)
 /* ---- hire.c */
 
 /* Whether the calling thread is inside the crew's own thread factory. */
-bool weft__is_starting_a_worker(weft__crew *crew);
+bool weft__is_starting_a_worker(const weft__crew *crew);
 
 /* Why a worker is wanted, which sets the size that the crew must be below. */
 typedef enum {

@@ -118,12 +118,10 @@ static int try_offer_and_unlock(weft_executor *ex, const weft__job *job)
 {
     weft__serial *serial = serial_of(ex);
     weft__mutex *lock = &serial->fifo.back.lock;
-    if (is_being_posted(serial)) {
+    if (is_being_posted(serial) && is_in_thread_factory(ex)) {
         weft__unlock(lock);
-        if (is_in_thread_factory(ex))
-            return weft_set_error(WEFT_NO_RESOURCES,
-                                  "no turn yet: this call is inside the target's threads.create");
-        weft__lock(lock);
+        return weft_set_error(WEFT_NO_RESOURCES,
+                              "no turn yet: this call is inside the target's threads.create");
     }
     await_posting_locked(serial);
     bool idle = !serial->posted && !serial->running;

@@ -342,6 +342,47 @@ TEST(factory_that_submits_to_a_serial_executor_does_not_wait_for_its_own_turn)
     weft_close(pool);
 }
 
+typedef struct {
+    weft_executor *serial;
+    latch started;
+    atomic_bool has_submitted;
+} late_submission;
+
+static void signal_start(int, void *a_submission)
+{
+    latch_signal(&((late_submission *)a_submission)->started);
+}
+
+static int create_then_submit(pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *),
+                              void *run_arg, void *a_submission)
+{
+    late_submission *late = a_submission;
+    int error = pthread_create(thread, attr, run, run_arg);
+    if (!atomic_exchange(&late->has_submitted, true) && latch_await(&late->started, 1))
+        weft_execute(late->serial, idle_task, nullptr);
+    return error;
+}
+
+TEST(factory_that_submits_once_its_thread_runs_does_not_wait_for_its_own_turn)
+{
+    typeof(weft_executors_fixed) *makers[] = {weft_executors_fixed, weft_executors_scheduled,
+                                              weft_executors_work_stealing};
+    for (size_t i = 0; i < COUNT_OF(makers); i++) {
+        late_submission late = {};
+        weft_executor *pool =
+            makers[i](2, &(weft_thread_factory){
+                             .create = create_then_submit, .on_start = signal_start, .ctx = &late});
+        late.serial = weft_serial_new(pool);
+        helper submitter = {};
+        submission first = {.ex = late.serial, .task.fn = idle_task};
+        helper_start(&submitter, submitting_task, &first);
+        assert_ok(helper_join(&submitter));
+        assert_ok(finish(first.future));
+        weft_close(late.serial);
+        weft_close(pool);
+    }
+}
+
 TEST(every_callback_may_call_its_pool)
 {
     caller_back self = {};
