@@ -207,9 +207,10 @@ size_t weft__drop(weft_executor *ex, const weft__job *job, int reason);
 void weft__print_failure(const weft_executor *ex, const char *name, int error);
 
 /* For a thread that waits without limit for `future`, which is pending in `ex`, on which the
- * caller has a reference. Gives WEFT_DEADLOCK, or 0 and sets `runner` to the one on which the
- * caller should run it now, or to NULL if it should wait. It may bring `retry_at` forward, to
- * when the caller should ask again. Only for a future kind's `help`. */
+ * caller has a reference. Gives WEFT_DEADLOCK, WEFT_NO_RESOURCES for want of stack, or 0 and sets
+ * `runner` to the one on which the caller should run it now, or to NULL if it should wait. It may
+ * bring `retry_at` forward, to when the caller should ask again. Only for a future kind's `help`.
+ */
 int weft__find_helper(weft_executor *ex, weft_future *future, weft__runner **runner,
                       weft_ns *retry_at);
 

@@ -61,12 +61,12 @@ int weft__find_helper(weft_executor *ex, weft_future *future, weft__runner **run
     *runner = nullptr;
     if (flags & WEFT__STOPPED) /* weft_shutdown_now is about to cancel it */
         return 0;
-    if (!server)
-        return lend_thread(ex, future, retry_at);
-    if (flags & WEFT__ORDERED)
+    if (server && (flags & WEFT__ORDERED))
         return WEFT_DEADLOCK;
+    if (weft__unlikely(weft__stack.is_denied) && (server || ex->kind->lend_thread))
+        return WEFT_NO_RESOURCES;
     *runner = server;
-    return 0;
+    return server ? 0 : lend_thread(ex, future, retry_at);
 }
 
 bool weft__may_run_here(weft_future *future)
@@ -125,8 +125,7 @@ static void run_errand(void *an_errand)
                                              weft_ns *retry_at)
 {
     errand it = {.future = future, .mode = mode, .retry_at = *retry_at};
-    if (!weft__call_with_stack(run_errand, &it))
-        return WEFT_NO_RESOURCES;
+    weft__call_with_stack(run_errand, &it);
     *retry_at = it.retry_at;
     return it.error;
 }

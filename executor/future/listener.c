@@ -2,6 +2,8 @@
  */
 #include "executor/future/listener.h"
 
+#include "executor/os/stack.h"
+
 enum { DEEPEST_GUESS = 16 }; /* for weft__fire_next */
 
 WEFT__THREAD_LOCAL static struct {
@@ -58,12 +60,17 @@ bool weft__is_firing(void)
     return firing.depth > 0 && *innermost_agenda();
 }
 
+static void fire_innermost(void *)
+{
+    fire_first(innermost_agenda(), false);
+}
+
 bool weft__fire_next(bool is_guess)
 {
     if (!weft__is_firing() || (is_guess && firing.guesses == DEEPEST_GUESS))
         return false;
     firing.guesses += is_guess;
-    fire_first(innermost_agenda(), false);
+    weft__call_with_stack(fire_innermost, nullptr); /* it may wait for the next, and so on */
     firing.guesses -= is_guess;
     return true;
 }

@@ -1,10 +1,15 @@
 #include "executor/os/stack.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
 #include "executor/os/checker.h"
 
-enum { GUARD_BYTES = 64 << 10 }; /* whole pages, whatever their size */
+enum {
+    GUARD_BYTES = 64 << 10, /* whole pages, whatever their size */
+    /* On an extension. Of the main thread's stack, musl reports only what has been used so far. */
+    LEAST_RESERVE = 4 << 20,
+};
 
 WEFT__THREAD_LOCAL weft__stack_state weft__stack = {.reserve = SIZE_MAX};
 
@@ -44,12 +49,15 @@ void weft__call_at(void *context, void (*run)(void *context), void *)
 static bool measure(void)
 {
     pthread_attr_t attributes;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+    int error = pthread_getattr_np(pthread_self(), &attributes);
+    if (error == ENOMEM)
         return false;
-    void *floor;
-    size_t size;
-    pthread_attr_getstack(&attributes, &floor, &size);
-    pthread_attr_destroy(&attributes);
+    void *floor = nullptr;
+    size_t size = 0; /* a stack that cannot be known never seems short */
+    if (!error) {
+        pthread_attr_getstack(&attributes, &floor, &size);
+        pthread_attr_destroy(&attributes);
+    }
     weft__stack = (weft__stack_state){.floor = (uintptr_t)floor, .reserve = size / 2};
     return true;
 }
@@ -59,7 +67,8 @@ static bool call_on_extension(void (*run)(void *context), void *context)
     weft__stack_state outer = weft__stack;
     if (outer.extensions == WEFT__MOST_EXTENSIONS)
         return false;
-    size_t size = (outer.reserve / GUARD_BYTES + 2) * GUARD_BYTES + WEFT__EXTENSION_BYTES;
+    size_t reserve = outer.reserve < LEAST_RESERVE ? LEAST_RESERVE : outer.reserve;
+    size_t size = (reserve / GUARD_BYTES + 2) * GUARD_BYTES + WEFT__EXTENSION_BYTES;
     char *block =
         mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     if (block == MAP_FAILED)
@@ -67,8 +76,9 @@ static bool call_on_extension(void (*run)(void *context), void *context)
     bool is_guarded = mprotect(block, GUARD_BYTES, PROT_NONE) == 0;
     if (is_guarded) {
         unsigned name = weft__declare_stack(block, block + size);
-        weft__stack.floor = (uintptr_t)block + GUARD_BYTES;
-        weft__stack.extensions++;
+        weft__stack = (weft__stack_state){.floor = (uintptr_t)block + GUARD_BYTES,
+                                          .reserve = reserve,
+                                          .extensions = outer.extensions + 1};
         weft__call_at(context, run, block + size);
         weft__stack = outer;
         weft__retract_stack(name);
@@ -77,11 +87,13 @@ static bool call_on_extension(void (*run)(void *context), void *context)
     return is_guarded;
 }
 
-bool weft__call_with_stack(void (*run)(void *context), void *context)
+void weft__call_with_stack(void (*run)(void *context), void *context)
 {
-    bool is_measured = weft__stack.reserve != SIZE_MAX || measure();
-    if (is_measured && weft__stack_seems_short())
-        return call_on_extension(run, context);
+    bool is_short = (weft__stack.reserve != SIZE_MAX || measure()) && weft__stack_seems_short();
+    if (is_short && call_on_extension(run, context))
+        return;
+    bool was_denied = weft__stack.is_denied;
+    weft__stack.is_denied = is_short;
     run(context);
-    return true;
+    weft__stack.is_denied = was_denied;
 }

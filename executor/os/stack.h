@@ -13,6 +13,7 @@ typedef struct {
     uintptr_t floor; /* the lowest address of the stack or extension that is in use */
     size_t reserve;  /* half of the thread's own stack; SIZE_MAX until that has been measured */
     int extensions;
+    bool is_denied; /* the innermost weft__call_with_stack needed an extension, and got none */
 } weft__stack_state;
 
 WEFT__HIDDEN WEFT__THREAD_LOCAL extern weft__stack_state weft__stack;
@@ -24,7 +25,7 @@ static inline bool weft__stack_seems_short(void)
 }
 
 /* Calls `run` on this thread, with the reserve at its disposal. If need be that is on an extension,
- * which lasts for the call. Returns false, with nothing called, if none can be had. */
-bool weft__call_with_stack(void (*run)(void *context), void *context);
+ * which lasts for the call. If none can be had it is called all the same, with `is_denied` set. */
+void weft__call_with_stack(void (*run)(void *context), void *context);
 
 #endif

@@ -238,3 +238,32 @@ CONTRACT(interrupt_reaches_every_level_of_a_recursion, RUNS_OUT_OF_TURN)
     assert_equal(it.early, 0);
     assert_equal(it.late, LINE);
 }
+
+static int join_the_next(weft_future *, void *next)
+{
+    weft_future **future = next;
+    return *future ? weft_future_join(*future) : 0;
+}
+
+/* They fire in turn on this thread, so each has to fire the next itself. */
+static int settle_under_a_line(void *)
+{
+    static weft_future *stages[LINE + 1];
+    weft_future *source = nullptr;
+    weft_promise *promise = weft_promise_new(nullptr, nullptr, &source);
+    int error = 0;
+    for (int i = 0; i < LINE; i++)
+        error |= weft_future_then(source, &(weft_stage){.fn = join_the_next, .arg = &stages[i + 1]},
+                                  &stages[i]);
+    weft_promise_settle(promise, 0);
+    for (int i = 0; i < LINE; i++)
+        error |= join_the_one_before(stages[i]);
+    weft_future_release(source);
+    return error;
+}
+
+CONTRACT(line_of_inline_stages_does_not_overflow_the_stack, kind->threads)
+{
+    assert_ok(finish(submit(open_with_small_stacks(kind), settle_under_a_line, nullptr)));
+    close_kind();
+}

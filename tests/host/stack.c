@@ -115,6 +115,39 @@ TEST(runaway_recursion_is_refused_by_every_kind_of_wait)
     weft_close(pool);
 }
 
+static int settle_soon(void *promise)
+{
+    nap(MOMENT);
+    weft_promise_settle(promise, 0);
+    return 0;
+}
+
+/* Goes down until a wait is refused, and there waits for something that needs no stack. */
+static int join_at_the_bottom(void *a_descent)
+{
+    descent *it = a_descent;
+    volatile char ballast[FRAME];
+    ballast[0] = 0;
+    int depth = ++it->depth;
+    int outcome = by_invoke(join_at_the_bottom, it);
+    if (depth != it->depth)
+        return outcome + ballast[0];
+    weft_future *future = nullptr;
+    helper producer = {};
+    helper_start(&producer, settle_soon, weft_promise_new(nullptr, nullptr, &future));
+    outcome = weft_future_join(future);
+    helper_join(&producer);
+    weft_future_release(future);
+    return outcome;
+}
+
+TEST(wait_that_runs_nothing_needs_no_stack)
+{
+    weft_executor *pool = pool_with(.core_size = 1, .threads.stack_size = STACK);
+    assert_ok(weft_invoke(pool, join_at_the_bottom, &(descent){}));
+    weft_close(pool);
+}
+
 static int descend_with_little_memory(void *)
 {
     weft_executor *pool = weft_pool_new(&(weft_pool_config){.core_size = 1});

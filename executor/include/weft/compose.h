@@ -90,8 +90,8 @@ int weft_completions_add(weft_completions *set, weft_future *future);
 /** Blocks for up to `timeout` until a future in the set has settled, and moves it to `*future`.
  * The set's hold becomes yours to release. A worker that waits without limit, while no other is
  * free, runs the work behind these futures itself, as in weft_future_wait().
- * @return 0, WEFT_TIMEOUT or WEFT_INTERRUPTED; or WEFT_DEADLOCK if there is no limit and every
- * future in the set is queued behind the caller on an ordered executor. */
+ * @return 0, WEFT_TIMEOUT, WEFT_INTERRUPTED or WEFT_NO_RESOURCES; or WEFT_DEADLOCK if there is no
+ * limit and every future in the set is queued behind the caller on an ordered executor. */
 int weft_completions_take(weft_completions *set, weft_ns timeout, weft_future **future);
 
 /** Frees the set and releases the futures left in it, without cancelling or awaiting them. */
