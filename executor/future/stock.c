@@ -20,7 +20,8 @@ enum {
 
 typedef struct {
     alignas(WEFT__CACHE_LINE) weft__mutex lock;
-    weft__link *pages[WEFT__BLOCK_SIZES]; /* under the lock */
+    weft__link *pages[WEFT__BLOCK_SIZES];      /* under the lock */
+    _Atomic bool has_pages[WEFT__BLOCK_SIZES]; /* written under it, and read without as a hint */
 } depot;
 
 typedef struct {
@@ -75,28 +76,43 @@ static uint64_t whole_page(size_t size)
 
 /* ---- Depots. */
 
-/* It has no blocks if there is no memory. */
-static weft__handful fetch(size_t size)
+static weft__handful take_gaps(depot *from, size_t rack)
 {
-    depot *home = &depots[(unsigned)weft__current_cpu() % DEPOTS];
-    weft__lock(&home->lock);
-    weft__link *link = weft__list_shift(&home->pages[weft__rack_for(size)]);
     weft__handful hand = {};
+    if (!weft__load(&from->has_pages[rack], relaxed))
+        return hand;
+    weft__lock(&from->lock);
+    weft__link *link = weft__list_shift(&from->pages[rack]);
     if (link) {
         page *used = weft__container(link, page, link);
         hand = (weft__handful){used->free_blocks, used->space};
         used->free_blocks = 0;
     }
-    weft__unlock(&home->lock);
-    page *fresh = link ? nullptr : new_page(home);
-    return fresh ? (weft__handful){whole_page(size), fresh->space} : hand;
+    weft__store(&from->has_pages[rack], from->pages[rack] != nullptr, relaxed);
+    weft__unlock(&from->lock);
+    return hand;
+}
+
+/* It has no blocks if there is no memory. Every depot is asked, this CPU's first, or a thread that
+ * has moved would leave its gaps unused. */
+static weft__handful fetch(size_t size)
+{
+    unsigned cpu = (unsigned)weft__current_cpu();
+    for (unsigned i = 0; i < DEPOTS; i++) {
+        weft__handful hand = take_gaps(&depots[(cpu + i) % DEPOTS], weft__rack_for(size));
+        if (hand.blocks != 0)
+            return hand;
+    }
+    page *fresh = new_page(&depots[cpu % DEPOTS]);
+    return fresh ? (weft__handful){whole_page(size), fresh->space} : (weft__handful){};
 }
 
 /* True: the page is empty now, and in no list. */
 static bool file(page *used, uint64_t blocks, size_t size)
 {
     depot *home = used->home;
-    weft__link **list = &home->pages[weft__rack_for(size)];
+    size_t rack = weft__rack_for(size);
+    weft__link **list = &home->pages[rack];
     weft__lock(&home->lock);
     if (used->free_blocks == 0)
         weft__list_append(list, &used->link);
@@ -104,6 +120,7 @@ static bool file(page *used, uint64_t blocks, size_t size)
     bool is_empty = used->free_blocks == whole_page(size);
     if (is_empty)
         weft__list_remove(list, &used->link);
+    weft__store(&home->has_pages[rack], *list != nullptr, relaxed);
     weft__unlock(&home->lock);
     return is_empty;
 }

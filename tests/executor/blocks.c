@@ -2,6 +2,7 @@
 #include "support/support.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdatomic.h>
 
 #include "executor/future/stock.h"
@@ -101,15 +102,33 @@ TEST(pages_go_back_whatever_the_order_of_their_blocks)
     }
 }
 
-TEST(gaps_between_survivors_are_used_again)
+/* Keeps this thread on the first or the last of those CPUs. */
+static void move_to_one_of(const cpu_set_t *cpus, bool last)
 {
+    cpu_set_t only = {};
+    for (size_t cpu = 0; cpu < CPU_SETSIZE && (last || CPU_COUNT(&only) == 0); cpu++) {
+        if (CPU_ISSET(cpu, cpus)) {
+            CPU_ZERO(&only);
+            CPU_SET(cpu, &only);
+        }
+    }
+    assert_ok(sched_setaffinity(0, sizeof only, &only));
+}
+
+TEST(gaps_between_survivors_are_used_again_from_any_cpu)
+{
+    cpu_set_t allowed;
+    assert_ok(sched_getaffinity(0, sizeof allowed, &allowed));
+    move_to_one_of(&allowed, false);
     for (size_t i = 0; i < BLOCKS; i++)
         blocks[i] = take(WEFT__LEAST_BLOCK);
     int at_first = pages;
     for (size_t i = 0; i < BLOCKS / 2; i++)
         assert_ok(give(blocks[scattered(i)], WEFT__LEAST_BLOCK));
+    move_to_one_of(&allowed, true);
     for (size_t i = 0; i < BLOCKS / 2; i++)
         blocks[scattered(i)] = take(WEFT__LEAST_BLOCK);
+    assert_ok(sched_setaffinity(0, sizeof allowed, &allowed));
     assert_between(pages, 1, at_first + KEPT_PAGES);
     for (size_t i = 0; i < BLOCKS; i++)
         assert_ok(give(blocks[i], WEFT__LEAST_BLOCK));
