@@ -365,8 +365,8 @@ static int create_then_submit(pthread_t *thread, const pthread_attr_t *attr, voi
 
 TEST(factory_that_submits_once_its_thread_runs_does_not_wait_for_its_own_turn)
 {
-    typeof(weft_executors_fixed) *makers[] = {weft_executors_fixed, weft_executors_scheduled,
-                                              weft_executors_work_stealing};
+    weft_executor *(*makers[])(int size, const weft_thread_factory *threads) = {
+        weft_executors_fixed, weft_executors_scheduled, weft_executors_work_stealing};
     for (size_t i = 0; i < COUNT_OF(makers); i++) {
         late_submission late = {};
         weft_executor *pool =

@@ -104,7 +104,7 @@ static int by_take(weft_fn fn, void *arg)
 
 TEST(runaway_recursion_is_refused_by_every_kind_of_wait)
 {
-    typeof(by_join) *waits[] = {by_invoke, by_join, by_any, by_take};
+    int (*waits[])(weft_fn fn, void *arg) = {by_invoke, by_join, by_any, by_take};
     weft_executor *pool = pool_with(.core_size = 1, .threads.stack_size = STACK);
     for (size_t i = 0; i < COUNT_OF(waits); i++) {
         descent it = {.wait = waits[i]};
