@@ -7,7 +7,7 @@
 /* The message is kept in place so that a refusal can be explained with no memory to be had. */
 static thread_local struct {
     int code;
-    const char *message; /* `text`, or a constant */
+    bool has_no_text; /* the code's own description is the message */
     char text[256];
 } last;
 
@@ -45,7 +45,7 @@ const char *weft_strerror(int error)
 
 const char *weft_last_error(void)
 {
-    return last.message ? last.message : "";
+    return last.has_no_text ? weft_strerror(last.code) : last.text;
 }
 
 int weft_last_error_code(void)
@@ -62,14 +62,15 @@ int weft_set_error(int code, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    last.message = memcpy(last.text, text, strlen(text) + 1);
+    memcpy(last.text, text, strlen(text) + 1);
+    last.has_no_text = false;
     last.code = code;
     return code;
 }
 
 int weft__refuse(int code)
 {
-    last.message = weft_strerror(code);
+    last.has_no_text = true;
     last.code = code;
     return code;
 }

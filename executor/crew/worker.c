@@ -1,6 +1,7 @@
 /* A worker's life: it starts, runs jobs until it may retire, and leaves. */
 #include "executor/crew/internal.h"
 #include "executor/crew/work.h"
+#include "executor/os/stack.h"
 
 /* A worker that has stopped searching hands that duty on, if there is still work to find. */
 static void pass_search_on(weft__crew *crew)
@@ -142,6 +143,7 @@ static void greet(weft__worker *worker)
     const weft__kind *kind = worker->crew->executor.kind;
     weft__self.runner = weft__self.worker = &worker->runner;
     weft__become(worker);
+    weft__keep_spare_stack(true);
     if (kind->worker_start)
         kind->worker_start(worker);
     if (factory->on_start)
@@ -156,6 +158,7 @@ static void say_goodbye(weft__worker *worker)
         kind->worker_exit(worker);
     if (factory->on_exit)
         factory->on_exit(worker->number, factory->ctx);
+    weft__keep_spare_stack(false);
 }
 
 static void dispose_of(weft__link *leavers, void (*end_thread)(pthread_t thread))

@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 /* The initial-exec model makes a thread-local as cheap as a global. Only glibc lets a library
- * that uses it be loaded by dlopen. */
+ * that uses it be loaded by dlopen, and all such libraries share about 1,700 bytes. Weft must stay
+ * within half of that: tests/host/loading.c loads two copies. */
 #ifdef __GLIBC__
 #define WEFT__THREAD_LOCAL [[gnu::tls_model("initial-exec")]] thread_local
 #else

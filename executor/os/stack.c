@@ -58,42 +58,82 @@ static bool measure(void)
         pthread_attr_getstack(&attributes, &floor, &size);
         pthread_attr_destroy(&attributes);
     }
-    weft__stack = (weft__stack_state){.floor = (uintptr_t)floor, .reserve = size / 2};
+    weft__stack.floor = (uintptr_t)floor;
+    weft__stack.reserve = size / 2;
     return true;
+}
+
+/* ---- Extensions. All of one thread's have the same size. */
+
+static size_t extension_reserve(void)
+{
+    return weft__stack.reserve < LEAST_RESERVE ? LEAST_RESERVE : weft__stack.reserve;
+}
+
+static size_t extension_size(void)
+{
+    return (extension_reserve() / GUARD_BYTES + 2) * GUARD_BYTES + WEFT__EXTENSION_BYTES;
+}
+
+static char *take_extension(void)
+{
+    char *block = weft__stack.spare;
+    weft__stack.spare = nullptr;
+    if (block)
+        return block;
+    block = mmap(nullptr, extension_size(), PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    if (block == MAP_FAILED)
+        return nullptr;
+    if (mprotect(block, GUARD_BYTES, PROT_NONE) == 0)
+        return block;
+    munmap(block, extension_size());
+    return nullptr;
+}
+
+static void give_extension(char *block)
+{
+    if (weft__stack.keeps_spare && !weft__stack.spare)
+        weft__stack.spare = block;
+    else
+        munmap(block, extension_size());
+}
+
+void weft__keep_spare_stack(bool keeps)
+{
+    weft__stack.keeps_spare = keeps;
+    if (!keeps && weft__stack.spare)
+        give_extension(take_extension());
 }
 
 static bool call_on_extension(void (*run)(void *context), void *context)
 {
+    char *block = weft__stack.extensions < WEFT__MOST_EXTENSIONS ? take_extension() : nullptr;
+    if (!block)
+        return false;
+    char *top = block + extension_size();
+    unsigned name = weft__declare_stack(block, top);
     weft__stack_state outer = weft__stack;
-    if (outer.extensions == WEFT__MOST_EXTENSIONS)
-        return false;
-    size_t reserve = outer.reserve < LEAST_RESERVE ? LEAST_RESERVE : outer.reserve;
-    size_t size = (reserve / GUARD_BYTES + 2) * GUARD_BYTES + WEFT__EXTENSION_BYTES;
-    char *block =
-        mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-    if (block == MAP_FAILED)
-        return false;
-    bool is_guarded = mprotect(block, GUARD_BYTES, PROT_NONE) == 0;
-    if (is_guarded) {
-        unsigned name = weft__declare_stack(block, block + size);
-        weft__stack = (weft__stack_state){.floor = (uintptr_t)block + GUARD_BYTES,
-                                          .reserve = reserve,
-                                          .extensions = outer.extensions + 1};
-        weft__call_at(context, run, block + size);
-        weft__stack = outer;
-        weft__retract_stack(name);
-    }
-    munmap(block, size);
-    return is_guarded;
+    weft__stack.floor = (uintptr_t)block + GUARD_BYTES;
+    weft__stack.reserve = extension_reserve();
+    weft__stack.extensions++;
+    weft__call_at(context, run, top);
+    weft__stack.extensions--;
+    weft__stack.reserve = outer.reserve;
+    weft__stack.floor = outer.floor;
+    weft__retract_stack(name);
+    give_extension(block);
+    return true;
 }
 
 void weft__call_with_stack(void (*run)(void *context), void *context)
 {
     bool is_short = (weft__stack.reserve != SIZE_MAX || measure()) && weft__stack_seems_short();
-    if (is_short && call_on_extension(run, context))
-        return;
     bool was_denied = weft__stack.is_denied;
-    weft__stack.is_denied = is_short;
-    run(context);
+    weft__stack.is_denied = false;
+    if (!is_short || !call_on_extension(run, context)) {
+        weft__stack.is_denied = is_short;
+        run(context);
+    }
     weft__stack.is_denied = was_denied;
 }

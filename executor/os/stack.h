@@ -12,7 +12,10 @@ enum { WEFT__EXTENSION_BYTES = 4 << 20, WEFT__MOST_EXTENSIONS = 256 };
 typedef struct {
     uintptr_t floor; /* the lowest address of the stack or extension that is in use */
     size_t reserve;  /* half of the thread's own stack; SIZE_MAX until that has been measured */
-    int extensions;
+    /* Mapping one takes as long as 200 short tasks, and a task at the edge needs one for each. */
+    char *spare;
+    int extensions; /* in use */
+    bool keeps_spare;
     bool is_denied; /* the innermost weft__call_with_stack needed an extension, and got none */
 } weft__stack_state;
 
@@ -24,8 +27,11 @@ static inline bool weft__stack_seems_short(void)
     return (uintptr_t)__builtin_frame_address(0) - weft__stack.floor < weft__stack.reserve;
 }
 
-/* Calls `run` on this thread, with the reserve at its disposal. If need be that is on an extension,
- * which lasts for the call. If none can be had it is called all the same, with `is_denied` set. */
+/* Calls `run` on this thread, with the reserve at its disposal. If need be that is on an extension.
+ * If none can be had it is called all the same, with `is_denied` set. */
 void weft__call_with_stack(void (*run)(void *context), void *context);
+
+/* Whether this thread keeps one extension between calls. If so, it must say no before it ends. */
+void weft__keep_spare_stack(bool keeps);
 
 #endif

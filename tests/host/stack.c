@@ -162,6 +162,23 @@ static int descend_with_little_memory(void *)
     return 0;
 }
 
+static int descend_in_one_pool_after_another(void *)
+{
+    for (int round = 0; round < 30; round++) {
+        weft_executor *pool = weft_pool_new(&(weft_pool_config){.core_size = 1});
+        require(weft_invoke(pool, descend, &(descent){.wait = by_invoke, .most_depth = 6}) == 0);
+        weft_close(pool);
+        if (round == 0)
+            cap_memory(64 << 20);
+    }
+    return 0;
+}
+
+TEST(worker_that_ends_leaves_no_stack_behind)
+{
+    assert_ok(in_child(descend_in_one_pool_after_another, nullptr));
+}
+
 TEST(wait_with_no_memory_for_a_stack_is_refused_and_recovers)
 {
     assert_ok(in_child(descend_with_little_memory, nullptr));
