@@ -129,7 +129,6 @@ const char *weft_get_name(const weft_executor *ex)
 
 weft_ns weft_now(const weft_executor *ex)
 {
-    while (ex && ex->target)
-        ex = ex->target;
-    return ex && ex->kind->now ? ex->kind->now(ex) : weft__clock();
+    const weft_executor *base = ex ? weft__base_of(ex) : nullptr;
+    return base && base->kind->now ? base->kind->now(base) : weft__clock();
 }

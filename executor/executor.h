@@ -148,6 +148,14 @@ void weft__leave(weft__runner *runner);
  * The executor may now have room, be idle, or be ready to terminate. */
 void weft__review(weft_executor *ex);
 
+/* Where its tasks run in the end: the last of its targets, or itself if it has none. */
+static inline const weft_executor *weft__base_of(const weft_executor *ex)
+{
+    while (ex->target)
+        ex = ex->target;
+    return ex;
+}
+
 /* Makes `dependent` one of the target's. If the target has shut down, so does it. */
 int weft__depend(weft__dependent *dependent, weft_executor *target);
 

@@ -66,10 +66,7 @@ void weft__print_failure(const weft_executor *ex, const char *name, int error)
 
 static void report_failure(const weft_executor *ex, const weft_task *task, int error)
 {
-    const weft_executor *owner = ex;
-    while (owner->target)
-        owner = owner->target;
-    const weft_hooks *hooks = weft__hooks_of(owner);
+    const weft_hooks *hooks = weft__hooks_of(weft__base_of(ex));
     if (hooks->on_failure)
         hooks->on_failure(task, error, hooks->ctx);
     else

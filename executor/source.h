@@ -123,9 +123,7 @@ static inline bool weft__has_crew(const weft_executor *ex)
 /* Whether weft_now(ex) is not the real clock. */
 static inline bool weft__is_on_virtual_time(const weft_executor *ex)
 {
-    while (ex->target)
-        ex = ex->target;
-    return ex->kind->now != nullptr;
+    return weft__base_of(ex)->kind->now != nullptr;
 }
 
 /* ---- Submitting. */

@@ -77,7 +77,7 @@ static staffing staff_for(weft__crew *crew, const weft__job *job, uint32_t flags
         return STAFFED;
     if (error == WEFT_NO_RESOURCES)
         return NO_WORKER;
-    if (weft__is_starting_a_worker(crew)) {
+    if (weft__is_starting_a_worker(&crew->executor)) {
         weft_set_error(WEFT_NO_RESOURCES, "no worker yet: this call is inside threads.create");
         return NO_WORKER;
     }

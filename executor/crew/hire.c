@@ -86,16 +86,16 @@ void weft__confirm_locked(weft__worker *worker)
 
 /* The calls of thread factories that this thread is in, from the innermost out. */
 typedef struct factory_call {
-    const weft__crew *crew;
+    const weft_executor *executor;
     const struct factory_call *outer;
 } factory_call;
 
 WEFT__THREAD_LOCAL static const factory_call *factory_calls;
 
-bool weft__is_starting_a_worker(const weft__crew *crew)
+bool weft__is_starting_a_worker(const weft_executor *ex)
 {
     const factory_call *call = factory_calls;
-    while (call && call->crew != crew)
+    while (call && call->executor != ex)
         call = call->outer;
     return call != nullptr;
 }
@@ -105,7 +105,7 @@ static int start(weft__worker *worker, const bool *confirmed, bool fresh)
 {
     weft__crew *crew = worker->crew;
     weft_executor *ex = &crew->executor;
-    factory_call call = {crew, factory_calls};
+    factory_call call = {ex, factory_calls};
     factory_calls = &call;
     int error = weft__thread_start(&crew->traits, &crew->factory, weft__worker_main, worker);
     factory_calls = call.outer;

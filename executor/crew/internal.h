@@ -72,8 +72,8 @@ static inline void weft__return_vacancy(weft_executor *ex)
 
 /* ---- hire.c */
 
-/* Whether the calling thread is inside the crew's own thread factory. */
-bool weft__is_starting_a_worker(const weft__crew *crew);
+/* Whether the calling thread is inside that executor's thread factory. */
+bool weft__is_starting_a_worker(const weft_executor *ex);
 
 /* Why a worker is wanted, which sets the size that the crew must be below. */
 typedef enum {

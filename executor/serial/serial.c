@@ -105,20 +105,13 @@ static void await_posting_locked(weft__serial *serial)
     }
 }
 
-/* The posting of a turn may be waiting for the very thread that the caller is to create. */
-static bool is_in_thread_factory(weft_executor *ex)
-{
-    while (ex->target)
-        ex = ex->target;
-    return weft__has_crew(ex) && weft__is_starting_a_worker(weft__crew_of(ex));
-}
-
 /* The back is locked. */
 static int try_offer_and_unlock(weft_executor *ex, const weft__job *job)
 {
     weft__serial *serial = serial_of(ex);
     weft__mutex *lock = &serial->fifo.back.lock;
-    if (is_being_posted(serial) && is_in_thread_factory(ex)) {
+    /* The posting of a turn may be waiting for the very thread that the caller is to create. */
+    if (is_being_posted(serial) && weft__is_starting_a_worker(weft__base_of(ex))) {
         weft__unlock(lock);
         return weft_set_error(WEFT_NO_RESOURCES,
                               "no turn yet: this call is inside the target's threads.create");
