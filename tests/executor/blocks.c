@@ -102,30 +102,25 @@ TEST(pages_go_back_whatever_the_order_of_their_blocks)
     }
 }
 
-/* Keeps this thread on the first or the last of those CPUs. */
-static void move_to_one_of(const cpu_set_t *cpus, bool last)
+static int next_cpu(const cpu_set_t *cpus, int cpu)
 {
-    cpu_set_t only = {};
-    for (size_t cpu = 0; cpu < CPU_SETSIZE && (last || CPU_COUNT(&only) == 0); cpu++) {
-        if (CPU_ISSET(cpu, cpus)) {
-            CPU_ZERO(&only);
-            CPU_SET(cpu, &only);
-        }
-    }
-    assert_ok(sched_setaffinity(0, sizeof only, &only));
+    do
+        cpu = (cpu + 1) % CPU_SETSIZE;
+    while (!CPU_ISSET((size_t)cpu, cpus));
+    return cpu;
 }
 
 TEST(gaps_between_survivors_are_used_again_from_any_cpu)
 {
     cpu_set_t allowed;
     assert_ok(sched_getaffinity(0, sizeof allowed, &allowed));
-    move_to_one_of(&allowed, false);
+    assert_true(pin_to_cpu(sched_getcpu()));
     for (size_t i = 0; i < BLOCKS; i++)
         blocks[i] = take(WEFT__LEAST_BLOCK);
     int at_first = pages;
     for (size_t i = 0; i < BLOCKS / 2; i++)
         assert_ok(give(blocks[scattered(i)], WEFT__LEAST_BLOCK));
-    move_to_one_of(&allowed, true);
+    assert_true(pin_to_cpu(next_cpu(&allowed, sched_getcpu())));
     for (size_t i = 0; i < BLOCKS / 2; i++)
         blocks[scattered(i)] = take(WEFT__LEAST_BLOCK);
     assert_ok(sched_setaffinity(0, sizeof allowed, &allowed));

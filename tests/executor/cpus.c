@@ -1,5 +1,6 @@
 /* CPUs: counting them, with control groups laid out in fixture folders, and moving between them. */
 #include "support/fixtures.h"
+#include "support/process.h"
 
 #include "executor/os/cgroup.h"
 #include "executor/os/placement.h"
@@ -121,10 +122,7 @@ TEST(container_sees_only_its_own_subtree)
 
 static int count_on_one_cpu(void *)
 {
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET((size_t)sched_getcpu(), &one);
-    return sched_setaffinity(0, sizeof one, &one) == 0 ? weft_cpu_count() : -1;
+    return pin_to_cpu(sched_getcpu()) ? weft_cpu_count() : -1;
 }
 
 TEST(cpu_count_is_the_smaller_of_affinity_and_quota)

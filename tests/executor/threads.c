@@ -133,10 +133,7 @@ TEST(nice_and_affinity_are_applied_to_the_worker_alone)
 
 static int pin_self_then_submit(void *a_submission)
 {
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET((size_t)sched_getcpu(), &one);
-    return sched_setaffinity(0, sizeof one, &one) == 0 ? submitting_task(a_submission) : TASK_ERROR;
+    return pin_to_cpu(sched_getcpu()) ? submitting_task(a_submission) : TASK_ERROR;
 }
 
 TEST(worker_takes_its_affinity_from_the_pools_maker_not_the_submitter)

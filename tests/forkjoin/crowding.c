@@ -11,11 +11,9 @@ constexpr weft_ns LONG_HOLD = 250 * WEFT_MILLISECOND;
 /* Returns the CPUs that the thread had before. */
 static cpu_set_t pin_to_one_cpu(void)
 {
-    cpu_set_t before, one;
+    cpu_set_t before;
     assert_ok(sched_getaffinity(0, sizeof before, &before));
-    CPU_ZERO(&one);
-    CPU_SET((size_t)sched_getcpu(), &one);
-    assert_ok(sched_setaffinity(0, sizeof one, &one));
+    assert_true(pin_to_cpu(sched_getcpu()));
     return before;
 }
 

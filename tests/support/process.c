@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -56,6 +57,13 @@ size_t heap_in_use(void)
 #else
     return 0;
 #endif
+}
+
+bool pin_to_cpu(int cpu)
+{
+    cpu_set_t one = {};
+    CPU_SET((size_t)cpu, &one);
+    return sched_setaffinity(0, sizeof one, &one) == 0;
 }
 
 void capture_begin(capture *self)

@@ -11,6 +11,9 @@ int descriptor_count(void);
 long context_switches(void); /* voluntary ones, by every thread but the caller */
 size_t heap_in_use(void);    /* bytes from malloc; 0 where the allocator does not say */
 
+/* Keeps the calling thread on that CPU. False if it may not run there. */
+bool pin_to_cpu(int cpu);
+
 /* Collects what the process writes to stderr between the two calls. Assert only after the end. */
 typedef struct {
     FILE *file;
